@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(platy VERSION 0.1.0 LANGUAGES CXX)
+
+option(PLATY_WERROR "Treat compiler warnings as errors" OFF)
+option(PLATY_TESTS "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+include(cmake/Targets.cmake)
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+
+if(PLATY_TESTS)
+  enable_testing()
+  find_package(GTest CONFIG REQUIRED)
+  include(GoogleTest)
+endif()
