@@ -1,0 +1,95 @@
+// Files, descriptors and locks, with errors that name the path.
+#ifndef PLATY_COMMON_BASE_FILES_H_
+#define PLATY_COMMON_BASE_FILES_H_
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+
+namespace platy {
+
+// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    other.Close();
+    return *this;
+  }
+  ~Fd() { Close(); }
+
+  int get() const { return fd_; }
+  bool is_open() const { return fd_ >= 0; }
+  void Close();
+
+ private:
+  int fd_ = -1;
+};
+
+struct Pipe {
+  Fd read;
+  Fd write;
+};
+
+// `errno` as a status: "cannot <action> <path>: <reason>".
+absl::Status FileError(absl::string_view action, absl::string_view path);
+
+absl::StatusOr<Pipe> MakePipe();
+absl::StatusOr<Fd> OpenFile(const std::string& path, int flags, mode_t mode = 0666);
+absl::Status WriteAll(int fd, absl::string_view bytes);
+
+// Appends what one read gives, at most 64 kB. Returns its size: 0 at the end, -1 on an error.
+ssize_t ReadSome(int fd, std::string& into);
+
+// Refuses anything but a regular file of at most `max_bytes`.
+absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes = size_t{1} << 30);
+
+// Writes in place, creating the folders above.
+absl::Status WriteFile(const std::string& path, absl::string_view bytes, mode_t mode = 0666);
+
+enum class Sync { kNo, kYes };
+
+// A reader sees the old content or the new, never a part.
+absl::Status ReplaceFile(const std::string& path, absl::string_view bytes, Sync sync);
+
+// Whole and synced, or not at all. ALREADY_EXISTS if there is such a file.
+absl::Status CreateFile(const std::string& path, absl::string_view bytes);
+
+absl::Status MakeDirs(const std::string& path);
+
+// Removes a file or a whole folder, read-only parts included. A missing one is no error.
+absl::Status RemoveTree(const std::string& path);
+
+// The names in a folder, sorted; none if it is missing.
+std::vector<std::string> ListDir(const std::string& path);
+
+// True for a dangling symbolic link too.
+bool Exists(const std::string& path);
+bool IsDir(const std::string& path);
+std::string DirName(absl::string_view path);
+std::string BaseName(absl::string_view path);
+
+// Absolute, with symbolic links resolved.
+absl::StatusOr<std::string> RealPath(const std::string& path);
+
+// Takes a lock between processes, which lasts until the descriptor closes or the process dies.
+// UNAVAILABLE if another process still holds it after `patience`.
+absl::StatusOr<Fd> LockFile(const std::string& path, absl::Duration patience);
+
+// The process that holds the lock. Must not be called by that process: it would release it.
+std::optional<pid_t> LockHolder(const std::string& path);
+
+}  // namespace platy
+
+#endif  // PLATY_COMMON_BASE_FILES_H_

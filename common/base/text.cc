@@ -1,0 +1,194 @@
+#include "common/base/text.h"
+
+#include <iconv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "common/base/status.h"
+
+namespace platy {
+namespace {
+
+constexpr absl::string_view kReplacement = "\xEF\xBF\xBD";
+
+// The length of the valid UTF-8 character that starts `text`, or 0.
+size_t CharacterLength(absl::string_view text) {
+  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
+  if (byte(0) < 0x80) return 1;
+  if (byte(0) < 0xC2 || byte(0) > 0xF4) return 0;
+  const size_t length = byte(0) < 0xE0 ? 2 : byte(0) < 0xF0 ? 3 : 4;
+  if (text.size() < length) return 0;
+  for (size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xC0) != 0x80) return 0;
+  }
+  const bool overlong = (byte(0) == 0xE0 && byte(1) < 0xA0) || (byte(0) == 0xF0 && byte(1) < 0x90);
+  const bool surrogate = byte(0) == 0xED && byte(1) > 0x9F;
+  const bool too_high = byte(0) == 0xF4 && byte(1) > 0x8F;
+  return overlong || surrogate || too_high ? 0 : length;
+}
+
+// Without a byte order mark, UTF-16 shows by the zero half of its first character.
+const char* Utf16Encoding(absl::string_view bytes) {
+  if (bytes.size() < 2) return nullptr;
+  if (absl::StartsWith(bytes, "\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0)) return "UTF-16LE";
+  if (absl::StartsWith(bytes, "\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0)) return "UTF-16BE";
+  return nullptr;
+}
+
+absl::StatusOr<std::string> FromUtf16(std::string bytes, const char* encoding) {
+  std::string text(bytes.size() * 2, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) != -1) {
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+  }
+  if (in_left != 0) return absl::InvalidArgumentError("1: damaged UTF-16; save the file as UTF-8");
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+// Edits that turn `a` into `b`; swapping two neighbours is one.
+size_t EditDistance(absl::string_view a, absl::string_view b) {
+  std::vector<std::vector<size_t>> cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  std::iota(cost[0].begin(), cost[0].end(), 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    cost[i][0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const size_t replace = cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
+      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, replace});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost[a.size()][b.size()];
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> DecodeText(absl::string_view bytes) {
+  std::string converted;
+  if (const char* encoding = Utf16Encoding(bytes)) {
+    ASSIGN_OR_RETURN(converted, FromUtf16(std::string(bytes), encoding));
+    bytes = converted;
+  }
+  absl::ConsumePrefix(&bytes, "\xEF\xBB\xBF");
+  std::string text = absl::StrReplaceAll(bytes, {{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}});
+  int line = 1;
+  for (absl::string_view rest = text; !rest.empty();) {
+    const size_t length = CharacterLength(rest);
+    if (length == 0 || rest[0] == '\0') {
+      return absl::InvalidArgumentError(
+          absl::StrFormat("%d: the byte 0x%02X is not UTF-8 text; save the file as UTF-8", line,
+                          static_cast<unsigned char>(rest[0])));
+    }
+    if (rest[0] == '\n') ++line;
+    rest.remove_prefix(length);
+  }
+  return text;
+}
+
+std::string CleanUtf8(absl::string_view bytes) {
+  std::string text;
+  text.reserve(bytes.size());
+  while (!bytes.empty()) {
+    const size_t length = CharacterLength(bytes);
+    const absl::string_view piece = length == 0 ? kReplacement : bytes.substr(0, length);
+    text.append(piece.data(), piece.size());
+    bytes.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return text;
+}
+
+std::string OneLine(absl::string_view bytes, size_t max_characters) {
+  std::string line;
+  size_t characters = 0;
+  bool space = false;
+  while (!bytes.empty()) {
+    if (absl::ConsumePrefix(&bytes, "\x1b[")) {
+      while (!bytes.empty() && !absl::ascii_isalpha(bytes[0])) bytes.remove_prefix(1);
+      bytes.remove_prefix(bytes.empty() ? 0 : 1);
+      continue;
+    }
+    const size_t length = CharacterLength(bytes);
+    const absl::string_view piece = length == 0 ? kReplacement : bytes.substr(0, length);
+    bytes.remove_prefix(std::max<size_t>(length, 1));
+    const bool c1_control = piece >= "\xC2\x80" && piece <= "\xC2\x9F";
+    if (piece == " " || absl::ascii_iscntrl(piece[0]) || c1_control) {
+      space = !line.empty();
+      continue;
+    }
+    characters += space ? 2 : 1;
+    if (characters > max_characters) return absl::StrCat(line, "...");
+    absl::StrAppend(&line, space ? " " : "", piece);
+    space = false;
+  }
+  return line;
+}
+
+std::string Tail(absl::string_view bytes, size_t max_bytes) {
+  if (bytes.size() > max_bytes) {
+    bytes.remove_prefix(bytes.size() - max_bytes);
+    if (const size_t end = bytes.find('\n'); end < max_bytes / 4) bytes.remove_prefix(end + 1);
+  }
+  return CleanUtf8(bytes);
+}
+
+std::string Closest(absl::string_view word, const std::vector<std::string>& names) {
+  const std::string typed = absl::AsciiStrToLower(word.substr(0, 64));
+  size_t best_distance = (typed.size() <= 4 ? 1 : 2) + 1;
+  std::string best;
+  for (const std::string& name : names) {
+    const size_t distance = EditDistance(typed, absl::AsciiStrToLower(name));
+    if (distance < best_distance) {
+      best_distance = distance;
+      best = name;
+    }
+  }
+  return best;
+}
+
+std::string Suggestion(absl::string_view word, const std::vector<std::string>& names) {
+  const std::string closest = Closest(word, names);
+  return closest.empty() ? "" : absl::StrCat("; did you mean \"", closest, "\"?");
+}
+
+std::string Count(int64_t count, absl::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string ListSome(const std::vector<std::string>& names, size_t most) {
+  if (names.size() <= most) return absl::StrJoin(names, ", ");
+  return absl::StrCat(absl::StrJoin(names.begin(), names.begin() + most, ", "), " and ",
+                      names.size() - most, " more");
+}
+
+std::string FormatMillis(int64_t millis) {
+  const int64_t seconds = millis / 1000;
+  if (seconds == 0) return absl::StrCat(millis, "ms");
+  if (seconds < 60) return absl::StrCat(seconds, "s");
+  if (seconds < 3600) return absl::StrFormat("%dm%02ds", seconds / 60, seconds % 60);
+  return absl::StrFormat("%dh%02dm", seconds / 3600, seconds / 60 % 60);
+}
+
+std::string RandomId() {
+  uint64_t bits = 0;
+  if (getentropy(&bits, sizeof bits) != 0) std::abort();
+  return absl::StrFormat("%016x", bits);
+}
+
+}  // namespace platy

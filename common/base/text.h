@@ -1,0 +1,47 @@
+// Text as people save it, and text made safe to show.
+#ifndef PLATY_COMMON_BASE_TEXT_H_
+#define PLATY_COMMON_BASE_TEXT_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace platy {
+
+// Turns UTF-8 or UTF-16, with or without a byte order mark and with any line ends, into UTF-8
+// with LF. An error's message starts with the line number and a colon.
+absl::StatusOr<std::string> DecodeText(absl::string_view bytes);
+
+// Replaces each byte that is not part of valid UTF-8. Protobuf strings need this.
+std::string CleanUtf8(absl::string_view bytes);
+
+// Valid UTF-8 on one line, without control characters or colour codes, cut to `max_characters`.
+std::string OneLine(absl::string_view bytes, size_t max_characters = 400);
+
+// At most the last `max_bytes`, as valid UTF-8, starting at a line where one is near.
+std::string Tail(absl::string_view bytes, size_t max_bytes);
+
+// The name that `word` is probably a misspelling of, or "".
+std::string Closest(absl::string_view word, const std::vector<std::string>& names);
+
+// `; did you mean "x"?`, or "".
+std::string Suggestion(absl::string_view word, const std::vector<std::string>& names);
+
+// "1 item", "2 items".
+std::string Count(int64_t count, absl::string_view noun);
+
+// "a, b, c and 4 more".
+std::string ListSome(const std::vector<std::string>& names, size_t most = 5);
+
+// "850ms", "42s", "3m05s", "2h10m".
+std::string FormatMillis(int64_t millis);
+
+// 16 hex digits that no other call returns.
+std::string RandomId();
+
+}  // namespace platy
+
+#endif  // PLATY_COMMON_BASE_TEXT_H_

@@ -1,0 +1,47 @@
+#include "common/git/pack.h"
+
+#include <cstdint>
+
+#include "absl/strings/str_cat.h"
+
+namespace platy::git {
+namespace {
+
+constexpr size_t kHeaderBytes = 12;
+// As in git's own fetch, smaller packs are unpacked, since each pack slows every later lookup.
+constexpr uint32_t kUnpackLimit = 100;
+
+}  // namespace
+
+absl::Status SendPack(const Git& git, const std::string& want, const std::vector<std::string>& have,
+                      std::function<bool(absl::string_view)> sink) {
+  std::string revisions = want + "\n";
+  for (const std::string& commit : have) absl::StrAppend(&revisions, "^", commit, "\n");
+  return git
+      .Run({"pack-objects", "--revs", "--thin", "--delta-base-offset", "--stdout", "-q"},
+           {.input = std::move(revisions), .on_output = std::move(sink)})
+      .status();
+}
+
+absl::Status ReceivePack(const Git& git, Trust trust, std::function<std::string()> source) {
+  std::string start;
+  while (start.size() < kHeaderBytes) {
+    const std::string piece = source();
+    if (piece.empty()) return absl::DataLossError("the pack ends in its header");
+    start += piece;
+  }
+  uint32_t objects = 0;
+  for (size_t i = 8; i < kHeaderBytes; ++i) objects = objects << 8 | static_cast<uint8_t>(start[i]);
+
+  std::vector<std::string> arguments = {"-c", "core.fsync=objects,pack-metadata", "-c",
+                                        "core.fsyncMethod=batch"};
+  if (objects < kUnpackLimit) {
+    arguments.insert(arguments.end(), {"unpack-objects", "-q"});
+  } else {
+    arguments.insert(arguments.end(), {"index-pack", "--stdin", "--fix-thin"});
+  }
+  if (trust == Trust::kCheckObjects) arguments.push_back("--strict");
+  return git.Run(arguments, {.input = std::move(start), .more_input = std::move(source)}).status();
+}
+
+}  // namespace platy::git
