@@ -1,0 +1,163 @@
+#include "coordinator/state/explain.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/enums.h"
+#include "common/base/text.h"
+
+namespace platy {
+namespace {
+
+constexpr char kNoWorker[] = "a worker to join; start one with `platy worker`";
+
+std::string QueuedReason(State& state, const TaskEntry& task) {
+  if (!task.unmet.empty()) {
+    std::vector<std::string> names;
+    for (const std::string& id : task.unmet) {
+      const std::vector<TaskEntry*> tasks = state.graph().TasksOf(id);
+      names.push_back(tasks.empty() ? id
+                                    : absl::StrCat(id, " (", Spell(Foremost(tasks).state()), ")"));
+    }
+    return "depends on " + ListSome(names);
+  }
+  if (task.owner() == nullptr) {
+    return task.record.has_work() ? "has saved work; `platy run` goes on from there"
+                                  : "is in no run; `platy run` starts it";
+  }
+  if (task.parked_behind != nullptr) {
+    return absl::StrCat("waits for ", task.parked_behind->id(), ", whose surfaces overlap its own");
+  }
+  if (state.pool().Capacity(task.owner()->id(), v1::JOB_KIND_ATTEMPT) == 0) {
+    return absl::StrCat("waits for ", kNoWorker);
+  }
+  return "waits for a free worker";
+}
+
+std::string RunningReason(State& state, const TaskEntry& task) {
+  const LeaseEntry& entry = state.pool().leases().at(task.record.lease());
+  const std::string& worker_id = entry.lease.worker_id();
+  const std::string where =
+      absl::StrCat("attempt ", task.record.attempts(), " on ", state.pool().NameOf(worker_id));
+  if (!state.pool().SessionOf(worker_id)) {
+    return absl::StrCat(where, ", which is not connected; the lease expires in ",
+                        FormatMillis(entry.deadline_ms - state.ledger().now().steady_ms));
+  }
+  return absl::StrCat(where, ": ", entry.stop_requested ? "saving its work" : entry.activity);
+}
+
+int Rank(const TaskEntry& task) {
+  static constexpr v1::TaskState kOrder[] = {v1::TASK_STATE_RUNNING, v1::TASK_STATE_MERGING,
+                                             v1::TASK_STATE_FAILED,  v1::TASK_STATE_CANCELLED,
+                                             v1::TASK_STATE_BLOCKED, v1::TASK_STATE_HELD,
+                                             v1::TASK_STATE_QUEUED};
+  const auto position = std::find(std::begin(kOrder), std::end(kOrder), task.state()) - kOrder;
+  return static_cast<int>(position) * 2 + (task.startable() ? 0 : 1);
+}
+
+}  // namespace
+
+std::string ReasonFor(State& state, const TaskEntry& task) {
+  switch (task.state()) {
+    case v1::TASK_STATE_QUEUED:
+      return QueuedReason(state, task);
+    case v1::TASK_STATE_RUNNING:
+      return RunningReason(state, task);
+    case v1::TASK_STATE_MERGING:
+      return task.owner() == nullptr ? "is done but has not landed; `platy run` lands it"
+                                     : state.QueueOf(task.id())->Describe(task.id());
+    case v1::TASK_STATE_LANDED:
+      return "has landed";
+    case v1::TASK_STATE_FAILED:
+      return absl::StrCat(task.record.failure().summary(), " (after ",
+                          Count(task.record.failures(), "attempt"), ")");
+    case v1::TASK_STATE_CANCELLED:
+      return absl::StrCat("was cancelled", task.record.has_work() ? "; its work is saved" : "");
+    default:
+      return task.record.reason();
+  }
+}
+
+const TaskEntry& Foremost(const std::vector<TaskEntry*>& tasks) {
+  return **std::min_element(tasks.begin(), tasks.end(), [](const TaskEntry* a, const TaskEntry* b) {
+    return Rank(*a) < Rank(*b);
+  });
+}
+
+v1::RunProgress ProgressOf(State& state, const RunEntry& run) {
+  v1::RunProgress progress;
+  progress.set_run_id(run.id());
+  progress.set_state(run.record.state());
+  for (const int count : run.count) progress.set_total(progress.total() + count);
+  progress.set_landed(run.count[v1::TASK_STATE_LANDED]);
+  progress.set_running(run.count[v1::TASK_STATE_RUNNING]);
+  progress.set_merging(run.count[v1::TASK_STATE_MERGING]);
+  progress.set_failed(run.count[v1::TASK_STATE_FAILED] + run.count[v1::TASK_STATE_CANCELLED]);
+  progress.set_blocked(run.count[v1::TASK_STATE_HELD] + run.count[v1::TASK_STATE_BLOCKED]);
+  if (run.startable + progress.running() + progress.merging() == 0) {
+    progress.set_waiting_for("a person; `platy status` says for what");
+  } else if (run.settings().workers() == 0 &&
+             state.pool().Capacity(run.id(), v1::JOB_KIND_ATTEMPT) == 0) {
+    progress.set_waiting_for(kNoWorker);
+  }
+
+  for (const auto& [token, entry] : state.pool().leases()) {
+    const TaskEntry& task = *state.graph().Find(entry.lease.task_id());
+    if (std::count(task.runs.begin(), task.runs.end(), &run) == 0) continue;
+    v1::Activity& job = *progress.add_jobs();
+    job.set_item_id(task.spec().item_id());
+    job.set_task_id(task.id());
+    job.set_kind(entry.lease.kind());
+    job.set_attempt(task.record.attempts());
+    job.set_worker(state.pool().NameOf(entry.lease.worker_id()));
+    job.set_elapsed_ms(state.ledger().now().steady_ms - entry.granted_at_ms);
+    job.set_activity(entry.stop_requested ? "saving its work" : entry.activity);
+  }
+  std::sort(progress.mutable_jobs()->begin(), progress.mutable_jobs()->end(),
+            [](const v1::Activity& a, const v1::Activity& b) { return a.task_id() < b.task_id(); });
+  return progress;
+}
+
+v1::RunReport ReportOn(State& state, const RunEntry& run) {
+  const bool ended = run.record.state() >= v1::RUN_STATE_FINISHED;
+  v1::RunReport report;
+  report.set_run_id(run.id());
+  report.set_state(run.record.state());
+  report.set_branch(run.settings().branch());
+  report.mutable_landed()->Add(run.landed_items.begin(), run.landed_items.end());
+  *report.mutable_warnings() = run.record.warnings();
+  if (run.record.has_usage()) *report.mutable_usage() = run.record.usage();
+  report.set_elapsed_ms(state.ledger().now().wall_ms - run.record.started_at());
+
+  for (const std::string& item_id : run.record.item_ids()) {
+    if (state.graph().IsClosed(item_id)) continue;
+    const std::vector<TaskEntry*> tasks = state.graph().TasksOf(item_id);
+    const TaskEntry& task = Foremost(tasks);
+    const bool failed =
+        task.state() == v1::TASK_STATE_FAILED || task.state() == v1::TASK_STATE_CANCELLED;
+    const bool needs_person =
+        task.state() == v1::TASK_STATE_HELD || task.state() == v1::TASK_STATE_BLOCKED;
+    v1::ItemReason& entry = *(failed                  ? report.add_failed()
+                              : ended || needs_person ? report.add_blocked()
+                                                      : report.add_pending());
+    entry.set_item_id(item_id);
+    if (ended && (task.in_flight() || task.startable())) {
+      entry.set_reason(absl::StrCat("the run stopped (", run.record.stop_reason(), ")",
+                                    task.record.has_work() ? "; its work is saved" : "",
+                                    "; `platy run` goes on from there"));
+    } else {
+      const bool name_task = tasks.size() > 1 && task.state() != v1::TASK_STATE_HELD;
+      entry.set_reason(absl::StrCat(name_task ? task.id() + ": " : "", ReasonFor(state, task)));
+    }
+  }
+  return report;
+}
+
+std::string Summarize(const v1::RunReport& report) {
+  std::string summary = absl::StrCat(report.landed_size(), " landed, ", report.failed_size(),
+                                     " failed, ", report.blocked_size(), " blocked");
+  if (!report.pending().empty()) absl::StrAppend(&summary, ", ", report.pending_size(), " pending");
+  return summary;
+}
+
+}  // namespace platy

@@ -1,0 +1,103 @@
+// What commands to the state machine produce: changed records, events and effects.
+#ifndef PLATY_COORDINATOR_STATE_LEDGER_H_
+#define PLATY_COORDINATOR_STATE_LEDGER_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "coordinator/store/store.h"
+#include "platy/v1/model.pb.h"
+#include "platy/v1/worker.pb.h"
+
+namespace platy {
+
+struct Now {
+  // Since the Unix epoch; for records.
+  int64_t wall_ms = 0;
+  // From a clock that never jumps; for deadlines.
+  int64_t steady_ms = 0;
+};
+
+struct SendOrder {
+  // Names one Attend call.
+  int64_t session = 0;
+  v1::Order order;
+};
+
+// Ends the call of a worker that has stopped answering, or that has called again.
+struct DropSession {
+  int64_t session = 0;
+};
+
+// Answered by State::CandidateBuilt.
+struct BuildCandidate {
+  int64_t build_id = 0;
+  // Its `parent` is the candidate to build on, or empty for the branch's tip.
+  v1::Landing landing;
+  v1::TaskSpec task;
+  bool closes_item = false;
+  v1::RunSettings settings;
+  v1::Identity author;
+  v1::Identity committer;
+};
+
+// Moves the branch from the first landing's parent to the last one's candidate. Safe to repeat.
+// Answered by State::BranchMoved.
+struct MoveBranch {
+  std::vector<v1::Landing> landings;
+};
+
+// Looks whether what blocked a landing has passed, and if so calls State::Unblock.
+struct ProbeLanding {
+  v1::Landing landing;
+};
+
+using Effect = std::variant<SendOrder, DropSession, BuildCandidate, MoveBranch, ProbeLanding>;
+
+struct Changes {
+  Batch batch;
+  // To be carried out in order, once the batch is on disk.
+  std::vector<Effect> effects;
+};
+
+class Ledger {
+ public:
+  // `epoch` must differ from that of every earlier ledger.
+  Ledger(std::string epoch, int64_t last_event)
+      : epoch_(std::move(epoch)), last_event_(last_event) {}
+
+  const Now& now() const { return now_; }
+  void set_now(Now now) { now_ = now; }
+  int64_t last_event() const { return last_event_; }
+
+  std::string NewToken();
+
+  void Put(const v1::Run& run, bool live = true);
+  void Put(const v1::Task& task, bool live = true);
+  void Put(const v1::Attempt& attempt, const std::string& item_id);
+  void Put(const v1::Landing& landing, const std::string& item_id);
+  void Put(Row row) { changes_.batch.rows.push_back(std::move(row)); }
+
+  // Empty ids are left unset.
+  void Log(const char* type, const std::string& run_id, const std::string& item_id,
+           const std::string& task_id, std::string summary);
+
+  void Emit(Effect effect) { changes_.effects.push_back(std::move(effect)); }
+
+  bool has_changes() const { return !changes_.batch.empty() || !changes_.effects.empty(); }
+  Changes TakeChanges() { return std::exchange(changes_, {}); }
+
+ private:
+  const std::string epoch_;
+  int64_t last_event_;
+  int64_t last_token_ = 0;
+  Now now_;
+  Changes changes_;
+};
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_STATE_LEDGER_H_

@@ -1,0 +1,33 @@
+#include "coordinator/state/receipts.h"
+
+namespace platy {
+namespace {
+
+constexpr size_t kKept = 4096;
+
+}  // namespace
+
+bool Receipts::Recall(const std::string& request_id, google::protobuf::Message& response) const {
+  const auto found = responses_.find(request_id);
+  return found != responses_.end() && response.ParseFromString(found->second);
+}
+
+void Receipts::Keep(const std::string& request_id, const google::protobuf::Message& response) {
+  if (request_id.empty()) return;
+  v1::Receipt receipt;
+  receipt.set_request_id(request_id);
+  receipt.set_response(response.SerializeAsString());
+  ledger_.Put({RowKind::kReceipt, request_id, "", true, receipt.SerializeAsString()});
+  Restore(std::move(receipt));
+  for (; order_.size() > kKept; order_.pop_front()) {
+    responses_.erase(order_.front());
+    ledger_.Put({RowKind::kReceipt, order_.front()});
+  }
+}
+
+void Receipts::Restore(v1::Receipt receipt) {
+  responses_[receipt.request_id()] = std::move(*receipt.mutable_response());
+  order_.push_back(receipt.request_id());
+}
+
+}  // namespace platy

@@ -1,0 +1,217 @@
+// Restoring the state, the passing of time, and what people ask for. Runs are in state_runs.cc,
+// workers and their jobs in state_jobs.cc.
+#include "coordinator/state/state.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "common/base/enums.h"
+#include "common/base/status.h"
+
+namespace platy {
+namespace {
+
+template <typename Record>
+absl::StatusOr<std::vector<Record>> Take(std::vector<Row>& rows, RowKind kind) {
+  std::vector<Record> records;
+  for (Row& row : rows) {
+    if (row.kind != kind) continue;
+    if (!records.emplace_back().ParseFromString(std::exchange(row.value, ""))) {
+      return absl::DataLossError(absl::StrCat("the stored record \"", row.key, "\" is damaged"));
+    }
+  }
+  return records;
+}
+
+}  // namespace
+
+State::State(std::string epoch, int64_t last_event) : ledger_(std::move(epoch), last_event) {}
+
+absl::StatusOr<std::unique_ptr<State>> State::Restore(std::string epoch, Loaded loaded, Now now) {
+  std::unique_ptr<State> state(new State(std::move(epoch), loaded.last_event));
+  state->ledger_.set_now(now);
+  RETURN_IF_ERROR(state->Load(std::move(loaded.rows)));
+  return state;
+}
+
+absl::Status State::Load(std::vector<Row> rows) {
+  ASSIGN_OR_RETURN(auto tasks, Take<v1::Task>(rows, RowKind::kTask));
+  for (v1::Task& task : tasks) graph_.Restore(std::move(task));
+
+  ASSIGN_OR_RETURN(auto runs, Take<v1::Run>(rows, RowKind::kRun));
+  for (v1::Run& run : runs) {
+    if (int64_t number = 0; absl::SimpleAtoi(absl::StripPrefix(run.id(), "run-"), &number)) {
+      last_run_number_ = std::max(last_run_number_, number);
+    }
+    if (run.has_report()) {
+      ended_runs_.push_back(std::move(run));
+    } else {
+      graph_.Rejoin(Activate(std::move(run)));
+    }
+  }
+
+  const auto require_task = [&](const std::string& id) {
+    return graph_.Find(id) != nullptr
+               ? absl::OkStatus()
+               : absl::DataLossError(absl::StrCat("the store has lost the task ", id));
+  };
+  ASSIGN_OR_RETURN(const auto attempts, Take<v1::Attempt>(rows, RowKind::kAttempt));
+  for (const v1::Attempt& attempt : attempts) {
+    RETURN_IF_ERROR(require_task(attempt.task_id()));
+    attempts_[attempt.lease().token()] = attempt;
+    pool_.Restore(attempt.lease());
+    const TaskEntry& task = *graph_.Find(attempt.task_id());
+    if (task.record.cancelling() || task.owner() == nullptr || !task.owner()->running()) {
+      pool_.RequestStop(attempt.lease().token());
+    }
+  }
+
+  ASSIGN_OR_RETURN(const auto landings, Take<v1::Landing>(rows, RowKind::kLanding));
+  std::map<std::string, std::vector<v1::Landing>> by_branch;
+  for (const v1::Landing& landing : landings) {
+    RETURN_IF_ERROR(require_task(landing.task_id()));
+    by_branch[landing.branch()].push_back(landing);
+  }
+  for (const auto& [branch, of_branch] : by_branch) queue(branch).Restore(of_branch);
+
+  ASSIGN_OR_RETURN(const auto approvals, Take<v1::Approval>(rows, RowKind::kApproval));
+  for (const v1::Approval& approval : approvals) {
+    approvals_[approval.item_id()] = approval.plan_digest();
+  }
+  ASSIGN_OR_RETURN(auto receipts, Take<v1::Receipt>(rows, RowKind::kReceipt));
+  for (v1::Receipt& receipt : receipts) receipts_.Restore(std::move(receipt));
+  return absl::OkStatus();
+}
+
+void State::Begin(Now now) {
+  ledger_.set_now(now);
+  while (const LeaseEntry* expired = pool_.Expired()) {
+    const v1::Lease lease = expired->lease;
+    const std::string name = pool_.NameOf(lease.worker_id());
+    // A worker that has gone quiet gets no more work until it calls again.
+    if (const auto session = pool_.SessionOf(lease.worker_id())) Leave(*session);
+    LoseLease(lease.token(), absl::StrCat("the lease expired: no heartbeat from ", name));
+  }
+  for (const auto& run : active_runs_) {
+    if (IsAbandoned(*run) && now.steady_ms >= run->abandon_at_ms) {
+      StopRun(run->id(), run->record.attached() ? "the command that started it is gone"
+                                                : "its worker is gone");
+    }
+  }
+}
+
+void State::Settle() {
+  // An ended run hands its tasks to the next, which may then have work.
+  for (bool again = true; again;) {
+    for (auto& [branch, queue] : queues_) queue.Advance();
+    for (const auto& run : active_runs_) {
+      while (run->running() && pool_.HasFreeSlot(run->id(), v1::JOB_KIND_ATTEMPT)) {
+        TaskEntry* task = graph_.Next(*run);
+        if (task == nullptr) break;
+        StartAttempt(*run, *task);
+      }
+    }
+    const auto over = std::find_if(active_runs_.begin(), active_runs_.end(),
+                                   [&](const auto& run) { return IsOver(*run); });
+    again = over != active_runs_.end();
+    if (again) EndRun(**over);
+  }
+}
+
+std::optional<int64_t> State::NextDeadline() const {
+  std::optional<int64_t> next = pool_.NextDeadline();
+  const auto consider = [&](std::optional<int64_t> deadline) {
+    if (deadline && (!next || *deadline < *next)) next = deadline;
+  };
+  for (const auto& [branch, queue] : queues_) consider(queue.NextDeadline());
+  for (const auto& run : active_runs_) {
+    if (run->running() && IsAbandoned(*run)) consider(run->abandon_at_ms);
+  }
+  return next;
+}
+
+absl::Status State::Retry(const std::string& id, bool fresh) {
+  ASSIGN_OR_RETURN(std::vector<TaskEntry*> tasks, TasksNamed(id));
+  const v1::TaskState state = tasks.front()->state();
+  std::erase_if(tasks, [&](const TaskEntry* task) {
+    return task->state() != v1::TASK_STATE_FAILED && task->state() != v1::TASK_STATE_CANCELLED &&
+           task->state() != v1::TASK_STATE_BLOCKED &&
+           !(fresh && task->state() == v1::TASK_STATE_QUEUED);
+  });
+  if (tasks.empty()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        id, " is ", Spell(state), ", so there is nothing to retry; see `platy why ", id, "`"));
+  }
+  for (TaskEntry* task : tasks) {
+    if (MergeQueue* queue = QueueOf(task->id())) queue->Withdraw(task->id());
+    graph_.Edit(*task, [&](v1::Task& record) {
+      record.set_state(v1::TASK_STATE_QUEUED);
+      record.set_failures(0);
+      record.clear_reason();
+      if (!fresh) return;
+      record.clear_work();
+      record.clear_failure();
+      record.clear_lease();
+    });
+    graph_.Log("task_requeued", *task, fresh ? "queued again, from scratch" : "queued again");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status State::Cancel(const std::string& id) {
+  ASSIGN_OR_RETURN(std::vector<TaskEntry*> tasks, TasksNamed(id));
+  std::string obstacle;
+  std::erase_if(tasks, [&](const TaskEntry* task) {
+    const MergeQueue* queue = QueueOf(task->id());
+    const bool moving = queue != nullptr && queue->IsMoving(task->id());
+    obstacle = moving ? "landing at this moment" : Spell(task->state());
+    return moving || task->state() == v1::TASK_STATE_LANDED ||
+           task->state() == v1::TASK_STATE_FAILED || task->state() == v1::TASK_STATE_CANCELLED;
+  });
+  if (tasks.empty()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(id, " is ", obstacle, ", so there is nothing to cancel"));
+  }
+  for (TaskEntry* task : tasks) {
+    if (task->state() == v1::TASK_STATE_RUNNING) {
+      graph_.Edit(*task, [](v1::Task& record) { record.set_cancelling(true); });
+      pool_.RequestStop(task->record.lease());
+      continue;
+    }
+    if (MergeQueue* queue = QueueOf(task->id())) queue->Withdraw(task->id());
+    graph_.SetState(*task, v1::TASK_STATE_CANCELLED);
+    graph_.Log("task_cancelled", *task, "cancelled");
+  }
+  return absl::OkStatus();
+}
+
+void State::Approve(const std::string& item_id, const std::string& plan_digest) {
+  v1::Approval approval;
+  approval.set_item_id(item_id);
+  approval.set_plan_digest(plan_digest);
+  approval.set_approved_at(ledger_.now().wall_ms);
+  approvals_[item_id] = plan_digest;
+  ledger_.Put({RowKind::kApproval, item_id, item_id, true, approval.SerializeAsString()});
+  ledger_.Log("plan_approved", "", item_id, "", "its task plan was approved");
+}
+
+MergeQueue& State::queue(const std::string& branch) {
+  return queues_.try_emplace(branch, ledger_, graph_, pool_).first->second;
+}
+
+MergeQueue* State::QueueOf(const std::string& task_id) {
+  for (auto& [branch, queue] : queues_) {
+    if (queue.Has(task_id)) return &queue;
+  }
+  return nullptr;
+}
+
+absl::StatusOr<std::vector<TaskEntry*>> State::TasksNamed(const std::string& id) {
+  std::vector<TaskEntry*> tasks = graph_.TasksOf(id);
+  if (!tasks.empty()) return tasks;
+  return absl::FailedPreconditionError(
+      absl::StrCat(id, " has no unfinished work; see `platy why ", id, "`"));
+}
+
+}  // namespace platy

@@ -1,0 +1,118 @@
+// The coordinator's rules, as a pure state machine: commands and the time go in; changed records,
+// events and effects come out. There is no I/O, thread or clock inside, so any history replays.
+#ifndef PLATY_COORDINATOR_STATE_STATE_H_
+#define PLATY_COORDINATOR_STATE_STATE_H_
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "coordinator/state/ledger.h"
+#include "coordinator/state/merge_queue.h"
+#include "coordinator/state/receipts.h"
+#include "coordinator/state/task_graph.h"
+#include "coordinator/state/worker_pool.h"
+
+namespace platy {
+
+// What a lease is for.
+struct JobOrder {
+  v1::JobKind kind = v1::JOB_KIND_UNSPECIFIED;
+  v1::Task task;
+  v1::RunSettings settings;
+  v1::Identity author;
+  // The commit to verify.
+  std::string commit;
+};
+
+// Every command goes between Begin and Settle. One that fails changes nothing, unless it says so.
+class State {
+ public:
+  // `epoch` must never repeat. Live leases get a fresh period.
+  static absl::StatusOr<std::unique_ptr<State>> Restore(std::string epoch, Loaded loaded, Now now);
+
+  // Sets the time and carries out what has become due, so that no command races an expiry.
+  void Begin(Now now);
+  // Starts whatever can start, and ends the runs in which nothing can move.
+  void Settle();
+  std::optional<int64_t> NextDeadline() const;
+
+  // `run` has all but its id, state, items and time. Returns its id.
+  absl::StatusOr<std::string> StartRun(v1::Run run, const std::vector<ItemWork>& items);
+  // Tells the run what the backlog says now.
+  void UpdateRun(const std::string& run_id, const std::vector<ItemWork>& items);
+  void StopRun(const std::string& run_id, const std::string& reason);
+  void WatcherCame(const std::string& run_id);
+  void WatcherLeft(const std::string& run_id);
+
+  // `id` names an item or a task.
+  absl::Status Retry(const std::string& id, bool fresh);
+  absl::Status Cancel(const std::string& id);
+  void Approve(const std::string& item_id, const std::string& plan_digest);
+
+  // `session` is new for each call.
+  absl::Status Attend(int64_t session, const v1::AttendRequest& request);
+  void Leave(int64_t session);
+  // Tells the workers that serve any run to exit.
+  void DismissWorkers() { pool_.Dismiss(""); }
+  absl::StatusOr<JobOrder> BeginJob(const std::string& token);
+  // Returns the renewed lease.
+  absl::StatusOr<LeaseEntry*> Heartbeat(const std::string& token);
+  // Under a lapsed lease it fails, but if nobody has had the task since, the work becomes the next
+  // attempt's starting point.
+  absl::Status FinishJob(const v1::FinishJobRequest& result);
+
+  // Answers to the merge queues' effects.
+  MergeQueue& queue(const std::string& branch);
+
+  Ledger& ledger() { return ledger_; }
+  Receipts& receipts() { return receipts_; }
+  TaskGraph& graph() { return graph_; }
+  const WorkerPool& pool() const { return pool_; }
+
+  // Oldest first.
+  const std::vector<std::unique_ptr<RunEntry>>& active_runs() const { return active_runs_; }
+  RunEntry* FindActiveRun(const std::string& run_id) const;
+  // An active or recently ended run; for an empty id, the newest. Null if there is none.
+  const v1::Run* FindRun(const std::string& run_id) const;
+  MergeQueue* QueueOf(const std::string& task_id);
+  // The digest of the approved plan, by item.
+  const std::map<std::string, std::string>& approvals() const { return approvals_; }
+
+ private:
+  State(std::string epoch, int64_t last_event);
+
+  absl::Status Load(std::vector<Row> rows);
+  RunEntry& Activate(v1::Run run);
+  bool IsAbandoned(const RunEntry& run) const;
+  void ChangeKeepers(RunEntry& run, int change);
+  bool IsOver(const RunEntry& run);
+  void EndRun(RunEntry& run);
+
+  absl::StatusOr<std::vector<TaskEntry*>> TasksNamed(const std::string& id);
+  void StartAttempt(RunEntry& run, TaskEntry& task);
+  void EndAttempt(const v1::FinishJobRequest& result);
+  void EndJob(const v1::FinishJobRequest& result);
+  void LoseLease(const std::string& token, const std::string& why);
+
+  Ledger ledger_;
+  Receipts receipts_{ledger_};
+  TaskGraph graph_{ledger_};
+  WorkerPool pool_{ledger_};
+  std::map<std::string, MergeQueue> queues_;
+  // Live ones, by lease.
+  std::map<std::string, v1::Attempt> attempts_;
+  std::vector<std::unique_ptr<RunEntry>> active_runs_;
+  std::deque<v1::Run> ended_runs_;
+  int64_t last_run_number_ = 0;
+  std::map<std::string, std::string> approvals_;
+};
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_STATE_STATE_H_

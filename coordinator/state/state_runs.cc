@@ -1,0 +1,174 @@
+// The life of a run.
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/text.h"
+#include "coordinator/state/explain.h"
+#include "coordinator/state/state.h"
+
+namespace platy {
+namespace {
+
+// How many ended runs can still be asked for their report.
+constexpr size_t kEndedRunsKept = 8;
+// A run's keeper may need longer than a short lease to start, or to find a restarted coordinator.
+constexpr int64_t kLeastKeeperGraceMs = 10'000;
+
+}  // namespace
+
+absl::StatusOr<std::string> State::StartRun(v1::Run run, const std::vector<ItemWork>& items) {
+  const std::string& branch = run.settings().branch();
+  const auto is_obsolete = [&](const RunEntry& other) {
+    return IsAbandoned(other) && !other.expects_keeper;
+  };
+  std::set<std::string> superseded;
+  for (const ItemWork& item : items) {
+    for (const TaskEntry* task : graph_.TasksOf(item.item_id)) {
+      for (const RunEntry* other : task->runs) {
+        if (is_obsolete(*other)) {
+          superseded.insert(other->id());
+        } else if (other->settings().branch() != branch) {
+          return absl::FailedPreconditionError(absl::StrCat(
+              item.item_id, " is being worked for the branch ", other->settings().branch(), " by ",
+              other->id(), "; wait for that run, or end it with `platy stop`"));
+        }
+      }
+    }
+  }
+  for (const std::string& id : superseded) {
+    StopRun(id, "a newer run took its items over");
+    EndRun(*FindActiveRun(id));
+  }
+
+  // Work that was left in a merge queue gets another look, or another attempt if it was meant for
+  // a different branch.
+  for (const ItemWork& item : items) {
+    for (TaskEntry* task : graph_.TasksOf(item.item_id)) {
+      MergeQueue* current = QueueOf(task->id());
+      if (current == nullptr || current->IsMoving(task->id())) continue;
+      if (current == &queue(branch)) {
+        current->Unblock(task->id());
+      } else {
+        current->Withdraw(task->id());
+        graph_.SetState(*task, v1::TASK_STATE_QUEUED);
+      }
+    }
+  }
+
+  run.set_id(absl::StrCat("run-", ++last_run_number_));
+  run.set_state(v1::RUN_STATE_RUNNING);
+  run.set_started_at(ledger_.now().wall_ms);
+  for (const ItemWork& item : items) run.add_item_ids(item.item_id);
+  RunEntry& entry = Activate(std::move(run));
+  entry.expects_keeper = true;
+  ledger_.Put(entry.record);
+  ledger_.Log("run_started", entry.id(), "", "",
+              absl::StrCat("working ", Count(items.size(), "item"), " for ",
+                           entry.settings().branch(), " with ", entry.settings().agent().name()));
+  graph_.Adopt(entry, items, /*renew=*/true);
+  return entry.id();
+}
+
+void State::UpdateRun(const std::string& run_id, const std::vector<ItemWork>& items) {
+  RunEntry* run = FindActiveRun(run_id);
+  if (run == nullptr || !run->running()) return;
+  const std::set<std::string> known(run->record.item_ids().begin(), run->record.item_ids().end());
+  for (const ItemWork& item : items) {
+    if (known.count(item.item_id) == 0) run->record.add_item_ids(item.item_id);
+  }
+  if (run->record.item_ids_size() != static_cast<int>(known.size())) ledger_.Put(run->record);
+  graph_.Adopt(*run, items, /*renew=*/false);
+}
+
+void State::StopRun(const std::string& run_id, const std::string& reason) {
+  RunEntry* run = FindActiveRun(run_id);
+  if (run == nullptr || !run->running()) return;
+  run->record.set_state(v1::RUN_STATE_STOPPING);
+  run->record.set_stop_reason(reason);
+  ledger_.Put(run->record);
+  ledger_.Log("run_stopping", run_id, "", "", "stopping: " + reason);
+  for (const auto& [token, attempt] : attempts_) {
+    if (graph_.Find(attempt.task_id())->owner() == run) pool_.RequestStop(token);
+  }
+  queue(run->settings().branch()).Suspend(run_id);
+}
+
+void State::WatcherCame(const std::string& run_id) {
+  RunEntry* run = FindActiveRun(run_id);
+  if (run != nullptr && run->record.attached()) ChangeKeepers(*run, 1);
+}
+
+void State::WatcherLeft(const std::string& run_id) {
+  RunEntry* run = FindActiveRun(run_id);
+  if (run == nullptr || !run->record.attached()) return;
+  ChangeKeepers(*run, -1);
+  run->abandon_at_ms = ledger_.now().steady_ms;
+}
+
+RunEntry* State::FindActiveRun(const std::string& run_id) const {
+  for (const auto& run : active_runs_) {
+    if (run->id() == run_id) return run.get();
+  }
+  return nullptr;
+}
+
+const v1::Run* State::FindRun(const std::string& run_id) const {
+  const std::string id = run_id.empty() ? absl::StrCat("run-", last_run_number_) : run_id;
+  if (const RunEntry* run = FindActiveRun(id)) return &run->record;
+  for (const v1::Run& run : ended_runs_) {
+    if (run.id() == id) return &run;
+  }
+  return nullptr;
+}
+
+RunEntry& State::Activate(v1::Run run) {
+  RunEntry& entry = *active_runs_.emplace_back(std::make_unique<RunEntry>());
+  entry.record = std::move(run);
+  ChangeKeepers(entry, 0);
+  return entry;
+}
+
+bool State::IsAbandoned(const RunEntry& run) const {
+  return run.keepers == 0 && (run.record.attached() || run.settings().workers() > 0);
+}
+
+void State::ChangeKeepers(RunEntry& run, int change) {
+  run.keepers += change;
+  run.expects_keeper = false;
+  run.abandon_at_ms =
+      ledger_.now().steady_ms + std::max(run.settings().lease_ms(), kLeastKeeperGraceMs);
+}
+
+bool State::IsOver(const RunEntry& run) {
+  if (!run.running()) {
+    return !queue(run.settings().branch()).IsMovingFor(run) &&
+           std::none_of(attempts_.begin(), attempts_.end(),
+                        [&](const auto& pair) { return pair.second.run_id() == run.id(); });
+  }
+  const int moving =
+      run.startable + run.count[v1::TASK_STATE_RUNNING] + run.count[v1::TASK_STATE_MERGING];
+  const int for_a_person = run.count[v1::TASK_STATE_HELD] + run.count[v1::TASK_STATE_BLOCKED];
+  return moving == 0 && !(run.record.wait() && for_a_person > 0);
+}
+
+void State::EndRun(RunEntry& run) {
+  run.record.set_state(run.running() ? v1::RUN_STATE_FINISHED : v1::RUN_STATE_STOPPED);
+  *run.record.mutable_report() = ReportOn(*this, run);
+  ledger_.Log("run_ended", run.id(), "", "", Summarize(run.record.report()));
+  graph_.Leave(run);
+  pool_.Dismiss(run.id());
+
+  run.record.clear_item_ids();
+  ledger_.Put(run.record);
+  ended_runs_.push_back(std::move(run.record));
+  if (ended_runs_.size() > kEndedRunsKept) {
+    // The newest run always stays live, because its number is where counting goes on.
+    const bool newest = ended_runs_.front().id() == absl::StrCat("run-", last_run_number_);
+    const auto oldest = ended_runs_.begin() + (newest ? 1 : 0);
+    ledger_.Put(*oldest, /*live=*/false);
+    ended_runs_.erase(oldest);
+  }
+  std::erase_if(active_runs_, [&](const auto& entry) { return entry.get() == &run; });
+}
+
+}  // namespace platy

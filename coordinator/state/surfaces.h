@@ -1,0 +1,29 @@
+// Owned surfaces: the paths that a task may change. A surface is a file, a folder, a pattern in
+// which `*` and `?` also match `/`, or "." for everything.
+#ifndef PLATY_COORDINATOR_STATE_SURFACES_H_
+#define PLATY_COORDINATOR_STATE_SURFACES_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "google/protobuf/repeated_field.h"
+
+namespace platy {
+
+using Strings = google::protobuf::RepeatedPtrField<std::string>;
+
+// Drops `./` and slashes that say nothing. Refuses a path that leaves the project.
+absl::StatusOr<std::string> NormalizePath(absl::string_view path);
+
+bool Covers(const std::string& surface, const std::string& path);
+
+// Whether a task with these surfaces may change `path`. With none it may change anything, but
+// platy.yaml and backlog/ always have to be named.
+bool InScope(const Strings& surfaces, const std::string& path);
+
+// Whether the two could cover one file, leaving aside what lies within `shared`.
+bool Overlap(const Strings& a, const Strings& b, const Strings& shared);
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_STATE_SURFACES_H_

@@ -1,0 +1,135 @@
+// Tasks, what they wait for, and which of a run's tasks goes next.
+#ifndef PLATY_COORDINATOR_STATE_TASK_GRAPH_H_
+#define PLATY_COORDINATOR_STATE_TASK_GRAPH_H_
+
+#include <array>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "coordinator/state/ledger.h"
+
+namespace platy {
+
+struct TaskEntry;
+
+// Priority first, then the longer critical path, then the lower id.
+struct ByUrgency {
+  bool operator()(const TaskEntry* a, const TaskEntry* b) const;
+};
+
+// An active run.
+struct RunEntry {
+  v1::Run record;
+
+  // Kept up to date by TaskGraph:
+  // The tasks that this run owns and could start, less those parked behind an overlapping one.
+  std::set<TaskEntry*, ByUrgency> ready;
+  // Of all its tasks, those that it shares with an older run included.
+  std::array<int, v1::TaskState_ARRAYSIZE> count{};
+  int startable = 0;
+  std::vector<std::string> landed_items;
+
+  // The watchers of an attached run, or the local worker of another. Without any it is abandoned.
+  int keepers = 0;
+  bool expects_keeper = false;
+  int64_t abandon_at_ms = 0;
+
+  const std::string& id() const { return record.id(); }
+  const v1::RunSettings& settings() const { return record.settings(); }
+  bool running() const { return record.state() == v1::RUN_STATE_RUNNING; }
+};
+
+struct TaskEntry {
+  v1::Task record;
+  // The active runs that asked for it. The first owns it, and its settings apply.
+  std::vector<RunEntry*> runs;
+  // The part of depends_on that has not landed.
+  std::set<std::string> unmet;
+  // The task in flight whose surfaces keep this one waiting, and those that wait for this one.
+  TaskEntry* parked_behind = nullptr;
+  std::vector<TaskEntry*> parked;
+
+  const v1::TaskSpec& spec() const { return record.spec(); }
+  const std::string& id() const { return spec().id(); }
+  v1::TaskState state() const { return record.state(); }
+  RunEntry* owner() const { return runs.empty() ? nullptr : runs.front(); }
+  bool startable() const { return state() == v1::TASK_STATE_QUEUED && unmet.empty(); }
+  bool in_flight() const {
+    return state() == v1::TASK_STATE_RUNNING || state() == v1::TASK_STATE_MERGING;
+  }
+};
+
+// What the backlog says about one item of a run.
+struct ItemWork {
+  std::string item_id;
+  // Why it cannot start, if it cannot.
+  std::string hold;
+  // Its tasks that have not landed. For a held item, a stand-in.
+  std::vector<v1::TaskSpec> tasks;
+  bool closed = false;
+};
+
+class TaskGraph {
+ public:
+  explicit TaskGraph(Ledger& ledger) : ledger_(ledger) {}
+
+  TaskEntry* Find(const std::string& task_id);
+  // An item's tasks by id, or the one task that `id` names.
+  std::vector<TaskEntry*> TasksOf(const std::string& id) const;
+  bool IsClosed(const std::string& item_id) const;
+
+  // Puts back what the store held: first every task, then each active run, oldest first.
+  void Restore(v1::Task task);
+  void Rejoin(RunEntry& run);
+
+  // Adds the items to the run, or brings them up to date. Tasks in flight keep their spec. With
+  // `renew`, those that no other run has get a new allowance of attempts.
+  void Adopt(RunEntry& run, const std::vector<ItemWork>& items, bool renew);
+
+  // Takes the run off its tasks, and forgets the closed items that no other run has.
+  void Leave(RunEntry& run);
+
+  // The most urgent task that the run can start now, or null.
+  TaskEntry* Next(RunEntry& run);
+
+  // Every change to a task's record goes through here, which keeps the indexes and the store true.
+  void Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change);
+  void SetState(TaskEntry& task, v1::TaskState state, const std::string& reason = "");
+
+  // Spends an attempt, and queues the task again if it has another.
+  void Fail(TaskEntry& task, const v1::Failure& failure);
+
+  // `commit` is empty if the task was closed by somebody else.
+  void Land(TaskEntry& task, const std::string& commit);
+
+  void Log(const char* type, const TaskEntry& task, std::string summary);
+
+ private:
+  TaskEntry& Insert(v1::Task task);
+  void Forget(TaskEntry& task);
+  void AdoptItem(RunEntry& run, const ItemWork& item, bool renew);
+  void Join(RunEntry& run, TaskEntry& task);
+  void Link(TaskEntry& task);
+  void Release(const std::string& dependency);
+  void Unpark(TaskEntry& task);
+  // Runs `change` with the task out of the indexes.
+  void Reindex(TaskEntry& task, absl::FunctionRef<void()> change);
+  void Index(TaskEntry& task, int sign);
+
+  Ledger& ledger_;
+  absl::node_hash_map<std::string, TaskEntry> tasks_;
+  absl::flat_hash_map<std::string, std::vector<TaskEntry*>> tasks_of_item_;
+  // Task ids, by the task or item that they wait for.
+  absl::flat_hash_map<std::string, std::set<std::string>> waiting_for_;
+  // The tasks in flight that have surfaces.
+  std::set<TaskEntry*, ByUrgency> holding_surfaces_;
+};
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_STATE_TASK_GRAPH_H_

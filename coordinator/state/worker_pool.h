@@ -1,0 +1,99 @@
+// Workers, their slots and the leases that they hold.
+#ifndef PLATY_COORDINATOR_STATE_WORKER_POOL_H_
+#define PLATY_COORDINATOR_STATE_WORKER_POOL_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "coordinator/state/ledger.h"
+
+namespace platy {
+
+struct LeaseEntry {
+  v1::Lease lease;
+  int64_t granted_at_ms = 0;
+  int64_t deadline_ms = 0;
+  // The holder has been heard from.
+  bool begun = false;
+  bool stop_requested = false;
+  std::string activity = "starting";
+  int64_t last_heartbeat = 0;
+};
+
+class WorkerPool {
+ public:
+  explicit WorkerPool(Ledger& ledger) : ledger_(ledger) {}
+
+  // The worker must have no other session.
+  void Join(int64_t session, const v1::Worker& worker);
+  // Returns the worker, unless the session had ended already. Its leases stay until they expire.
+  std::optional<v1::Worker> Leave(int64_t session);
+
+  std::vector<v1::Worker> Workers() const;
+  std::optional<int64_t> SessionOf(const std::string& worker_id) const;
+  std::string NameOf(const std::string& worker_id) const;
+  std::vector<std::string> LeasesOf(const std::string& worker_id) const;
+
+  // The slots, free or not, that could serve the run.
+  int Capacity(const std::string& run_id, v1::JobKind kind) const;
+  bool HasFreeSlot(const std::string& run_id, v1::JobKind kind) const;
+
+  // Gives the job to the worker with the most free slots; the run's own worker goes first.
+  // Requires HasFreeSlot.
+  v1::Lease Grant(const std::string& run_id, v1::JobKind kind, const std::string& task_id,
+                  int64_t duration_ms);
+  // Takes back a lease from the store, with a fresh period.
+  void Restore(const v1::Lease& lease);
+
+  // Null unless the lease is live.
+  LeaseEntry* Find(const std::string& token);
+  const std::map<std::string, LeaseEntry>& leases() const { return leases_; }
+
+  void Renew(LeaseEntry& entry);
+  // Asks the holder to stop. The lease stays live, so that it can hand in its work.
+  void RequestStop(const std::string& token);
+  void Release(const std::string& token);
+
+  // Tells the workers that were started for the run to exit.
+  void Dismiss(const std::string& run_id);
+
+  std::optional<int64_t> NextDeadline() const;
+  // One lease whose time is up, or null.
+  const LeaseEntry* Expired() const;
+
+ private:
+  struct WorkerEntry {
+    v1::Worker worker;
+    std::optional<int64_t> session;
+    std::set<std::string> leases;
+    std::map<v1::JobKind, int> busy;
+  };
+  // The workers of one run, or of any run, that take one kind of job.
+  struct Group {
+    int capacity = 0;
+    // Minus the number of free slots, and the worker's id.
+    std::set<std::pair<int, std::string>> free;
+  };
+
+  const Group* FindGroup(const std::string& run_id, v1::JobKind kind) const;
+  void Index(const WorkerEntry& entry, int sign);
+  void Insert(const v1::Lease& lease, bool begun);
+  void Send(const WorkerEntry& entry, const v1::Order& order);
+  void ForgetIfIdle(const std::string& worker_id);
+
+  Ledger& ledger_;
+  std::map<std::string, WorkerEntry> workers_;
+  std::map<int64_t, std::string> sessions_;
+  std::map<std::pair<std::string, v1::JobKind>, Group> groups_;
+  std::map<std::string, LeaseEntry> leases_;
+  std::set<std::pair<int64_t, std::string>> deadlines_;
+};
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_STATE_WORKER_POOL_H_

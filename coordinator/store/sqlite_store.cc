@@ -1,0 +1,183 @@
+#include "coordinator/store/sqlite_store.h"
+
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <map>
+#include <variant>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
+#include "absl/synchronization/mutex.h"
+#include "common/base/status.h"
+
+namespace platy {
+namespace {
+
+constexpr char kSchema[] = R"sql(
+  CREATE TABLE records (
+    id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, key TEXT NOT NULL, item_id TEXT NOT NULL,
+    live INTEGER NOT NULL, value BLOB NOT NULL, UNIQUE (kind, key));
+  CREATE INDEX live_records ON records (id) WHERE live;
+  CREATE INDEX records_of_item ON records (item_id) WHERE item_id != '';
+  CREATE TABLE events (sequence INTEGER PRIMARY KEY, item_id TEXT NOT NULL, value BLOB NOT NULL);
+  CREATE INDEX events_of_item ON events (item_id);
+)sql";
+
+struct Blob {
+  absl::string_view bytes;
+};
+using Parameter = std::variant<int64_t, absl::string_view, Blob>;
+
+std::string Bytes(sqlite3_stmt* row, int column) {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(row, column));
+  return data == nullptr ? "" : std::string(data, sqlite3_column_bytes(row, column));
+}
+
+class SqliteStore : public Store {
+ public:
+  explicit SqliteStore(std::string path) : path_(std::move(path)) {}
+
+  ~SqliteStore() override {
+    for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
+    sqlite3_close(database_);
+  }
+
+  absl::Status Open() {
+    if (sqlite3_open(path_.c_str(), &database_) != SQLITE_OK) return Error();
+    sqlite3_busy_timeout(database_, 5000);
+    int64_t version = 0;
+    RETURN_IF_ERROR(Query("PRAGMA user_version", {},
+                          [&](sqlite3_stmt* row) { version = sqlite3_column_int64(row, 0); }));
+    if (version > kStoreVersion) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          path_, " has format ", version, ", from a newer Platy; this one reads up to ",
+          kStoreVersion, ". Upgrade Platy"));
+    }
+    std::string script = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;";
+    if (version == 0) {
+      absl::StrAppend(&script, "BEGIN;", kSchema, "PRAGMA user_version = ", kStoreVersion,
+                      "; COMMIT;");
+    }
+    const int code = sqlite3_exec(database_, script.c_str(), nullptr, nullptr, nullptr);
+    return code == SQLITE_OK ? absl::OkStatus() : Error();
+  }
+
+  absl::Status Commit(const Batch& batch) override {
+    absl::MutexLock lock(&mutex_);
+    RETURN_IF_ERROR(Query("BEGIN IMMEDIATE"));
+    absl::Cleanup roll_back = [&] { Query("ROLLBACK").IgnoreError(); };
+    for (const Row& row : batch.rows) RETURN_IF_ERROR(Write(row));
+    for (const v1::Event& event : batch.events) {
+      RETURN_IF_ERROR(Query("INSERT INTO events VALUES (?, ?, ?)",
+                            {event.sequence(), event.item_id(), Blob{event.SerializeAsString()}}));
+    }
+    RETURN_IF_ERROR(Query("COMMIT"));
+    std::move(roll_back).Cancel();
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Loaded> Load() override {
+    absl::MutexLock lock(&mutex_);
+    Loaded loaded;
+    RETURN_IF_ERROR(Query("SELECT kind, key, item_id, value FROM records WHERE live ORDER BY id",
+                          {}, [&](sqlite3_stmt* row) {
+                            loaded.rows.push_back({static_cast<RowKind>(sqlite3_column_int(row, 0)),
+                                                   Bytes(row, 1), Bytes(row, 2), true,
+                                                   Bytes(row, 3)});
+                          }));
+    RETURN_IF_ERROR(Query("SELECT max(sequence) FROM events", {}, [&](sqlite3_stmt* row) {
+      loaded.last_event = sqlite3_column_int64(row, 0);
+    }));
+    return loaded;
+  }
+
+  absl::StatusOr<std::vector<std::string>> History(RowKind kind, const std::string& item_id,
+                                                   int limit) override {
+    absl::MutexLock lock(&mutex_);
+    std::vector<std::string> values;
+    RETURN_IF_ERROR(
+        Query("SELECT value FROM records WHERE item_id = ? AND item_id != '' AND +kind = ? "
+              "ORDER BY id DESC LIMIT ?",
+              {item_id, static_cast<int64_t>(kind), limit},
+              [&](sqlite3_stmt* row) { values.push_back(Bytes(row, 0)); }));
+    std::reverse(values.begin(), values.end());
+    return values;
+  }
+
+  absl::StatusOr<std::vector<v1::Event>> Events(int64_t after, const std::string& item_id,
+                                                int limit) override {
+    absl::MutexLock lock(&mutex_);
+    std::vector<v1::Event> events;
+    RETURN_IF_ERROR(Query(
+        item_id.empty() ? "SELECT value FROM events WHERE sequence > ?2 ORDER BY sequence LIMIT ?3"
+                        : "SELECT value FROM events WHERE item_id = ?1 AND sequence > ?2 "
+                          "ORDER BY sequence LIMIT ?3",
+        {item_id, after, limit},
+        [&](sqlite3_stmt* row) { events.emplace_back().ParseFromString(Bytes(row, 0)); }));
+    return events;
+  }
+
+ private:
+  absl::Status Write(const Row& row) {
+    const auto kind = static_cast<int64_t>(row.kind);
+    if (row.value.empty()) {
+      return Query("DELETE FROM records WHERE kind = ? AND key = ?", {kind, row.key});
+    }
+    return Query(
+        "INSERT INTO records (kind, key, item_id, live, value) VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT (kind, key) DO UPDATE SET live = excluded.live, value = excluded.value",
+        {kind, row.key, row.item_id, int64_t{row.live}, Blob{row.value}});
+  }
+
+  // `sql` must be a literal: its address is the key of the prepared statement.
+  absl::Status Query(
+      const char* sql, std::initializer_list<Parameter> parameters = {},
+      absl::FunctionRef<void(sqlite3_stmt*)> on_row = [](sqlite3_stmt*) {}) {
+    sqlite3_stmt*& statement = statements_[sql];
+    if (statement == nullptr &&
+        sqlite3_prepare_v2(database_, sql, -1, &statement, nullptr) != SQLITE_OK) {
+      return Error();
+    }
+    const absl::Cleanup reset = [&] { sqlite3_reset(statement); };
+    int index = 0;
+    for (const Parameter& parameter : parameters) {
+      ++index;
+      if (const auto* number = std::get_if<int64_t>(&parameter)) {
+        sqlite3_bind_int64(statement, index, *number);
+      } else if (const auto* blob = std::get_if<Blob>(&parameter)) {
+        sqlite3_bind_blob64(statement, index, blob->bytes.data(), blob->bytes.size(), nullptr);
+      } else {
+        const auto text = std::get<absl::string_view>(parameter);
+        sqlite3_bind_text64(statement, index, text.data(), text.size(), nullptr, SQLITE_UTF8);
+      }
+    }
+    int code = SQLITE_OK;
+    while ((code = sqlite3_step(statement)) == SQLITE_ROW) on_row(statement);
+    return code == SQLITE_DONE ? absl::OkStatus() : Error();
+  }
+
+  absl::Status Error() const {
+    const std::string message = absl::StrCat(path_, ": ", sqlite3_errmsg(database_));
+    const int code = sqlite3_errcode(database_);
+    if (code != SQLITE_CORRUPT && code != SQLITE_NOTADB) return absl::InternalError(message);
+    return absl::DataLossError(absl::StrCat(
+        message, ". Move platy.db* aside and try again: landed items stay closed, and unlanded ",
+        "work stays under refs/platy/work/"));
+  }
+
+  const std::string path_;
+  absl::Mutex mutex_;
+  sqlite3* database_ = nullptr;
+  std::map<const char*, sqlite3_stmt*> statements_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path) {
+  auto store = std::make_unique<SqliteStore>(path);
+  RETURN_IF_ERROR(store->Open());
+  return store;
+}
+
+}  // namespace platy
