@@ -1,0 +1,266 @@
+#include "coordinator/backlog/authoring.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "coordinator/backlog/graph.h"
+#include "coordinator/backlog/item_file.h"
+
+namespace platy {
+namespace {
+
+using Entry = v1::CreateBacklogItemsResponse::Entry;
+
+constexpr int kLargestBatch = 1000;
+constexpr size_t kTitleFromGoalLength = 80;
+
+std::string Or(absl::string_view text, absl::string_view fallback) {
+  text = absl::StripAsciiWhitespace(text);
+  return std::string(text.empty() ? fallback : text);
+}
+
+// The ids of one batch, and what its keys stand for.
+class Numbering {
+ public:
+  Numbering(Project& project, const ProjectView& view) : project_(project), view_(view) {
+    for (const BacklogItem& item : view.backlog->items()) Note(item.id());
+  }
+
+  absl::Status Assign(const v1::CreateBacklogItemsRequest& request) {
+    ids_.resize(request.items_size());
+    for (int i = 0; i < request.items_size(); ++i) {
+      const v1::NewItem& item = request.items(i);
+      if (!item.client_key().empty() && !by_key_.emplace(item.client_key(), i).second) {
+        return Invalid("the client_key \"", OneLine(item.client_key(), 60), "\" is used twice");
+      }
+      if (!item.id().empty()) RETURN_IF_ERROR(Take(i, absl::AsciiStrToUpper(OneLine(item.id()))));
+    }
+    for (int i = 0; i < request.items_size(); ++i) {
+      if (!ids_[i].empty()) continue;
+      const std::string prefix = CleanIdPrefix(
+          Or(request.items(i).id_prefix(), Or(request.id_prefix(), view_.config.id_prefix)));
+      std::string id;
+      do {
+        id = absl::StrFormat("%s-%03d", prefix, ++highest_[prefix]);
+      } while (IsClosed(id));
+      RETURN_IF_ERROR(Take(i, id));
+    }
+    return absl::OkStatus();
+  }
+
+  const std::string& id(int index) const { return ids_[index]; }
+
+  // Adds the item's dependencies to `ids`, and those within the batch to `in_batch`.
+  absl::Status Resolve(const v1::NewItem& item, Strings& ids, std::vector<int>& in_batch) const {
+    std::vector<std::string> wanted;
+    for (const std::string& id : item.depends_on())
+      wanted.push_back(absl::AsciiStrToUpper(OneLine(id)));
+    for (const std::string& key : item.depends_on_keys()) {
+      const auto found = by_key_.find(key);
+      if (found == by_key_.end())
+        return Invalid("no item has the client_key \"", OneLine(key, 60), "\"");
+      wanted.push_back(ids_[found->second]);
+    }
+    for (const std::string& id : wanted) {
+      if (const auto found = by_id_.find(id); found != by_id_.end()) {
+        in_batch.push_back(found->second);
+      } else if (view_.backlog->Find(id) == nullptr) {
+        return Invalid("depends_on names ", id, ", which is no item");
+      }
+      if (std::count(ids.begin(), ids.end(), id) == 0) ids.Add(std::string(id));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  template <typename... Parts>
+  static absl::Status Invalid(const Parts&... parts) {
+    return absl::InvalidArgumentError(absl::StrCat(parts...));
+  }
+
+  // An id whose file is gone may still be closed by an old commit, and would never be worked.
+  bool IsClosed(const std::string& id) const {
+    return project_.HasLanded(view_.branch, id).value_or(false);
+  }
+
+  void Note(const std::string& id) {
+    const size_t hyphen = id.find('-');
+    if (uint32_t number = 0; IsItemId(id) && absl::SimpleAtoi(id.substr(hyphen + 1), &number)) {
+      int64_t& highest = highest_[id.substr(0, hyphen)];
+      highest = std::max<int64_t>(highest, number);
+    }
+  }
+
+  absl::Status Take(int index, const std::string& id) {
+    if (!IsItemId(id)) return Invalid("\"", id, "\" is not an id such as PROJ-001");
+    if (view_.backlog->Find(id) != nullptr || IsClosed(id) || !by_id_.emplace(id, index).second) {
+      return absl::AlreadyExistsError(
+          absl::StrCat("the id ", id, " is taken; leave it out to get a free one"));
+    }
+    Note(ids_[index] = id);
+    return absl::OkStatus();
+  }
+
+  Project& project_;
+  const ProjectView& view_;
+  std::map<std::string, int64_t> highest_;
+  std::vector<std::string> ids_;
+  std::map<std::string, int> by_id_, by_key_;
+};
+
+// Fills in the defaults. `entry` has its id and dependencies.
+absl::Status Describe(const v1::NewItem& source, Entry& entry) {
+  auto& preview = *entry.mutable_preview();
+  const std::string goal = Or(source.goal(), "");
+  preview.set_title(
+      Or(OneLine(source.title()), OneLine(goal.substr(0, goal.find('\n')), kTitleFromGoalLength)));
+  if (preview.title().empty()) return absl::InvalidArgumentError("a title or a goal is needed");
+  if (!source.contract().empty() && !source.implementation_contract().empty()) {
+    return absl::InvalidArgumentError("give implementation_contract or contract, not both");
+  }
+  const std::string sentence = absl::StrCat(absl::StripSuffix(preview.title(), "."), ".");
+  preview.set_goal(Or(goal, sentence));
+  preview.set_priority(source.priority() != 0 ? source.priority() : v1::PRIORITY_P1);
+  preview.set_type(source.type() != 0 ? source.type() : v1::ITEM_TYPE_FEATURE);
+  preview.set_area(Or(OneLine(source.area()), "tooling"));
+  preview.set_epic(Or(OneLine(source.epic()), "general"));
+  *preview.mutable_depends_on() = entry.depends_on();
+  for (const std::string& surface : source.owned_surfaces()) {
+    ASSIGN_OR_RETURN(*preview.add_owned_surfaces(), NormalizePath(surface));
+  }
+  preview.set_implementation_contract(
+      Or(source.implementation_contract(),
+         Or(source.contract(), "_Not specified. Follow the conventions of the code around it._")));
+  for (const std::string& criterion : source.acceptance()) {
+    if (std::string line = OneLine(criterion, 4000); !line.empty()) preview.add_acceptance(line);
+  }
+  if (preview.acceptance().empty()) preview.add_acceptance("Done and checked: " + sentence);
+  return absl::OkStatus();
+}
+
+// The file's text, once the loader has accepted it.
+absl::StatusOr<std::string> Compose(const v1::NewItem& source, const Entry& entry,
+                                    const std::string& path) {
+  const auto& preview = entry.preview();
+  v1::Item item;
+  item.set_id(entry.item_id());
+  item.set_title(preview.title());
+  item.set_priority(preview.priority());
+  item.set_type(preview.type());
+  item.set_area(preview.area());
+  item.set_epic(preview.epic());
+  *item.mutable_depends_on() = preview.depends_on();
+  *item.mutable_owned_surfaces() = preview.owned_surfaces();
+  *item.mutable_external_refs() = source.external_refs();
+  item.set_execution_path(source.execution_path());
+  item.set_planning_gate(source.planning_gate());
+  const std::string notes = Or(source.notes(), "");
+  item.set_body(absl::StrCat("# ", item.id(), " ", item.title(), "\n\n## Goal\n\n", preview.goal(),
+                             "\n\n## Implementation Contract\n\n",
+                             preview.implementation_contract(), "\n\n## Acceptance\n\n- ",
+                             absl::StrJoin(preview.acceptance(), "\n- "),
+                             notes.empty() ? "" : "\n\n## Notes\n\n", notes));
+  std::string text = FormatItem(item);
+  if (text.size() > kMaxProjectFileBytes) return absl::InvalidArgumentError("larger than 1 MB");
+  const v1::Item parsed = ParseItem(path, text);
+  if (!parsed.problems().empty()) return absl::InvalidArgumentError(parsed.problems(0));
+  return text;
+}
+
+absl::Status WriteAllOrNone(const v1::CreateBacklogItemsResponse& response,
+                            const std::vector<std::string>& paths) {
+  for (size_t i = 0; i < paths.size(); ++i) {
+    absl::Status status =
+        CreateFile(paths[i], response.items(static_cast<int>(i)).preview().markdown());
+    if (status.ok()) continue;
+    while (i > 0) unlink(paths[--i].c_str());
+    return status;
+  }
+  return absl::OkStatus();
+}
+
+v1::Validation Validate(const ProjectView& view, const std::string& root) {
+  constexpr int kMostErrors = 20;
+  v1::Validation validation;
+  validation.set_root(CleanUtf8(root));
+  validation.set_ok(view.backlog->invalid().empty());
+  validation.set_item_count(static_cast<int>(view.backlog->items().size()));
+  validation.set_epic_count(static_cast<int>(view.backlog->epics().size()));
+  for (const BacklogItem* item : view.backlog->invalid()) {
+    if (validation.errors_size() < kMostErrors) validation.add_errors(item->problems[0]);
+  }
+  return validation;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::CreateBacklogItemsResponse> CreateItems(
+    Project& project, const v1::CreateBacklogItemsRequest& request) {
+  if (request.items().empty() || request.items_size() > kLargestBatch) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("items must hold 1 to ", kLargestBatch, " items"));
+  }
+  const std::string& root = project.layout().root;
+  const ProjectView view = project.View();
+  if (!view.config.problems.empty()) {
+    return absl::InvalidArgumentError(absl::StrJoin(view.config.problems, "\n"));
+  }
+  Numbering numbering(project, view);
+  RETURN_IF_ERROR(numbering.Assign(request));
+
+  v1::CreateBacklogItemsResponse response;
+  Dependencies in_batch(request.items_size());
+  std::vector<std::string> paths;
+  for (int i = 0; i < request.items_size(); ++i) {
+    const v1::NewItem& source = request.items(i);
+    Entry& entry = *response.add_items();
+    const std::string path = absl::StrCat(view.config.items_dir, "/", numbering.id(i), ".md");
+    paths.push_back(root + "/" + path);
+    entry.set_item_id(numbering.id(i));
+    entry.set_path(CleanUtf8(paths.back()));
+    entry.set_created(!request.preview());
+    if (!source.client_key().empty()) entry.set_client_key(source.client_key());
+    const auto draft = [&]() -> absl::Status {
+      RETURN_IF_ERROR(numbering.Resolve(source, *entry.mutable_depends_on(), in_batch[i]));
+      RETURN_IF_ERROR(Describe(source, entry));
+      const std::string problem = view.backlog->CheckEpic(entry.preview().epic());
+      if (!problem.empty()) return absl::InvalidArgumentError(problem);
+      ASSIGN_OR_RETURN(*entry.mutable_preview()->mutable_markdown(), Compose(source, entry, path));
+      return absl::OkStatus();
+    };
+    RETURN_IF_ERROR(request.items_size() == 1 ? draft()
+                                              : InContext(absl::StrCat("items[", i, "]"), draft()));
+  }
+  if (const auto cycles = Order(in_batch).cycles; !cycles.empty()) {
+    const auto name = [&](std::string* out, int i) {
+      out->append(Or(OneLine(request.items(i).client_key(), 60), numbering.id(i)));
+    };
+    return absl::InvalidArgumentError("dependency cycle: " +
+                                      absl::StrJoin(cycles[0], " -> ", name));
+  }
+  if (!request.preview()) RETURN_IF_ERROR(WriteAllOrNone(response, paths));
+
+  const bool verbose = request.detail() == v1::DETAIL_VERBOSE;
+  for (Entry& entry : *response.mutable_items()) {
+    entry.mutable_preview()->set_markdown_included(verbose || request.preview());
+    if (!entry.preview().markdown_included()) entry.mutable_preview()->clear_markdown();
+  }
+  response.set_root(CleanUtf8(root));
+  response.set_created(request.preview() ? 0 : request.items_size());
+  response.set_preview(request.preview());
+  response.set_detail(verbose ? v1::DETAIL_VERBOSE : v1::DETAIL_COMPACT);
+  *response.mutable_validation() = Validate(project.View(), root);
+  return response;
+}
+
+}  // namespace platy

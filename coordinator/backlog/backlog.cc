@@ -1,0 +1,153 @@
+#include "coordinator/backlog/backlog.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "common/base/text.h"
+#include "coordinator/backlog/graph.h"
+#include "coordinator/backlog/item_file.h"
+
+namespace platy {
+namespace {
+
+// Longer cycles are printed whole for their first item only, to keep the text linear in size.
+constexpr size_t kLongestRepeatedCycle = 100;
+
+std::string At(const v1::Item& item, int line, const std::string& message) {
+  return absl::StrCat(item.path(), ":", line, ": ", message);
+}
+
+}  // namespace
+
+Backlog::Backlog(const FolderIndex& items, const FolderIndex& epics, const FolderIndex& plans,
+                 const ClosureIndex& closure) {
+  for (const auto& [name, file] : epics.files()) {
+    epics_.insert(file->epic().id());
+    warnings_.insert(warnings_.end(), file->epic().problems().begin(),
+                     file->epic().problems().end());
+  }
+  AddItems(items);
+  AttachPlans(plans);
+  Link(closure);
+  for (const BacklogItem& item : items_) {
+    (item.closed()                    ? closed_
+     : !item.problems.empty()         ? invalid_
+     : item.open_dependencies.empty() ? runnable_
+                                      : dependency_blocked_)
+        .push_back(&item);
+  }
+  std::stable_sort(runnable_.begin(), runnable_.end(), [](const auto* a, const auto* b) {
+    return a->file->priority() < b->file->priority();
+  });
+}
+
+const BacklogItem* Backlog::Find(const std::string& id) const {
+  const auto found = index_.find(id);
+  return found == index_.end() ? nullptr : &items_[found->second];
+}
+
+absl::StatusOr<const BacklogItem*> Backlog::Resolve(const std::string& id) const {
+  const std::string upper = absl::AsciiStrToUpper(id);
+  if (const BacklogItem* item = Find(upper)) return item;
+  if (const BacklogItem* item = Find(upper.substr(0, upper.rfind("-T")))) return item;
+  std::vector<std::string> ids;
+  for (const BacklogItem& item : items_) ids.push_back(item.id());
+  const std::string suggestion = Suggestion(upper, ids);
+  return absl::NotFoundError(
+      absl::StrCat("there is no item \"", OneLine(id, 60), "\"",
+                   suggestion.empty() ? "; `platy status` lists the open ones" : suggestion));
+}
+
+std::string Backlog::CheckEpic(const std::string& epic) const {
+  if (epics_.empty() || epic.empty() || epics_.count(absl::AsciiStrToLower(epic)) != 0) return "";
+  const std::vector<std::string> names(epics_.begin(), epics_.end());
+  return absl::StrCat("there is no epic \"", OneLine(epic, 60), "\" (there are: ", ListSome(names),
+                      ")");
+}
+
+void Backlog::AddItems(const FolderIndex& items) {
+  // Files that are named for an id go first, so that a copy never takes its original's place.
+  std::vector<const v1::Item*> named, others;
+  for (const auto& [name, file] : items.files()) {
+    files_.push_back(file);
+    const v1::Item& item = file->item();
+    (item.problems().empty() || IdFromPath(item.path()) == item.id() ? named : others)
+        .push_back(&item);
+  }
+  named.insert(named.end(), others.begin(), others.end());
+  absl::flat_hash_map<absl::string_view, const v1::Item*> by_id;
+  for (const v1::Item* item : named) {
+    if (item->id().empty()) {
+      warnings_.push_back(item->path() + " is ignored: it is not named like an item and has no id");
+    } else if (const auto [first, is_new] = by_id.emplace(item->id(), item); !is_new) {
+      warnings_.push_back(
+          absl::StrCat(item->path(), " is ignored: ", first->second->path(), " has the same id"));
+    } else {
+      items_.push_back(
+          {.file = item, .problems = {item->problems().begin(), item->problems().end()}});
+    }
+  }
+  const auto by_id_order = [](const BacklogItem& a, const BacklogItem& b) {
+    return ByItemId()(a.id(), b.id());
+  };
+  std::sort(items_.begin(), items_.end(), by_id_order);
+  for (size_t i = 0; i < items_.size(); ++i) index_[items_[i].id()] = static_cast<int>(i);
+}
+
+void Backlog::AttachPlans(const FolderIndex& plans) {
+  for (const auto& [name, file] : plans.files()) {
+    const v1::Plan& plan = file->plan();
+    const auto item = index_.find(plan.item_id());
+    if (item == index_.end()) {
+      warnings_.push_back(plan.path() + " is ignored: there is no such item");
+    } else if (!absl::EndsWithIgnoreCase(name, ".yaml")) {
+      warnings_.push_back(plan.path() + " is ignored: a plan's name must end in .yaml");
+    } else {
+      files_.push_back(file);
+      items_[item->second].plan = &plan;
+    }
+  }
+}
+
+void Backlog::Link(const ClosureIndex& closure) {
+  for (BacklogItem& item : items_) {
+    if (const std::string* commit = closure.CommitOf(item.id())) item.closed_by = *commit;
+    if (item.plan == nullptr) continue;
+    for (const v1::PlannedTask& task : item.plan->tasks()) {
+      if (const std::string* commit = closure.CommitOf(task.id()))
+        item.landed_tasks[task.id()] = *commit;
+    }
+  }
+  Dependencies dependencies(items_.size());
+  for (size_t i = 0; i < items_.size(); ++i) {
+    BacklogItem& item = items_[i];
+    if (item.closed()) continue;
+    if (const std::string problem = CheckEpic(item.file->epic()); !problem.empty()) {
+      item.problems.push_back(At(*item.file, item.file->epic_line(), problem));
+    }
+    for (const std::string& id : item.file->depends_on()) {
+      // The file of a closed item may have been archived.
+      if (closure.CommitOf(id) != nullptr && IsItemId(id)) continue;
+      if (const auto found = index_.find(id); found != index_.end()) {
+        dependencies[i].push_back(found->second);
+        item.open_dependencies.push_back(&items_[found->second]);
+      } else {
+        item.problems.push_back(At(*item.file, item.file->depends_on_line(),
+                                   "depends_on names " + OneLine(id, 60) + ", which is no item"));
+      }
+    }
+  }
+  for (const std::vector<int>& cycle : Order(dependencies).cycles) {
+    const auto name = [&](std::string* out, int i) { out->append(items_[i].id()); };
+    std::string text = "dependency cycle: " + absl::StrJoin(cycle, " -> ", name);
+    for (size_t i = 0; i + 1 < cycle.size(); ++i) {
+      BacklogItem& item = items_[cycle[i]];
+      item.problems.push_back(At(*item.file, item.file->depends_on_line(), text));
+      if (cycle.size() > kLongestRepeatedCycle) text = "in the cycle of " + items_[cycle[0]].id();
+    }
+  }
+}
+
+}  // namespace platy

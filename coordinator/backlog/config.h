@@ -1,0 +1,47 @@
+// platy.yaml.
+#ifndef PLATY_COORDINATOR_BACKLOG_CONFIG_H_
+#define PLATY_COORDINATOR_BACKLOG_CONFIG_H_
+
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "coordinator/state/surfaces.h"
+#include "platy/v1/project.pb.h"
+
+namespace platy {
+
+// A value that is missing or wrong has its default.
+struct Config {
+  std::string id_prefix = "PROJ";
+  std::string items_dir = "backlog/items";
+  std::string epics_dir = "backlog/epics";
+  v1::Workflow workflow;
+
+  // Without its agent. `branch` is empty and `verifiers` is 0 unless they are set.
+  v1::RunSettings run;
+  std::string agent;
+  int agent_line = 0;
+  std::map<std::string, v1::Agent> agents;
+
+  // Those under `run` stop only a run.
+  Strings problems;
+  Strings run_problems;
+};
+
+Config ParseConfig(absl::string_view bytes);
+
+// A missing file gives the defaults.
+Config LoadConfig(const std::string& root);
+
+// The agent called `name`, else the configured one, else the first one installed. With a
+// `search_path`, its program must be there or in the project.
+absl::StatusOr<v1::Agent> ChooseAgent(const Config& config, const std::string& name,
+                                      const std::string& root, const std::string* search_path);
+
+// Only the letters, in upper case.
+std::string CleanIdPrefix(absl::string_view text);
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_BACKLOG_CONFIG_H_

@@ -1,0 +1,154 @@
+#include "coordinator/backlog/folder_index.h"
+
+#include <sys/stat.h>
+
+#include "absl/strings/match.h"
+#include "absl/time/clock.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/git/repository.h"
+#include "common/process/linux.h"
+#include "coordinator/backlog/item_file.h"
+#include "coordinator/backlog/plan_file.h"
+
+namespace platy {
+namespace {
+
+// Fewer files are parsed faster than the cache is written.
+constexpr int kParsesWorthSaving = 100;
+// A file's times advance in steps, so a second write within one step would leave the same stamp.
+constexpr absl::Duration kTimestampStep = absl::Milliseconds(20);
+
+std::string StampOf(const struct stat& info) {
+  const absl::Time changed = absl::TimeFromTimespec(info.st_ctim);
+  const bool whole_seconds = info.st_ctim.tv_nsec == 0;
+  if (absl::Now() - changed < (whole_seconds ? absl::Seconds(2) : kTimestampStep)) return "";
+  return absl::StrCat(info.st_ino, " ", info.st_size, " ", absl::ToUnixNanos(changed));
+}
+
+// A file that could not be read is parsed as empty, and gets this problem instead.
+template <typename Parsed>
+Parsed WithReadError(Parsed parsed, const absl::Status& error) {
+  if (error.ok()) return parsed;
+  parsed.clear_problems();
+  parsed.add_problems(absl::StrCat(parsed.path(), ":1: ", error.message()));
+  return parsed;
+}
+
+}  // namespace
+
+FolderIndex::FolderIndex(Layout layout, std::string folder, Kind kind)
+    : layout_(std::move(layout)),
+      folder_(std::move(folder)),
+      kind_(kind),
+      watch_(layout_.root + "/" + folder_) {
+  LoadCache();
+}
+
+bool FolderIndex::Refresh() {
+  bool changed = false;
+  std::set<std::string> doubtful = links_;
+  if (const auto written = watch_.TakeChanges()) {
+    for (const std::string& name : *written) changed |= RefreshFile(name, /*suspect=*/true);
+  } else {
+    for (std::string& name : ListDir(layout_.root + "/" + folder_)) {
+      doubtful.insert(doubtful.end(), std::move(name));
+    }
+    changed =
+        std::erase_if(files_, [&](const auto& file) { return !doubtful.count(file.first); }) > 0;
+  }
+  for (const std::string& name : doubtful) changed |= RefreshFile(name, /*suspect=*/false);
+  if (parsed_since_save_ >= kParsesWorthSaving) {
+    parsed_since_save_ = 0;
+    SaveCache();
+  }
+  return changed;
+}
+
+bool FolderIndex::IsWanted(const std::string& name) const {
+  if (name[0] == '.' || name[0] == '#' || name[0] == '~') return false;
+  if (kind_ != Kind::kPlans) {
+    return absl::EndsWithIgnoreCase(name, ".md") && !absl::EqualsIgnoreCase(name, "README.md");
+  }
+  return absl::EndsWithIgnoreCase(name, ".yaml") || absl::EndsWithIgnoreCase(name, ".yml");
+}
+
+bool FolderIndex::RefreshFile(const std::string& name, bool suspect) {
+  if (!IsWanted(name)) return false;
+  const std::string path = absl::StrCat(layout_.root, "/", folder_, "/", name);
+  struct stat info {};
+  links_.erase(name);
+  if (lstat(path.c_str(), &info) != 0 || S_ISDIR(info.st_mode)) return files_.erase(name) > 0;
+  const bool is_link = S_ISLNK(info.st_mode);
+  if (is_link) {
+    links_.insert(name);
+    stat(path.c_str(), &info);
+  }
+  const std::string stamp = StampOf(info);
+  std::shared_ptr<const v1::CachedFile>& file = files_[name];
+  if (file != nullptr && !suspect && !stamp.empty() && file->stamp() == stamp) return false;
+  auto parsed = std::make_shared<v1::CachedFile>(Parse(name, is_link));
+  parsed->set_stamp(stamp);
+  file = std::move(parsed);
+  ++parsed_since_save_;
+  return true;
+}
+
+v1::CachedFile FolderIndex::Parse(const std::string& name, bool is_link) const {
+  const std::string full = absl::StrCat(layout_.root, "/", folder_, "/", name);
+  const bool escapes =
+      is_link && !absl::StartsWith(RealPath(full).value_or(""), layout_.root + "/");
+  const absl::StatusOr<std::string> read =
+      escapes ? absl::InvalidArgumentError("this link is broken, or leads out of the project")
+              : ReadFile(full, kMaxProjectFileBytes);
+  const absl::string_view bytes = read.ok() ? absl::string_view(*read) : "";
+  const std::string path = OneLine(absl::StrCat(folder_, "/", name), 1000);
+  v1::CachedFile file;
+  file.set_name(name);
+  switch (kind_) {
+    case Kind::kItems:
+      *file.mutable_item() = WithReadError(ParseItem(path, bytes), read.status());
+      break;
+    case Kind::kEpics:
+      *file.mutable_epic() = WithReadError(ParseEpic(path, bytes), read.status());
+      break;
+    case Kind::kPlans:
+      *file.mutable_plan() = WithReadError(ParsePlan(path, bytes), read.status());
+      break;
+  }
+  return file;
+}
+
+std::string FolderIndex::CachePath() const {
+  return absl::StrCat(layout_.cache_dir(), "/folder-", static_cast<int>(kind_), "-",
+                      git::HashBlob(folder_));
+}
+
+void FolderIndex::LoadCache() {
+  const auto cache = std::make_shared<v1::FolderCache>();
+  if (!cache->ParseFromString(ReadFile(CachePath()).value_or("")) ||
+      cache->build_time() != OwnBuildTime()) {
+    return;
+  }
+  for (const v1::CachedFile& file : cache->files()) {
+    files_.emplace_hint(files_.end(), file.name(),
+                        std::shared_ptr<const v1::CachedFile>(cache, &file));
+  }
+}
+
+void FolderIndex::SaveCache() const {
+  if (!IsDir(layout_.state_dir())) return;
+  // Serialized messages that are joined parse as one, so no second copy of the files is built.
+  v1::FolderCache part;
+  part.set_build_time(OwnBuildTime());
+  std::string bytes = part.SerializeAsString();
+  for (const auto& [name, file] : files_) {
+    part.Clear();
+    *part.add_files() = *file;
+    part.AppendToString(&bytes);
+  }
+  ReplaceFile(CachePath(), bytes, Sync::kNo).IgnoreError();
+}
+
+}  // namespace platy

@@ -1,0 +1,24 @@
+// Dependency graphs over the numbers 0..n-1. Nothing here recurses, so depth is no limit.
+#ifndef PLATY_COORDINATOR_BACKLOG_GRAPH_H_
+#define PLATY_COORDINATOR_BACKLOG_GRAPH_H_
+
+#include <vector>
+
+namespace platy {
+
+// For each node, the nodes that it depends on.
+using Dependencies = std::vector<std::vector<int>>;
+
+struct Ordering {
+  // Every node; outside cycles, each after those that it depends on.
+  std::vector<int> order;
+  // Cycles that share no node, each with its first node repeated at the end. Without them there
+  // would be none.
+  std::vector<std::vector<int>> cycles;
+};
+
+Ordering Order(const Dependencies& dependencies);
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_BACKLOG_GRAPH_H_

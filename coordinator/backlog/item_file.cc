@@ -1,0 +1,206 @@
+#include "coordinator/backlog/item_file.h"
+
+#include <yaml-cpp/emitter.h>
+#include <yaml-cpp/emittermanip.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "common/base/enums.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "coordinator/backlog/yaml_fields.h"
+
+namespace platy {
+namespace {
+
+struct Document {
+  Fields front;
+  std::string body;
+  int body_line;
+};
+
+std::optional<Document> ParseDocument(absl::string_view bytes, Problems problems) {
+  const std::optional<std::string> text = DecodeFile(bytes, problems);
+  if (!text) return std::nullopt;
+  int number = 0;
+  const char* start = nullptr;
+  for (const absl::string_view line : absl::StrSplit(*text, '\n')) {
+    ++number;
+    const absl::string_view trimmed = absl::StripTrailingAsciiWhitespace(line);
+    if (start == nullptr) {
+      if (trimmed.empty()) continue;
+      if (trimmed != "---") break;
+      start = line.end();
+      problems.first_line = number;
+    } else if (trimmed == "---") {
+      std::optional<Fields> front = Fields::Parse(std::string(start, line.begin()), problems);
+      if (!front) return std::nullopt;
+      const absl::string_view body = absl::string_view(*text).substr(line.end() - text->data());
+      return Document{*std::move(front), std::string(absl::StripAsciiWhitespace(body)), number};
+    }
+  }
+  if (start == nullptr) {
+    problems.Add(number, "the file must start with front matter between two `---` lines");
+  } else {
+    problems.Add(problems.first_line, "the front matter has no closing `---` line");
+  }
+  return std::nullopt;
+}
+
+void RequireHeadings(const Document& document, const Problems& problems) {
+  std::set<std::string> headings;
+  for (absl::string_view line : absl::StrSplit(document.body, '\n')) {
+    if (!absl::ConsumePrefix(&line, "##")) continue;
+    line = line.substr(0, line.find_last_not_of(" \t#:") + 1);
+    headings.insert(absl::AsciiStrToLower(OneLine(line)));
+  }
+  for (const char* heading : {"Goal", "Implementation Contract", "Acceptance"}) {
+    if (headings.count(absl::AsciiStrToLower(heading)) != 0) continue;
+    problems.Add(document.body_line + 1, absl::StrCat("the heading `## ", heading, "` is missing"));
+  }
+}
+
+v1::ExternalRef ReadExternalRef(Fields& fields) {
+  v1::ExternalRef ref;
+  ref.set_provider(fields.RequiredText("provider"));
+  ref.set_kind(fields.RequiredText("kind"));
+  ref.set_id(fields.RequiredText("id"));
+  if (auto url = fields.Text("url")) ref.set_url(*url);
+  if (auto locator = fields.Text("locator")) ref.set_locator(*locator);
+  if (auto time = fields.Text("imported_at")) ref.set_imported_at(*time);
+  if (auto hash = fields.Text("source_hash")) ref.set_source_hash(*hash);
+  if (ref.url().empty() && ref.locator().empty()) fields.Complain("url", "or locator is needed");
+  return ref;
+}
+
+void AppendList(std::string& text, absl::string_view key, const Strings& values) {
+  absl::StrAppend(&text, key, values.empty() ? ": []\n" : ":\n");
+  for (const std::string& value : values) absl::StrAppend(&text, "- ", YamlScalar(value), "\n");
+}
+
+}  // namespace
+
+bool IsItemId(absl::string_view text) {
+  const size_t hyphen = text.find('-');
+  if (hyphen == 0 || hyphen == text.npos || text.size() - hyphen < 4 || text.size() > 64)
+    return false;
+  return std::all_of(text.begin(), text.begin() + hyphen, absl::ascii_isupper) &&
+         std::all_of(text.begin() + hyphen + 1, text.end(), absl::ascii_isdigit);
+}
+
+bool ByItemId::operator()(absl::string_view a, absl::string_view b) const {
+  return std::tuple(a.substr(0, a.find('-')), a.size(), a) <
+         std::tuple(b.substr(0, b.find('-')), b.size(), b);
+}
+
+std::string IdFromPath(const std::string& path) {
+  const std::string name = BaseName(path);
+  return absl::AsciiStrToUpper(name.substr(0, name.rfind('.')));
+}
+
+v1::Item ParseItem(const std::string& path, absl::string_view bytes) {
+  v1::Item item;
+  item.set_path(path);
+  const std::string stem = IdFromPath(path);
+  if (IsItemId(stem)) item.set_id(stem);
+  const Problems problems = {path, item.mutable_problems()};
+  std::optional<Document> document = ParseDocument(bytes, problems);
+  if (!document) return item;
+
+  Fields& front = document->front;
+  const std::string id = absl::AsciiStrToUpper(OneLine(front.RequiredText("id"), 64));
+  if (item.id().empty()) item.set_id(id);
+  if (!id.empty() && !IsItemId(id)) {
+    front.Complain("id", absl::StrCat("\"", id, "\" must be letters, a hyphen and three digits or ",
+                                      "more, such as PROJ-001"));
+  } else if (!id.empty() && id != stem) {
+    front.Complain("id", absl::StrCat("is ", id, ", so the file must be named ", id, ".md"));
+  }
+  item.set_title(OneLine(front.RequiredText("title")));
+  front.Require("priority");
+  item.set_priority(front.Enum<v1::Priority>("priority"));
+  front.Require("type");
+  item.set_type(front.Enum<v1::ItemType>("type"));
+  item.set_area(front.RequiredText("area"));
+  item.set_epic(front.RequiredText("epic"));
+  item.set_epic_line(front.Line("epic"));
+  *item.mutable_depends_on() = front.Ids("depends_on");
+  item.set_depends_on_line(front.Line("depends_on"));
+  *item.mutable_owned_surfaces() = front.Paths("owned_surfaces");
+  for (Fields& ref : front.Sections("external_refs"))
+    *item.add_external_refs() = ReadExternalRef(ref);
+  item.set_execution_path(front.Enum<v1::ExecutionPath>("execution_path"));
+  item.set_planning_gate(front.Enum<v1::PlanningGate>("planning_gate"));
+  front.RejectMisspelt();
+  RequireHeadings(*document, problems);
+  item.set_body(std::move(document->body));
+  return item;
+}
+
+v1::Epic ParseEpic(const std::string& path, absl::string_view bytes) {
+  v1::Epic epic;
+  epic.set_path(path);
+  epic.set_id(absl::AsciiStrToLower(IdFromPath(path)));
+  std::optional<Document> document = ParseDocument(bytes, {path, epic.mutable_problems()});
+  if (!document) return epic;
+  Fields& front = document->front;
+  const std::string id = front.RequiredText("id");
+  if (!id.empty() && !absl::EqualsIgnoreCase(id, epic.id())) {
+    front.Complain("id", "must be the same as the file's name");
+  }
+  epic.set_title(front.RequiredText("title"));
+  front.Require("status");
+  front.Choice("status", {"active", "archived"});
+  front.Require("priority");
+  front.Enum<v1::Priority>("priority");
+  front.RequiredText("area");
+  return epic;
+}
+
+std::string FormatItem(const v1::Item& item) {
+  std::string text =
+      absl::StrCat("---\nid: ", item.id(), "\ntitle: ", YamlScalar(item.title()),
+                   "\npriority: ", Spell(item.priority()), "\ntype: ", Spell(item.type()),
+                   "\narea: ", YamlScalar(item.area()), "\nepic: ", YamlScalar(item.epic()), "\n");
+  AppendList(text, "depends_on", item.depends_on());
+  AppendList(text, "owned_surfaces", item.owned_surfaces());
+  text += item.external_refs().empty() ? "external_refs: []\n" : "external_refs:\n";
+  for (const v1::ExternalRef& ref : item.external_refs()) {
+    absl::StrAppend(&text, "- provider: ", YamlScalar(ref.provider()), "\n");
+    for (const auto& [key, value] : {std::pair("kind", &ref.kind()),
+                                     {"id", &ref.id()},
+                                     {"url", &ref.url()},
+                                     {"locator", &ref.locator()},
+                                     {"imported_at", &ref.imported_at()},
+                                     {"source_hash", &ref.source_hash()}}) {
+      if (!value->empty()) absl::StrAppend(&text, "  ", key, ": ", YamlScalar(*value), "\n");
+    }
+  }
+  if (item.execution_path() != v1::EXECUTION_PATH_UNSPECIFIED) {
+    absl::StrAppend(&text, "execution_path: ", Spell(item.execution_path()), "\n");
+  }
+  if (item.planning_gate() != v1::PLANNING_GATE_UNSPECIFIED) {
+    absl::StrAppend(&text, "planning_gate: ", Spell(item.planning_gate()), "\n");
+  }
+  return absl::StrCat(text, "---\n\n", item.body(), "\n");
+}
+
+std::string YamlScalar(const std::string& text) {
+  YAML::Emitter emitter;
+  // Other readers would take these for a number or a truth value.
+  double number = 0;
+  bool truth = false;
+  if (absl::SimpleAtod(text, &number) || absl::SimpleAtob(text, &truth))
+    emitter << YAML::DoubleQuoted;
+  emitter << text;
+  return emitter.c_str();
+}
+
+}  // namespace platy

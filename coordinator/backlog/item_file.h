@@ -1,0 +1,39 @@
+// The files of items and epics: YAML front matter, then Markdown.
+#ifndef PLATY_COORDINATOR_BACKLOG_ITEM_FILE_H_
+#define PLATY_COORDINATOR_BACKLOG_ITEM_FILE_H_
+
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "platy/v1/project.pb.h"
+
+namespace platy {
+
+// The most that an item, an epic, a plan or platy.yaml may hold.
+inline constexpr size_t kMaxProjectFileBytes = 1 << 20;
+
+// Capital letters, a hyphen and three digits or more.
+bool IsItemId(absl::string_view text);
+
+// Ids in the order that people expect: PROJ-999 before PROJ-1000.
+struct ByItemId {
+  bool operator()(absl::string_view a, absl::string_view b) const;
+};
+
+// The id that a file's name stands for.
+std::string IdFromPath(const std::string& path);
+
+// `path` is relative to the project. The item's id comes from the file's name, unless that is no
+// id; then from the front matter, if at all.
+v1::Item ParseItem(const std::string& path, absl::string_view bytes);
+v1::Epic ParseEpic(const std::string& path, absl::string_view bytes);
+
+// The front matter and the body. Whatever text the fields hold, ParseItem gives it back.
+std::string FormatItem(const v1::Item& item);
+
+// A YAML scalar on one line, quoted only if it has to be.
+std::string YamlScalar(const std::string& text);
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_BACKLOG_ITEM_FILE_H_

@@ -1,0 +1,71 @@
+#include "coordinator/backlog/project.h"
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+
+namespace platy {
+
+ProjectView Project::View(const std::string& branch) {
+  ProjectView view;
+  view.config = LoadConfig(layout_.root);
+  view.branch = !branch.empty() ? branch : view.config.run.branch();
+  if (view.branch.empty()) {
+    view.branch = WithRepository([](git::Repository& repository) -> absl::StatusOr<std::string> {
+                    return CleanUtf8(repository.CurrentBranch().value_or(""));
+                  }).value_or("");
+  }
+  absl::MutexLock lock(&mutex_);
+  Refresh(items_, view.config.items_dir, FolderIndex::Kind::kItems);
+  Refresh(epics_, view.config.epics_dir, FolderIndex::Kind::kEpics);
+  Refresh(plans_, "backlog/plans", FolderIndex::Kind::kPlans);
+  view.tip = Follow(view.branch);
+
+  Branch& entry = BranchNamed(view.branch);
+  const std::pair versions(files_version_, entry.closure.version());
+  if (entry.backlog == nullptr || entry.versions != versions) {
+    entry.backlog = std::make_shared<Backlog>(*items_, *epics_, *plans_, entry.closure);
+    entry.versions = versions;
+  }
+  view.backlog = entry.backlog;
+  view.files_version = files_version_;
+  return view;
+}
+
+absl::StatusOr<bool> Project::HasLanded(const std::string& branch, const std::string& id) {
+  absl::MutexLock lock(&mutex_);
+  RETURN_IF_ERROR(Follow(branch).status());
+  return BranchNamed(branch).closure.CommitOf(id) != nullptr;
+}
+
+Project::Branch& Project::BranchNamed(const std::string& name) {
+  const auto found = branches_.find(name);
+  if (found != branches_.end()) return found->second;
+  return branches_.emplace(name, Branch{ClosureIndex(layout_, name)}).first->second;
+}
+
+absl::StatusOr<std::string> Project::Follow(const std::string& branch) {
+  ClosureIndex& closure = BranchNamed(branch).closure;
+  return WithRepository([&](git::Repository& repository) -> absl::StatusOr<std::string> {
+    absl::StatusOr<std::string> tip = repository.Tip(branch);
+    if (absl::IsNotFound(tip.status())) {
+      return absl::FailedPreconditionError(
+          repository.CurrentBranch() == branch
+              ? absl::StrCat("the branch ", branch,
+                             " has no commit yet; make a first one: git add ",
+                             "-A && git commit -m \"Start\"")
+              : absl::StrCat("there is no branch ", branch, "; create it with `git branch ", branch,
+                             "`, or correct run.branch in platy.yaml"));
+    }
+    if (tip.ok()) RETURN_IF_ERROR(closure.AdvanceTo(repository, *tip));
+    return tip;
+  });
+}
+
+void Project::Refresh(std::optional<FolderIndex>& index, const std::string& folder,
+                      FolderIndex::Kind kind) {
+  const bool moved = !index || index->folder() != folder;
+  if (moved) index.emplace(layout_, folder, kind);
+  if (index->Refresh() || moved) ++files_version_;
+}
+
+}  // namespace platy

@@ -1,0 +1,82 @@
+// The project's files and branch as they are now.
+#ifndef PLATY_COORDINATOR_BACKLOG_PROJECT_H_
+#define PLATY_COORDINATOR_BACKLOG_PROJECT_H_
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "common/base/layout.h"
+#include "common/git/repository.h"
+#include "coordinator/backlog/backlog.h"
+#include "coordinator/backlog/config.h"
+
+namespace platy {
+
+struct ProjectView {
+  Config config;
+  // Empty if HEAD is detached, or there is no repository.
+  std::string branch;
+  // The branch's commit, or why there is none and what to do about it.
+  absl::StatusOr<std::string> tip;
+  // The same object for as long as nothing changes.
+  std::shared_ptr<const Backlog> backlog;
+  // Changes with the backlog's files, but not with the branch.
+  int64_t files_version = 0;
+};
+
+// Thread-safe.
+class Project {
+ public:
+  explicit Project(Layout layout) : layout_(std::move(layout)) {}
+
+  const Layout& layout() const { return layout_; }
+
+  // For `branch`; by default `run.branch`, else the one that is checked out. Shows every edit that
+  // was made before the call.
+  ProjectView View(const std::string& branch = "");
+
+  // Whether the branch has closed the item or landed the task.
+  absl::StatusOr<bool> HasLanded(const std::string& branch, const std::string& id);
+
+  // Runs `use` with the repository, one caller at a time. `use` returns a Status or StatusOr.
+  template <typename Function>
+  auto WithRepository(Function use) -> decltype(use(std::declval<git::Repository&>())) {
+    absl::MutexLock lock(&repository_mutex_);
+    if (repository_ == nullptr) {
+      auto opened = git::Repository::Open(layout_.root);
+      if (!opened.ok()) return opened.status();
+      repository_ = *std::move(opened);
+    }
+    return use(*repository_);
+  }
+
+ private:
+  struct Branch {
+    ClosureIndex closure;
+    std::shared_ptr<const Backlog> backlog;
+    std::pair<int64_t, int64_t> versions;
+  };
+
+  Branch& BranchNamed(const std::string& name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<std::string> Follow(const std::string& branch)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Refresh(std::optional<FolderIndex>& index, const std::string& folder, FolderIndex::Kind kind)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const Layout layout_;
+  absl::Mutex mutex_;
+  std::optional<FolderIndex> items_, epics_, plans_;
+  int64_t files_version_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::map<std::string, Branch> branches_ ABSL_GUARDED_BY(mutex_);
+
+  absl::Mutex repository_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
+  std::unique_ptr<git::Repository> repository_ ABSL_GUARDED_BY(repository_mutex_);
+};
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_BACKLOG_PROJECT_H_

@@ -1,0 +1,19 @@
+// Turns items and their plans into the tasks of a run.
+#ifndef PLATY_COORDINATOR_BACKLOG_WORK_PLAN_H_
+#define PLATY_COORDINATOR_BACKLOG_WORK_PLAN_H_
+
+#include <string>
+#include <vector>
+
+#include "coordinator/backlog/gates.h"
+#include "coordinator/state/task_graph.h"
+
+namespace platy {
+
+// The work of the items and of all their open dependencies, by id. An id without a file is held.
+std::vector<ItemWork> PlanWork(const Backlog& backlog, const std::vector<std::string>& item_ids,
+                               const v1::Workflow& workflow, const Approvals& approvals);
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_BACKLOG_WORK_PLAN_H_

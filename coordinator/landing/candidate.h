@@ -1,0 +1,29 @@
+// Building the commit that a branch would move to.
+#ifndef PLATY_COORDINATOR_LANDING_CANDIDATE_H_
+#define PLATY_COORDINATOR_LANDING_CANDIDATE_H_
+
+#include "absl/status/statusor.h"
+#include "common/git/repository.h"
+#include "coordinator/state/merge_queue.h"
+
+namespace platy {
+
+// Merges the work onto its parent in memory and checks its scope. Only the work's tree is used:
+// nothing that an agent wrote in a commit message reaches the branch.
+absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
+                                                 const BuildCandidate& order);
+
+struct StartingPoint {
+  // The branch's tip.
+  std::string head;
+  // A commit whose tree is the saved work merged with `head`; `head` itself if there is none.
+  std::string start;
+  std::vector<std::string> conflicts;
+};
+
+absl::StatusOr<StartingPoint> PrepareStart(git::Repository& repository, const std::string& branch,
+                                           const v1::Work& saved, const v1::Identity& author);
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_LANDING_CANDIDATE_H_

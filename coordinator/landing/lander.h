@@ -1,0 +1,37 @@
+// Carries out the merge queue's effects in git.
+#ifndef PLATY_COORDINATOR_LANDING_LANDER_H_
+#define PLATY_COORDINATOR_LANDING_LANDER_H_
+
+#include <memory>
+#include <string>
+
+#include "coordinator/backlog/project.h"
+#include "coordinator/state/merge_queue.h"
+
+namespace platy {
+
+// Not thread-safe. It has a repository handle of its own, so that landing delays no reader. An
+// error in git blocks the landings concerned, with its message as the reason.
+class Lander {
+ public:
+  explicit Lander(Project& project) : project_(project) {}
+
+  BuildResult Build(const BuildCandidate& order);
+  MoveResult Move(const MoveBranch& order);
+  // Whether the blocked landing is worth another try.
+  bool Probe(const ProbeLanding& order);
+
+ private:
+  absl::Status OpenRepository();
+  absl::StatusOr<BuildResult> TryBuild(const BuildCandidate& order);
+  // UNAVAILABLE if the user is in the middle of something.
+  absl::StatusOr<MoveResult> TryMove(const MoveBranch& order);
+  absl::StatusOr<bool> TryProbe(const ProbeLanding& order);
+
+  Project& project_;
+  std::unique_ptr<git::Repository> repository_;
+};
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_LANDING_LANDER_H_
