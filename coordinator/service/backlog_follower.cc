@@ -1,0 +1,81 @@
+#include "coordinator/service/backlog_follower.h"
+
+#include <limits>
+
+#include "coordinator/backlog/work_plan.h"
+
+namespace platy {
+namespace {
+
+constexpr absl::Duration kInterval = absl::Milliseconds(300);
+
+struct ActiveRun {
+  std::string id;
+  std::string branch;
+  // Nothing is in flight, so a new tip is somebody else's doing.
+  bool stalled;
+};
+
+}  // namespace
+
+BacklogFollower::BacklogFollower(Project& project, Engine& engine)
+    : project_(project), engine_(engine), thread_(&BacklogFollower::Follow, this) {}
+
+BacklogFollower::~BacklogFollower() {
+  closing_ = true;
+  engine_.Wake();
+  thread_.join();
+}
+
+void BacklogFollower::Follow() {
+  const auto closing = [this] { return closing_.load(); };
+  std::map<std::string, Seen> seen;
+  while (!closing_) {
+    std::vector<ActiveRun> runs;
+    Approvals approvals;
+    int64_t last_event = 0;
+    const absl::Status read = engine_.Execute([&](State& state) {
+      for (const auto& run : state.active_runs()) {
+        const int busy = run->count[v1::TASK_STATE_RUNNING] + run->count[v1::TASK_STATE_MERGING];
+        runs.push_back({run->id(), run->settings().branch(), busy == 0});
+      }
+      approvals = state.approvals();
+      last_event = state.ledger().last_event();
+      return absl::OkStatus();
+    });
+    if (!read.ok()) return;
+    for (const ActiveRun& run : runs)
+      Update(run.id, run.branch, run.stalled, approvals, seen[run.id]);
+    if (runs.empty()) {
+      seen.clear();
+      engine_.AwaitEvents(last_event, absl::InfiniteDuration(), closing);
+    }
+    engine_.AwaitEvents(std::numeric_limits<int64_t>::max(), kInterval, closing);
+  }
+}
+
+void BacklogFollower::Update(const std::string& run_id, const std::string& branch, bool stalled,
+                             const Approvals& approvals, Seen& seen) {
+  const ProjectView view = project_.View(branch);
+  if (!view.tip.ok() || !view.config.problems.empty()) return;
+  const Seen now = {view.files_version, view.config.workflow.SerializeAsString(), approvals,
+                    *view.tip};
+  if (now.files_version == seen.files_version && now.workflow == seen.workflow &&
+      now.approvals == seen.approvals && (!stalled || now.tip == seen.tip)) {
+    return;
+  }
+  seen = now;
+  std::vector<std::string> ids;
+  engine_.Post([&](State& state) {
+    const v1::Run* run = state.FindRun(run_id);
+    if (run != nullptr) ids.assign(run->item_ids().begin(), run->item_ids().end());
+    return absl::OkStatus();
+  });
+  const std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, approvals);
+  engine_.Post([&](State& state) {
+    state.UpdateRun(run_id, work);
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace platy

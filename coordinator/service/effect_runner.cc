@@ -1,0 +1,67 @@
+#include "coordinator/service/effect_runner.h"
+
+namespace platy {
+
+int64_t EffectRunner::AddSession(rpc::CallPtr call) {
+  absl::MutexLock lock(&mutex_);
+  sessions_[++last_session_] = std::move(call);
+  return last_session_;
+}
+
+rpc::CallPtr EffectRunner::RemoveSession(int64_t session) {
+  absl::MutexLock lock(&mutex_);
+  auto removed = sessions_.extract(session);
+  return removed.empty() ? nullptr : std::move(removed.mapped());
+}
+
+void EffectRunner::CarryOut(Effect effect) {
+  std::visit([this](auto& each) { Run(std::move(each)); }, effect);
+}
+
+void EffectRunner::Run(const SendOrder& effect) {
+  absl::MutexLock lock(&mutex_);
+  const auto session = sessions_.find(effect.session);
+  if (session != sessions_.end()) session->second->Send(effect.order);
+}
+
+void EffectRunner::Run(const DropSession& effect) {
+  if (const rpc::CallPtr call = RemoveSession(effect.session)) {
+    call->Finish(absl::UnavailableError("a lease of this worker expired; it must attend again"));
+  }
+}
+
+void EffectRunner::Run(BuildCandidate effect) {
+  git_thread_.Run([this, order = std::move(effect)] {
+    const BuildResult result = lander_.Build(order);
+    Answer(order.landing.branch(), [&](MergeQueue& queue) { queue.Built(order.build_id, result); });
+  });
+}
+
+void EffectRunner::Run(MoveBranch effect) {
+  git_thread_.Run([this, order = std::move(effect)] {
+    const MoveResult result = lander_.Move(order);
+    Answer(order.landings.front().branch(), [&](MergeQueue& queue) { queue.Moved(result); });
+  });
+}
+
+void EffectRunner::Run(ProbeLanding effect) {
+  absl::MutexLock lock(&mutex_);
+  if (!probing_.insert(effect.landing.task_id()).second) return;
+  git_thread_.Run([this, order = std::move(effect)] {
+    const std::string& task_id = order.landing.task_id();
+    if (lander_.Probe(order)) {
+      Answer(order.landing.branch(), [&](MergeQueue& queue) { queue.Unblock(task_id); });
+    }
+    absl::MutexLock inner(&mutex_);
+    probing_.erase(task_id);
+  });
+}
+
+void EffectRunner::Answer(const std::string& branch, absl::FunctionRef<void(MergeQueue&)> answer) {
+  engine_.Post([&](State& state) {
+    answer(state.queue(branch));
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace platy

@@ -1,0 +1,85 @@
+// Runs the state machine against real time and a real store.
+#ifndef PLATY_COORDINATOR_SERVICE_ENGINE_H_
+#define PLATY_COORDINATOR_SERVICE_ENGINE_H_
+
+#include <functional>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/synchronization/mutex.h"
+#include "common/base/status.h"
+#include "coordinator/state/state.h"
+#include "coordinator/store/store.h"
+
+namespace platy {
+
+// Commands take turns on the state. One writer commits all that has gathered in one synced
+// transaction, and only then answers and carries out effects. Thread-safe.
+class Engine {
+ public:
+  using Command = absl::FunctionRef<absl::Status(State&)>;
+  using Done = std::function<void(const absl::Status&)>;
+
+  static absl::StatusOr<std::unique_ptr<Engine>> Open(Store& store);
+  ~Engine() { Close(); }
+
+  // `carry_out` must not block. After a failed commit every command fails, and `on_failure` is
+  // told.
+  void Start(std::function<void(Effect)> carry_out, Done on_failure);
+  // Commits what is pending. Later commands fail with UNAVAILABLE.
+  void Close();
+
+  // Runs the command at once. `done` gets its status when everything up to it is on disk.
+  void Post(Command command, Done done = nullptr);
+  // The same, waiting for `done`. So what a command reads is never lost afterwards either.
+  absl::Status Execute(Command command);
+
+  // For a request with an id: runs `command` unless the request has been answered before.
+  template <typename Response>
+  absl::StatusOr<Response> ExecuteOnce(const std::string& request_id,
+                                       absl::FunctionRef<absl::Status(State&, Response&)> command) {
+    Response response;
+    RETURN_IF_ERROR(Execute([&](State& state) {
+      if (state.receipts().Recall(request_id, response)) return absl::OkStatus();
+      RETURN_IF_ERROR(command(state, response));
+      state.receipts().Keep(request_id, response);
+      return absl::OkStatus();
+    }));
+    return response;
+  }
+
+  // Returns when the log has grown past `sequence`, the time is up, the engine has closed, or
+  // `give_up` holds. That is looked at again after each Wake.
+  void AwaitEvents(int64_t sequence, absl::Duration timeout, absl::FunctionRef<bool()> give_up);
+  void Wake();
+
+ private:
+  Engine(Store& store, std::unique_ptr<State> state);
+
+  void Write();
+  // Waits for something to commit, firing deadlines meanwhile. False when there will be no more.
+  bool AwaitChanges() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  Store& store_;
+  std::function<void(Effect)> carry_out_;
+  Done on_failure_;
+  std::thread writer_;
+
+  absl::Mutex mutex_;
+  absl::CondVar wake_writer_;
+  absl::CondVar committed_;
+  const std::unique_ptr<State> state_ ABSL_PT_GUARDED_BY(mutex_);
+  std::vector<std::pair<Done, absl::Status>> waiting_ ABSL_GUARDED_BY(mutex_);
+  bool committing_ ABSL_GUARDED_BY(mutex_) = false;
+  int64_t last_committed_event_ ABSL_GUARDED_BY(mutex_);
+  // When the sleeping writer will wake by itself.
+  std::optional<int64_t> alarm_ms_ ABSL_GUARDED_BY(mutex_);
+  // Why no more commands are taken.
+  absl::Status refusal_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_SERVICE_ENGINE_H_

@@ -1,0 +1,264 @@
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+#include "common/base/enums.h"
+#include "common/base/text.h"
+#include "common/git/command.h"
+#include "coordinator/service/services.h"
+#include "coordinator/service/standing.h"
+#include "coordinator/service/task_logs.h"
+#include "coordinator/state/explain.h"
+
+namespace platy {
+namespace {
+
+constexpr int kHistoryShown = 20;
+constexpr int kMostWarnings = 20;
+constexpr int kMostDiffFiles = 1000;
+constexpr absl::Duration kLogInterval = absl::Milliseconds(100);
+
+absl::StatusOr<v1::GetStatusResponse> GetStatus(Services& services,
+                                                const v1::GetStatusRequest& request, rpc::Call&) {
+  const ProjectView view = services.project.View();
+  v1::GetStatusResponse response;
+  response.set_branch(view.branch);
+  response.set_closed_count(static_cast<int>(view.backlog->closed().size()));
+  if (!view.tip.ok()) response.add_warnings(MessageOf(view.tip.status()));
+  response.mutable_warnings()->MergeFrom(view.config.problems);
+  response.mutable_warnings()->MergeFrom(view.config.run_problems);
+  for (const std::string& warning : view.backlog->warnings()) {
+    if (response.warnings_size() < kMostWarnings) response.add_warnings(warning);
+  }
+  std::map<v1::ItemState, std::vector<Standing>> by_state;
+  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+    for (const auto& run : state.active_runs()) *response.add_runs() = ProgressOf(state, *run);
+    for (v1::Worker& worker : state.pool().Workers()) *response.add_workers() = std::move(worker);
+    for (const BacklogItem& item : view.backlog->items()) {
+      if (item.closed()) continue;
+      const Standing standing(item, view, state);
+      by_state[standing.state()].push_back(standing);
+    }
+    for (const auto& [item_state, standings] : by_state) {
+      for (const Standing& standing : standings) {
+        response.set_open_count(response.open_count() + 1);
+        if (response.open_count() <= request.offset()) continue;
+        if (response.items_size() < request.limit()) {
+          *response.add_items() = standing.ToStatus(state);
+        } else {
+          response.set_truncated(true);
+        }
+      }
+    }
+    return absl::OkStatus();
+  }));
+  std::string summary =
+      absl::StrCat(response.closed_count(), " closed, ", response.open_count(), " open");
+  const char* separator = ": ";
+  for (const auto& [state, standings] : by_state) {
+    absl::StrAppend(&summary, std::exchange(separator, ", "), standings.size(), " ", Spell(state));
+  }
+  SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED, summary + ".");
+  return response;
+}
+
+template <typename Record>
+absl::Status LoadHistory(Store& store, RowKind kind, const std::string& item_id,
+                         google::protobuf::RepeatedPtrField<Record>* records) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> values,
+                   store.History(kind, item_id, kHistoryShown));
+  for (const std::string& value : values) records->Add()->ParseFromString(value);
+  return absl::OkStatus();
+}
+
+v1::TaskStatus StatusOf(State& state, const TaskEntry& task) {
+  v1::TaskStatus status;
+  status.set_task_id(task.id());
+  status.set_state(task.state());
+  status.set_reason(ReasonFor(state, task));
+  if (task.record.has_work())
+    status.set_saved_ref(git::WorkRef(task.id(), task.record.work().commit()));
+  if (!task.record.landed_commit().empty()) status.set_landed_commit(task.record.landed_commit());
+  if (task.record.has_failure()) *status.mutable_failure() = task.record.failure();
+  return status;
+}
+
+absl::StatusOr<v1::ExplainItemResponse> ExplainItem(Services& services,
+                                                    const v1::ExplainItemRequest& request,
+                                                    rpc::Call&) {
+  const ProjectView view = services.project.View();
+  ASSIGN_OR_RETURN(const BacklogItem* item, view.backlog->Resolve(request.item_id()));
+  v1::ExplainItemResponse response;
+  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+    *response.mutable_item() = Standing(*item, view, state).ToStatus(state);
+    for (const TaskEntry* task : state.graph().TasksOf(item->id())) {
+      // Outside a run, only what has happened to a task is still true of it.
+      if (!item->closed() && (task->owner() != nullptr || task->record.attempts() > 0)) {
+        *response.add_tasks() = StatusOf(state, *task);
+      }
+    }
+    return absl::OkStatus();
+  }));
+  RETURN_IF_ERROR(
+      LoadHistory(services.store, RowKind::kAttempt, item->id(), response.mutable_attempts()));
+  RETURN_IF_ERROR(
+      LoadHistory(services.store, RowKind::kLanding, item->id(), response.mutable_landings()));
+  SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
+             absl::StrCat(item->id(), " is ", Spell(response.item().state()), ": ",
+                          response.item().reason()));
+  return response;
+}
+
+// The id in upper case, once it is known to name an item or one of its tasks.
+absl::StatusOr<std::string> KnownId(Services& services, const std::string& id) {
+  RETURN_IF_ERROR(services.project.View().backlog->Resolve(id).status());
+  return absl::AsciiStrToUpper(id);
+}
+
+absl::StatusOr<v1::ReadLogResponse> ReadLog(Services& services, const v1::ReadLogRequest& request,
+                                            rpc::Call&) {
+  ASSIGN_OR_RETURN(const std::string id, KnownId(services, request.item_id()));
+  const std::string dir = services.project.layout().logs_dir();
+  const size_t limit = request.max_bytes();
+  std::string text;
+  for (const std::string& task_id : TasksWithLogs(dir, id)) {
+    LogReader reader(dir, task_id);
+    for (std::string piece; !(piece = reader.Next()).empty();) {
+      text += piece;
+      if (text.size() > 4 * limit) text.erase(0, text.size() - 2 * limit);
+    }
+  }
+  v1::ReadLogResponse response;
+  response.set_text(Tail(text, limit));
+  response.set_truncated(text.size() > limit);
+  SetOutcome(response.mutable_outcome(),
+             text.empty() ? v1::OUTCOME_STATUS_SKIPPED : v1::OUTCOME_STATUS_COMPLETED,
+             text.empty() ? id + " has no log yet." : "The log of " + id + ".");
+  return response;
+}
+
+absl::Status StreamLog(Services& services, const v1::StreamLogRequest& request, rpc::Call& call) {
+  ASSIGN_OR_RETURN(const std::string id, KnownId(services, request.item_id()));
+  const std::string dir = services.project.layout().logs_dir();
+  std::map<std::string, LogReader> readers;
+  while (!call.closed()) {
+    // Settled before reading, so that the last lines are not missed.
+    bool more_to_come = false;
+    RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+      for (const TaskEntry* task : state.graph().TasksOf(id)) {
+        more_to_come |= task->owner() != nullptr && task->state() < v1::TASK_STATE_LANDED;
+      }
+      return absl::OkStatus();
+    }));
+    for (const std::string& task_id : TasksWithLogs(dir, id)) {
+      LogReader& reader = readers.try_emplace(task_id, dir, task_id).first->second;
+      v1::LogChunk chunk;
+      chunk.set_task_id(task_id);
+      while (call.Flush() && !(*chunk.mutable_text() = reader.Next()).empty()) call.Send(chunk);
+    }
+    if (!request.follow() || !more_to_come) break;
+    absl::SleepFor(kLogInterval);
+  }
+  return absl::OkStatus();
+}
+
+// Pairs of commits whose differences are the work on `id`: what has landed, then what is saved.
+absl::StatusOr<std::vector<std::pair<std::string, std::string>>> ChangesOf(
+    Services& services, const std::string& typed) {
+  const ProjectView view = services.project.View();
+  ASSIGN_OR_RETURN(const BacklogItem* item, view.backlog->Resolve(typed));
+  const std::string id = absl::AsciiStrToUpper(typed);
+  std::vector<std::pair<std::string, std::string>> changes;
+  for (const auto& [task_id, commit] : item->landed_tasks) {
+    if (id == item->id() || id == task_id) changes.emplace_back(commit + "^", commit);
+  }
+  if (item->closed()) {
+    if (changes.empty()) changes.emplace_back(item->closed_by + "^", item->closed_by);
+    return changes;
+  }
+  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+    for (const TaskEntry* task : state.graph().TasksOf(id)) {
+      const v1::Work& work = task->record.work();
+      if (task->record.has_work()) changes.emplace_back(work.base(), work.commit());
+    }
+    return absl::OkStatus();
+  }));
+  return changes;
+}
+
+absl::StatusOr<v1::GetDiffResponse> GetDiff(Services& services, const v1::GetDiffRequest& request,
+                                            rpc::Call&) {
+  ASSIGN_OR_RETURN(const auto changes, ChangesOf(services, request.item_id()));
+  const git::Git git(services.project.layout().root);
+  const size_t limit = request.max_bytes();
+  v1::GetDiffResponse response;
+  std::string& patch = *response.mutable_patch();
+  std::set<std::string> files;
+  for (const auto& [from, to] : changes) {
+    ASSIGN_OR_RETURN(const auto names,
+                     git.List({"diff-tree", "-r", "-z", "--name-only", from, to}));
+    files.insert(names.begin(), names.end());
+    const auto done =
+        git.Run({"diff-tree", "-p", "-M", from, to}, {.on_output = [&](absl::string_view piece) {
+                  patch.append(piece.data(), piece.size());
+                  return patch.size() <= limit;
+                }});
+    if (patch.size() <= limit) RETURN_IF_ERROR(done.status());
+  }
+  response.set_truncated(patch.size() > limit || files.size() > kMostDiffFiles);
+  patch.resize(std::min(patch.size(), limit));
+  for (const std::string& name : files) {
+    if (response.files_size() < kMostDiffFiles) response.add_files(CleanUtf8(name));
+  }
+  SetOutcome(response.mutable_outcome(),
+             changes.empty() ? v1::OUTCOME_STATUS_SKIPPED : v1::OUTCOME_STATUS_COMPLETED,
+             changes.empty()
+                 ? "Nothing has landed or been saved yet; work is saved when an attempt ends."
+                 : Count(files.size(), "file") + " changed.");
+  return response;
+}
+
+absl::StatusOr<v1::ListEventsResponse> ListEvents(Services& services,
+                                                  const v1::ListEventsRequest& request,
+                                                  rpc::Call& call) {
+  std::string item_id;
+  if (!request.item_id().empty()) {
+    const ProjectView view = services.project.View();
+    ASSIGN_OR_RETURN(const BacklogItem* item, view.backlog->Resolve(request.item_id()));
+    item_id = item->id();
+  }
+  const absl::Time deadline = absl::Now() + absl::Seconds(request.wait_seconds());
+  EventWaiter waiter(services.engine, call);
+  std::vector<v1::Event> events;
+  int64_t last_event = 0;
+  do {
+    RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+      last_event = state.ledger().last_event();
+      return absl::OkStatus();
+    }));
+    ASSIGN_OR_RETURN(events, services.store.Events(request.cursor(), item_id, request.limit() + 1));
+  } while (events.empty() && absl::Now() < deadline &&
+           waiter.Await(last_event, deadline - absl::Now()));
+
+  v1::ListEventsResponse response;
+  response.set_has_more(static_cast<int>(events.size()) > request.limit());
+  if (response.has_more()) events.pop_back();
+  response.set_next_cursor(events.empty() ? request.cursor() : events.back().sequence());
+  response.mutable_events()->Add(events.begin(), events.end());
+  SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
+             Count(events.size(), "event") + ".");
+  return response;
+}
+
+}  // namespace
+
+void AddInspectService(Services& services, rpc::Handlers& handlers) {
+  Serve(services, handlers, GetStatus);
+  Serve(services, handlers, ExplainItem);
+  Serve(services, handlers, ReadLog);
+  Serve(services, handlers, StreamLog);
+  Serve(services, handlers, GetDiff);
+  Serve(services, handlers, ListEvents);
+}
+
+}  // namespace platy

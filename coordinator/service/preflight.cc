@@ -1,0 +1,127 @@
+#include "coordinator/service/preflight.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/git/command.h"
+
+namespace platy {
+namespace {
+
+constexpr int kMostWorkers = 1024;
+constexpr size_t kMostBacklogWarnings = 10;
+
+absl::Status SetIdentities(const std::string& root, const v1::Caller& caller, v1::Run& run) {
+  const git::Git git(root);
+  const auto author = caller.has_author() ? caller.author() : git.IdentityOf("AUTHOR");
+  const auto committer = caller.has_committer() ? caller.committer() : git.IdentityOf("COMMITTER");
+  if (!author.ok() || !committer.ok() || author->email().empty() || committer->email().empty()) {
+    return absl::FailedPreconditionError(
+        "git has no identity to commit with; set one with `git config --global user.name \"Your "
+        "Name\"` and `git config --global user.email you@example.com`");
+  }
+  *run.mutable_author() = *author;
+  *run.mutable_committer() = *committer;
+  return absl::OkStatus();
+}
+
+absl::Status RefuseUnsupported(const git::Repository& repository, const std::string& tip) {
+  for (const std::string& name : ListDir(repository.common_dir() + "objects/pack")) {
+    if (!absl::EndsWith(name, ".promisor")) continue;
+    return absl::FailedPreconditionError(
+        "this is a partial clone, and workers need every object; clone again without --filter");
+  }
+  ASSIGN_OR_RETURN(const git::Entry attributes, repository.EntryAt(tip, ".gitattributes"));
+  if (attributes.mode != git::kModeFile) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::string text, repository.ReadBlob(attributes.id));
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    if (absl::StartsWith(line, "#") || !absl::StrContains(line, "filter=lfs")) continue;
+    return absl::FailedPreconditionError(
+        "this repository uses Git LFS, whose files this version of Platy cannot give to agents");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFiles(const git::Repository& repository, const std::string& root,
+                        const std::string& tip, v1::Run& run) {
+  for (const std::string& path : run.settings().copy()) {
+    ASSIGN_OR_RETURN(const git::Entry entry, repository.EntryAt(tip, path));
+    if (entry.mode != 0 || path == "." || Covers(".git", path) || Covers(".platy", path)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("platy.yaml: run.copy names ", path,
+                       ", which belongs to git or Platy; list only ignored files"));
+    }
+    if (!Exists(root + "/" + path))
+      run.add_warnings("run.copy names " + path + ", which does not exist");
+  }
+  for (const std::string name : {"AGENTS.md", "CLAUDE.md"}) {
+    const absl::StatusOr<std::string> text = ReadFile(root + "/" + name);
+    ASSIGN_OR_RETURN(const git::Entry entry, repository.EntryAt(tip, name));
+    if (!text.ok() || entry.mode == git::kModeSymlink || git::HashBlob(*text) == entry.id ||
+        git::Git(root).Run({"hash-object", "--", name}).value_or("?") == entry.id) {
+      continue;
+    }
+    run.add_warnings(absl::StrCat(name, " is not committed to ", run.settings().branch(),
+                                  " as it is now, and agents see only committed files"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
+                                  const v1::StartRunRequest& request) {
+  const Config& config = view.config;
+  const std::string& root = project.layout().root;
+  Strings problems = config.problems;
+  problems.MergeFrom(config.run_problems);
+  if (!problems.empty()) return absl::InvalidArgumentError(absl::StrJoin(problems, "\n"));
+  if (request.workers() < 0 || request.workers() > kMostWorkers) {
+    return absl::InvalidArgumentError(absl::StrCat("workers must be from 0 to ", kMostWorkers));
+  }
+  RETURN_IF_ERROR(view.tip.status());
+  if (view.branch.empty()) {
+    return absl::FailedPreconditionError(
+        "HEAD is detached, so there is no branch to land on; check one out, or set run.branch");
+  }
+  if (!project.layout().IsProject()) {
+    return absl::FailedPreconditionError(
+        "this folder has no backlog; run `platy init`, then `platy add \"What to do\"`");
+  }
+
+  v1::Run run;
+  run.set_attached(request.attached());
+  run.set_wait(request.wait());
+  v1::RunSettings& settings = *run.mutable_settings() = config.run;
+  settings.set_branch(view.branch);
+  if (request.has_workers()) settings.set_workers(request.workers());
+  if (settings.verifiers() == 0) {
+    settings.set_verifiers(settings.workers() > 0 ? settings.workers()
+                                                  : std::max(config.run.workers(), 4));
+  }
+  RETURN_IF_ERROR(SetIdentities(root, request.caller(), run));
+  // Only the caller's own worker has the caller's PATH.
+  const bool runs_here = settings.workers() > 0 && request.has_caller() && !request.dry_run();
+  ASSIGN_OR_RETURN(
+      *settings.mutable_agent(),
+      ChooseAgent(config, request.agent(), root, runs_here ? &request.caller().path() : nullptr));
+
+  if (settings.verify().empty()) {
+    run.add_warnings(
+        "run.verify has no commands, so work will land WITHOUT VERIFICATION; add your test command "
+        "to platy.yaml");
+  }
+  RETURN_IF_ERROR(project.WithRepository([&](const git::Repository& repository) {
+    RETURN_IF_ERROR(RefuseUnsupported(repository, *view.tip));
+    return CheckFiles(repository, root, *view.tip, run);
+  }));
+  const std::vector<std::string>& warnings = view.backlog->warnings();
+  for (size_t i = 0; i < std::min(warnings.size(), kMostBacklogWarnings); ++i)
+    run.add_warnings(warnings[i]);
+  return run;
+}
+
+}  // namespace platy

@@ -1,0 +1,320 @@
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+#include "common/base/text.h"
+#include "coordinator/backlog/work_plan.h"
+#include "coordinator/service/preflight.h"
+#include "coordinator/service/services.h"
+#include "coordinator/state/explain.h"
+
+namespace platy {
+namespace {
+
+constexpr int kEventsPerUpdate = 500;
+// A watcher hears at least this often, for the jobs' activity, and at most that often.
+constexpr absl::Duration kLongestSilence = absl::Milliseconds(250);
+constexpr absl::Duration kShortestSilence = absl::Milliseconds(15);
+constexpr absl::Duration kCancelPatience = absl::Seconds(20);
+
+absl::Status UnknownRun(const std::string& run_id) {
+  return absl::NotFoundError(run_id.empty() ? "no run has been started; start one first"
+                                            : "there is no recent run " + OneLine(run_id, 60));
+}
+
+absl::StatusOr<std::vector<std::string>> ChooseItems(const Backlog& backlog, const Strings& named) {
+  std::vector<std::string> ids;
+  for (const std::string& name : named) {
+    ASSIGN_OR_RETURN(const BacklogItem* item, backlog.Resolve(name));
+    if (!item->closed()) ids.push_back(item->id());
+  }
+  for (const BacklogItem& item : backlog.items()) {
+    if (named.empty() && !item.closed()) ids.push_back(item.id());
+  }
+  return ids;
+}
+
+// Plays the run on a state of its own, in which every task lands at once.
+absl::Status Rehearse(const v1::Run& run, const std::vector<ItemWork>& work,
+                      v1::StartRunResponse& response) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<State> state, State::Restore("", {}, {}));
+  ASSIGN_OR_RETURN(const std::string run_id, state->StartRun(run, work));
+  RunEntry& entry = *state->FindActiveRun(run_id);
+  while (TaskEntry* task = state->graph().Next(entry)) {
+    response.add_order(task->id());
+    state->graph().Land(*task, "");
+  }
+  state->Settle();
+  *response.mutable_blocked() = state->FindRun(run_id)->report().blocked();
+  SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
+             absl::StrCat("A run would work ", Count(response.order_size(), "task"), "; ",
+                          Count(response.blocked_size(), "item"), " blocked."));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::StartRunResponse> StartRun(Services& services,
+                                              const v1::StartRunRequest& request, rpc::Call&) {
+  v1::StartRunResponse planned;
+  Approvals approvals;
+  bool answered = false;
+  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+    answered = state.receipts().Recall(request.request_id(), planned);
+    approvals = state.approvals();
+    return absl::OkStatus();
+  }));
+  if (answered) return planned;
+
+  const ProjectView view = services.project.View();
+  ASSIGN_OR_RETURN(const v1::Run run, Preflight(services.project, view, request));
+  ASSIGN_OR_RETURN(const std::vector<std::string> ids,
+                   ChooseItems(*view.backlog, request.item_ids()));
+  const std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, approvals);
+  planned.set_branch(view.branch);
+  planned.set_agent(run.settings().agent().name());
+  planned.set_workers(run.settings().workers());
+  planned.set_verifiers(run.settings().verifiers());
+  planned.set_item_count(static_cast<int>(work.size()));
+  *planned.mutable_warnings() = run.warnings();
+  if (work.empty()) {
+    SetOutcome(planned.mutable_outcome(), v1::OUTCOME_STATUS_SKIPPED,
+               request.item_ids().empty() ? "No item is open." : "Those items are closed already.",
+               "Add items with create_backlog_items, or `platy add`.");
+    return planned;
+  }
+  if (request.dry_run()) {
+    RETURN_IF_ERROR(Rehearse(run, work, planned));
+    return planned;
+  }
+  return services.engine.ExecuteOnce<v1::StartRunResponse>(
+      request.request_id(), [&](State& state, v1::StartRunResponse& response) {
+        response = planned;
+        response.set_cursor(state.ledger().last_event());
+        ASSIGN_OR_RETURN(*response.mutable_run_id(), state.StartRun(run, work));
+        SetOutcome(
+            response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
+            absl::StrCat("Started ", response.run_id(), " on ", Count(work.size(), "item"), "."),
+            "Call wait_run until it is done.");
+        return absl::OkStatus();
+      });
+}
+
+// Returns the sequence number of the last event that the report reflects.
+absl::StatusOr<int64_t> ReadReport(Engine& engine, std::string& run_id, bool even_if_active,
+                                   v1::RunReport& report) {
+  int64_t sequence = 0;
+  RETURN_IF_ERROR(engine.Execute([&](State& state) {
+    const v1::Run* run = state.FindRun(run_id);
+    if (run == nullptr) return UnknownRun(run_id);
+    run_id = run->id();
+    sequence = state.ledger().last_event();
+    if (run->has_report()) {
+      report = run->report();
+    } else if (even_if_active) {
+      report = ReportOn(state, *state.FindActiveRun(run_id));
+    }
+    return absl::OkStatus();
+  }));
+  return sequence;
+}
+
+absl::StatusOr<v1::WaitRunResponse> WaitRun(Services& services, const v1::WaitRunRequest& request,
+                                            rpc::Call& call) {
+  const absl::Time deadline = absl::Now() + absl::Seconds(request.timeout_seconds());
+  EventWaiter waiter(services.engine, call);
+  v1::WaitRunResponse response;
+  v1::RunReport& report = *response.mutable_report();
+  std::string run_id = request.run_id();
+  while (true) {
+    ASSIGN_OR_RETURN(const int64_t sequence,
+                     ReadReport(services.engine, run_id, absl::Now() >= deadline, report));
+    if (!report.run_id().empty() || !waiter.Await(sequence, deadline - absl::Now())) break;
+  }
+  response.set_done(report.state() >= v1::RUN_STATE_FINISHED);
+  const bool troubled = !report.failed().empty() || !report.blocked().empty();
+  SetOutcome(
+      response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
+      absl::StrCat(run_id, response.done() ? " has ended: " : " goes on: ", Summarize(report), "."),
+      !response.done() ? "Call wait_run again."
+      : troubled       ? "Call explain_item for each item that did not land."
+                       : "");
+  const auto cut = [&](auto* list) {
+    if (list->size() <= request.limit()) return;
+    list->DeleteSubrange(request.limit(), list->size() - request.limit());
+    response.set_truncated(true);
+  };
+  cut(report.mutable_landed());
+  for (auto* list : {report.mutable_failed(), report.mutable_blocked(), report.mutable_pending()})
+    cut(list);
+  return response;
+}
+
+// Sends how the run stands, after all its events up to then. Returns whether it has ended.
+absl::StatusOr<bool> SendUpdate(Services& services, const std::string& run_id, int64_t& cursor,
+                                rpc::Call& call) {
+  v1::RunUpdate standing;
+  int64_t last_event = 0;
+  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+    const v1::Run* run = state.FindRun(run_id);
+    if (run == nullptr) return UnknownRun(run_id);
+    last_event = state.ledger().last_event();
+    if (run->has_report()) {
+      *standing.mutable_report() = run->report();
+    } else {
+      *standing.mutable_progress() = ProgressOf(state, *state.FindActiveRun(run->id()));
+    }
+    return absl::OkStatus();
+  }));
+  while (cursor < last_event) {
+    ASSIGN_OR_RETURN(std::vector<v1::Event> events,
+                     services.store.Events(cursor, "", kEventsPerUpdate));
+    if (standing.events_size() >= kEventsPerUpdate) {
+      v1::RunUpdate earlier;
+      earlier.mutable_events()->Swap(standing.mutable_events());
+      call.Send(earlier);
+    }
+    cursor = events.empty() ? last_event : events.back().sequence();
+    for (v1::Event& event : events) {
+      if (event.run_id() == run_id) *standing.add_events() = std::move(event);
+    }
+  }
+  call.Send(standing);
+  return standing.has_report();
+}
+
+absl::Status WatchRun(Services& services, const v1::WatchRunRequest& request, rpc::Call& call) {
+  const auto tell = [&](void (State::*what)(const std::string&)) {
+    services.engine.Post([&](State& state) {
+      (state.*what)(request.run_id());
+      return absl::OkStatus();
+    });
+  };
+  ++services.watchers;
+  tell(&State::WatcherCame);
+  const absl::Cleanup leave = [&] {
+    tell(&State::WatcherLeft);
+    --services.watchers;
+  };
+  EventWaiter waiter(services.engine, call);
+  for (int64_t cursor = request.cursor(); true;) {
+    ASSIGN_OR_RETURN(const bool ended, SendUpdate(services, request.run_id(), cursor, call));
+    if (!call.Flush() || ended) return absl::OkStatus();
+    absl::SleepFor(kShortestSilence);
+    waiter.Await(cursor, kLongestSilence);
+  }
+}
+
+absl::StatusOr<v1::StopRunResponse> StopRun(Services& services, const v1::StopRunRequest& request,
+                                            rpc::Call&) {
+  return services.engine.ExecuteOnce<v1::StopRunResponse>(
+      request.request_id(), [&](State& state, v1::StopRunResponse& response) {
+        const v1::Run* run = state.FindRun(request.run_id());
+        if (run == nullptr) return UnknownRun(request.run_id());
+        if (run->has_report()) {
+          SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_SKIPPED,
+                     run->id() + " has ended already.");
+        } else {
+          state.StopRun(run->id(), "on request");
+          SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
+                     run->id() + " is saving its work and stopping.",
+                     "Call wait_run for its report.");
+        }
+        return absl::OkStatus();
+      });
+}
+
+// The id as the state knows it. A task whose item's file is gone can still be steered.
+absl::StatusOr<std::string> ResolveForSteering(const ProjectView& view, State& state,
+                                               const std::string& id) {
+  std::string upper = absl::AsciiStrToUpper(id);
+  if (state.graph().TasksOf(upper).empty()) RETURN_IF_ERROR(view.backlog->Resolve(id).status());
+  return upper;
+}
+
+// A command that finds the item in the wrong state is skipped, not failed.
+absl::Status Conclude(const absl::Status& status, std::string summary, v1::Outcome* outcome) {
+  if (!status.ok() && !absl::IsFailedPrecondition(status)) return status;
+  SetOutcome(outcome, status.ok() ? v1::OUTCOME_STATUS_COMPLETED : v1::OUTCOME_STATUS_SKIPPED,
+             status.ok() ? std::move(summary) : MessageOf(status));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::RetryItemResponse> RetryItem(Services& services,
+                                                const v1::RetryItemRequest& request, rpc::Call&) {
+  const ProjectView view = services.project.View();
+  return services.engine.ExecuteOnce<v1::RetryItemResponse>(
+      request.request_id(), [&](State& state, v1::RetryItemResponse& response) {
+        ASSIGN_OR_RETURN(const std::string id, ResolveForSteering(view, state, request.item_id()));
+        const absl::Status status = state.Retry(id, request.fresh());
+        const bool in_run = status.ok() && state.graph().TasksOf(id).front()->owner() != nullptr;
+        return Conclude(
+            status,
+            absl::StrCat(id, " is queued again", in_run ? "." : "; the next `platy run` works it."),
+            response.mutable_outcome());
+      });
+}
+
+absl::StatusOr<v1::CancelItemResponse> CancelItem(Services& services,
+                                                  const v1::CancelItemRequest& request,
+                                                  rpc::Call& call) {
+  const ProjectView view = services.project.View();
+  auto response = services.engine.ExecuteOnce<v1::CancelItemResponse>(
+      request.request_id(), [&](State& state, v1::CancelItemResponse& answer) {
+        ASSIGN_OR_RETURN(const std::string id, ResolveForSteering(view, state, request.item_id()));
+        return Conclude(state.Cancel(id), id + " is cancelled; any work is saved.",
+                        answer.mutable_outcome());
+      });
+  // The answer should be true when it is read, so it waits for the agents to have ended.
+  const absl::Time deadline = absl::Now() + kCancelPatience;
+  EventWaiter waiter(services.engine, call);
+  for (bool saving = response.ok(); saving;) {
+    int64_t sequence = 0;
+    RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+      const auto tasks = state.graph().TasksOf(absl::AsciiStrToUpper(request.item_id()));
+      saving = std::any_of(tasks.begin(), tasks.end(),
+                           [](auto* task) { return task->record.cancelling(); });
+      sequence = state.ledger().last_event();
+      return absl::OkStatus();
+    }));
+    if (saving && (absl::Now() >= deadline || !waiter.Await(sequence, deadline - absl::Now()))) {
+      response->mutable_outcome()->set_summary(
+          "Cancelled, and will not land; its worker has yet to answer.");
+      break;
+    }
+  }
+  return response;
+}
+
+absl::StatusOr<v1::ApprovePlanResponse> ApprovePlan(Services& services,
+                                                    const v1::ApprovePlanRequest& request,
+                                                    rpc::Call&) {
+  const ProjectView view = services.project.View();
+  ASSIGN_OR_RETURN(const BacklogItem* item, view.backlog->Resolve(request.item_id()));
+  return services.engine.ExecuteOnce<v1::ApprovePlanResponse>(
+      request.request_id(), [&](State& state, v1::ApprovePlanResponse& response) {
+        const Gate gate = GateOf(*item, view.config.workflow, state.approvals());
+        if (gate.verdict == Gate::kPlanUnapproved) {
+          state.Approve(item->id(), item->plan->digest());
+          SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
+                     absl::StrCat("Approved ", item->plan->path(), " as it is now."));
+        } else {
+          SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_SKIPPED,
+                     item->id() + (gate.verdict == Gate::kOpen
+                                       ? " waits for no approval."
+                                       : " has no plan to approve: " + HoldReason(*item, gate)));
+        }
+        return absl::OkStatus();
+      });
+}
+
+}  // namespace
+
+void AddRunService(Services& services, rpc::Handlers& handlers) {
+  Serve(services, handlers, StartRun);
+  Serve(services, handlers, WaitRun);
+  Serve(services, handlers, WatchRun);
+  Serve(services, handlers, StopRun);
+  Serve(services, handlers, RetryItem);
+  Serve(services, handlers, CancelItem);
+  Serve(services, handlers, ApprovePlan);
+}
+
+}  // namespace platy

@@ -1,0 +1,75 @@
+// The RPC handlers, one function for each service, and what they work with.
+#ifndef PLATY_COORDINATOR_SERVICE_SERVICES_H_
+#define PLATY_COORDINATOR_SERVICE_SERVICES_H_
+
+#include <atomic>
+#include <string>
+
+#include "common/rpc/handlers.h"
+#include "coordinator/backlog/project.h"
+#include "coordinator/service/effect_runner.h"
+#include "coordinator/service/engine.h"
+#include "platy/v1/options.pb.h"
+
+namespace platy {
+
+// Outlives the handlers.
+struct Services {
+  Project& project;
+  Store& store;
+  Engine& engine;
+  EffectRunner& effects;
+  // Open WatchRun calls.
+  std::atomic<int> watchers = 0;
+  // Held by whoever changes the backlog's files.
+  absl::Mutex writing_files;
+};
+
+void AddBacklogService(Services& services, rpc::Handlers& handlers);
+void AddInspectService(Services& services, rpc::Handlers& handlers);
+void AddRunService(Services& services, rpc::Handlers& handlers);
+void AddWorkerService(Services& services, rpc::Handlers& handlers);
+
+// Registers `handle(services, request, call)`, which returns a StatusOr of the response, or a
+// Status if it streams.
+template <typename Request, typename Result>
+void Serve(Services& services, rpc::Handlers& handlers,
+           Result (*handle)(Services&, const Request&, rpc::Call&)) {
+  const auto bound = [&services, handle](const Request& request, rpc::Call& call) {
+    return handle(services, request, call);
+  };
+  if constexpr (std::is_same_v<Result, absl::Status>) {
+    handlers.AddStream<Request>(bound);
+  } else {
+    handlers.Add<Request>(bound);
+  }
+}
+
+// Waits for the event log on behalf of a call, and no longer than the call lasts.
+class EventWaiter {
+ public:
+  EventWaiter(Engine& engine, rpc::Call& call) : engine_(engine), call_(call) {
+    call.OnClosed([&engine] { engine.Wake(); });
+  }
+
+  // False if the call is over.
+  bool Await(int64_t sequence, absl::Duration timeout) {
+    engine_.AwaitEvents(sequence, timeout, [this] { return call_.closed(); });
+    return !call_.closed();
+  }
+
+ private:
+  Engine& engine_;
+  rpc::Call& call_;
+};
+
+inline void SetOutcome(v1::Outcome* outcome, v1::OutcomeStatus status, std::string summary,
+                       std::string next_action = "") {
+  outcome->set_status(status);
+  outcome->set_summary(std::move(summary));
+  if (!next_action.empty()) outcome->set_next_action(std::move(next_action));
+}
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_SERVICE_SERVICES_H_

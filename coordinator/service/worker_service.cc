@@ -1,0 +1,184 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/git/pack.h"
+#include "coordinator/landing/candidate.h"
+#include "coordinator/service/brief.h"
+#include "coordinator/service/services.h"
+#include "coordinator/service/task_logs.h"
+
+namespace platy {
+namespace {
+
+constexpr size_t kMostCopiedBytes = 32 << 20;
+constexpr int kDeepestCopiedFolder = 32;
+
+void Attend(Services& services, const v1::AttendRequest& request, const rpc::CallPtr& call) {
+  const int64_t session = services.effects.AddSession(call);
+  services.engine.Post([&](State& state) { return state.Attend(session, request); },
+                       [call](const absl::Status& status) {
+                         if (!status.ok()) call->Finish(status);
+                       });
+  call->OnClosed([&services, session] {
+    services.effects.RemoveSession(session);
+    services.engine.Post([&](State& state) {
+      state.Leave(session);
+      return absl::OkStatus();
+    });
+  });
+}
+
+// Adds a file, or all under a folder. One that is missing was warned of when the run started.
+absl::Status AddCopiedFiles(const std::string& root, const std::string& path, int depth,
+                            size_t& room, v1::Job& job) {
+  const std::string full = root + "/" + path;
+  if (IsDir(full) && depth < kDeepestCopiedFolder) {
+    for (const std::string& name : ListDir(full)) {
+      RETURN_IF_ERROR(AddCopiedFiles(root, path + "/" + name, depth + 1, room, job));
+    }
+    return absl::OkStatus();
+  }
+  absl::StatusOr<std::string> content = ReadFile(full, room);
+  if (absl::IsNotFound(content.status())) return absl::OkStatus();
+  RETURN_IF_ERROR(InContext("run.copy may hold 32 MB in all", content.status()));
+  room -= content->size();
+  v1::CopiedFile& file = *job.add_files();
+  file.set_path(CleanUtf8(path));
+  file.set_content(*std::move(content));
+  file.set_executable(access(full.c_str(), X_OK) == 0);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Job> BeginJob(Services& services, const v1::BeginJobRequest& request,
+                                 rpc::Call&) {
+  JobOrder order;
+  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+    ASSIGN_OR_RETURN(order, state.BeginJob(request.lease()));
+    return absl::OkStatus();
+  }));
+  v1::Job job;
+  job.set_item_id(order.task.spec().item_id());
+  job.set_attempt(order.task.attempts());
+  *job.mutable_settings() = order.settings;
+  *job.mutable_author() = order.author;
+  size_t room = kMostCopiedBytes;
+  for (const std::string& path : order.settings.copy()) {
+    RETURN_IF_ERROR(AddCopiedFiles(services.project.layout().root, path, 0, room, job));
+  }
+  if (order.kind == v1::JOB_KIND_VERIFICATION) {
+    job.set_head(order.commit);
+    job.set_start(order.commit);
+    *job.mutable_checks() = order.settings.verify();
+    return job;
+  }
+  const auto prepare = [&](git::Repository& repository) {
+    return PrepareStart(repository, order.settings.branch(), order.task.work(), order.author);
+  };
+  ASSIGN_OR_RETURN(const StartingPoint point, services.project.WithRepository(prepare));
+  job.set_head(point.head);
+  job.set_start(point.start);
+  job.set_brief(ComposeBrief(order.task, order.settings, point.conflicts));
+  *job.mutable_checks() = order.task.spec().checks();
+  return job;
+}
+
+void Heartbeat(Services& services, const v1::HeartbeatRequest& request, const rpc::CallPtr& call) {
+  v1::HeartbeatResponse response;
+  std::string task_to_log;
+  absl::Status status = absl::UnavailableError("the coordinator is stopping");
+  services.engine.Post([&](State& state) {
+    const absl::StatusOr<LeaseEntry*> renewed = state.Heartbeat(request.lease());
+    status = renewed.status();
+    if (!status.ok()) return status;
+    LeaseEntry& entry = **renewed;
+    response.set_stop(entry.stop_requested);
+    if (!request.activity().empty()) entry.activity = OneLine(request.activity(), 200);
+    if (std::exchange(entry.last_heartbeat, request.sequence()) < request.sequence()) {
+      task_to_log = entry.lease.task_id();
+    }
+    return status;
+  });
+  if (!task_to_log.empty() && !request.log().empty()) {
+    AppendToLog(services.project.layout().logs_dir(), task_to_log, request.log());
+  }
+  status.ok() ? call->Reply(response) : call->Finish(status);
+}
+
+void FinishJob(Services& services, const v1::FinishJobRequest& request, const rpc::CallPtr& call) {
+  if (request.has_work() &&
+      !(git::IsObjectId(request.work().commit()) && git::IsObjectId(request.work().base()))) {
+    return call->Finish(absl::InvalidArgumentError("work must name its commits by their full ids"));
+  }
+  services.engine.Post(
+      [&](State& state) {
+        v1::FinishJobResponse response;
+        if (state.receipts().Recall(request.request_id(), response)) return absl::OkStatus();
+        RETURN_IF_ERROR(state.FinishJob(request));
+        state.receipts().Keep(request.request_id(), response);
+        return absl::OkStatus();
+      },
+      [call](const absl::Status& status) {
+        status.ok() ? call->Reply(v1::FinishJobResponse()) : call->Finish(status);
+      });
+}
+
+absl::Status FetchObjects(Services& services, const v1::FetchObjectsRequest& request,
+                          rpc::Call& call) {
+  std::vector<std::string> have;
+  v1::PackChunk chunk;
+  RETURN_IF_ERROR(services.project.WithRepository([&](git::Repository& repository) {
+    if (!repository.HasCommit(request.want())) {
+      return absl::NotFoundError("there is no commit " + OneLine(request.want(), 40));
+    }
+    std::copy_if(request.have().begin(), request.have().end(), std::back_inserter(have),
+                 [&](const std::string& id) { return repository.HasCommit(id); });
+    chunk.set_shallow(ReadFile(repository.common_dir() + "shallow").value_or(""));
+    return absl::OkStatus();
+  }));
+  const git::Git git(services.project.layout().root);
+  return git::SendPack(git, request.want(), have, [&](absl::string_view data) {
+    chunk.set_data(data.data(), data.size());
+    call.Send(chunk);
+    chunk.clear_shallow();
+    return call.Flush();
+  });
+}
+
+absl::StatusOr<v1::PushWorkResponse> PushWork(Services& services, const v1::PushWorkRequest& first,
+                                              rpc::Call& call) {
+  const std::string& task_id = first.task_id();
+  if (!git::IsObjectId(first.commit()) || task_id.empty() || task_id.size() > 100 ||
+      task_id.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-") != std::string::npos) {
+    return absl::InvalidArgumentError("a task's id and a commit's full id are needed");
+  }
+  v1::PushWorkRequest message = first;
+  RETURN_IF_ERROR(
+      git::ReceivePack(git::Git(services.project.layout().root), git::Trust::kCheckObjects, [&] {
+        while (message.data().empty() && call.Read(message)) continue;
+        return std::exchange(*message.mutable_data(), "");
+      }));
+  RETURN_IF_ERROR(services.project.WithRepository([&](git::Repository& repository) {
+    // Only the coordinator writes these refs, so a lock on one is from a coordinator that was
+    // killed.
+    const std::string ref = git::WorkRef(task_id, first.commit());
+    unlink(absl::StrCat(repository.common_dir(), ref, ".lock").c_str());
+    return repository.SetRef(ref, first.commit());
+  }));
+  return v1::PushWorkResponse();
+}
+
+}  // namespace
+
+void AddWorkerService(Services& services, rpc::Handlers& handlers) {
+  handlers.AddQuick<v1::AttendRequest>(std::bind_front(Attend, std::ref(services)));
+  handlers.AddQuick<v1::HeartbeatRequest>(std::bind_front(Heartbeat, std::ref(services)));
+  handlers.AddQuick<v1::FinishJobRequest>(std::bind_front(FinishJob, std::ref(services)));
+  Serve(services, handlers, BeginJob);
+  Serve(services, handlers, FetchObjects);
+  Serve(services, handlers, PushWork);
+}
+
+}  // namespace platy
