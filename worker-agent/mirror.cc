@@ -1,0 +1,100 @@
+#include "worker-agent/mirror.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "common/git/pack.h"
+#include "platy/v1/worker.pb.h"
+
+namespace platy {
+namespace {
+
+constexpr size_t kTipsRemembered = 32;
+
+// Overrides what the user's global configuration could do to a slot's index or checkout.
+constexpr char kConfig[] = R"([core]
+	repositoryformatversion = 0
+	bare = true
+	splitIndex = false
+	sparseCheckout = false
+	untrackedCache = false
+	ignoreStat = false
+	safecrlf = false
+[submodule]
+	recurse = false
+)";
+
+}  // namespace
+
+Mirror::Mirror(const std::string& worker_dir)
+    : dir_(worker_dir + "/mirror.git"), git_(git::Git(worker_dir).With("GIT_DIR", dir_)) {}
+
+absl::Status Mirror::Fetch(const rpc::Client& client, const std::string& commit) const {
+  // The newest commits that are here with all their history, one a line.
+  const std::string tips_path = dir_ + "/platy-tips";
+  ASSIGN_OR_RETURN(const Fd lock, LockFile(dir_ + ".lock", absl::InfiniteDuration()));
+  std::vector<std::string> tips =
+      absl::StrSplit(ReadFile(tips_path).value_or(""), '\n', absl::SkipEmpty());
+  if (std::count(tips.begin(), tips.end(), commit) > 0) return absl::OkStatus();
+  if (tips.empty()) RETURN_IF_ERROR(Create());
+
+  v1::FetchObjectsRequest request;
+  request.set_want(commit);
+  request.mutable_have()->Add(tips.begin(), tips.end());
+  const std::unique_ptr<rpc::Stream> stream = client.Open(request);
+  std::string shallow;
+  bool ended = false;
+  const auto next_piece = [&] {
+    v1::PackChunk chunk;
+    ended = ended || !stream->Read(chunk);
+    shallow += chunk.shallow();
+    return std::move(*chunk.mutable_data());
+  };
+  const absl::Status received = git::ReceivePack(git_, git::Trust::kTrusted, next_piece);
+  while (received.ok() && !ended) next_piece();
+  if (ended) RETURN_IF_ERROR(stream->Finish());
+  RETURN_IF_ERROR(received);
+
+  // Edges are only ever added: history that the project fetches later does not come here.
+  const std::string edges = ReadFile(dir_ + "/shallow").value_or("");
+  if (!absl::StrContains(edges, shallow)) {
+    RETURN_IF_ERROR(ReplaceFile(dir_ + "/shallow", edges + shallow, Sync::kYes));
+  }
+  tips.insert(tips.begin(), commit);
+  tips.resize(std::min(tips.size(), kTipsRemembered));
+  return ReplaceFile(tips_path, absl::StrJoin(tips, "\n"), Sync::kNo);
+}
+
+absl::Status Mirror::Push(const rpc::Client& client, const std::string& task_id,
+                          const v1::Work& work) const {
+  v1::PushWorkRequest header;
+  header.set_task_id(task_id);
+  header.set_commit(work.commit());
+  const std::unique_ptr<rpc::Stream> stream = client.Open(header);
+  bool ended = false;
+  const absl::Status sent =
+      git::SendPack(git_, work.commit(), {work.base()}, [&](absl::string_view data) {
+        v1::PushWorkRequest piece;
+        piece.set_data(data.data(), data.size());
+        ended = !stream->Write(piece);
+        return !ended;
+      });
+  if (!ended) RETURN_IF_ERROR(sent);
+  stream->EndWrites();
+  v1::PushWorkResponse response;
+  stream->Read(response);
+  return stream->Finish();
+}
+
+absl::Status Mirror::Create() const {
+  RETURN_IF_ERROR(MakeDirs(dir_ + "/objects/pack"));
+  RETURN_IF_ERROR(MakeDirs(dir_ + "/refs"));
+  RETURN_IF_ERROR(WriteFile(dir_ + "/config", kConfig));
+  return WriteFile(dir_ + "/HEAD", "ref: refs/heads/none\n");
+}
+
+}  // namespace platy

@@ -1,0 +1,32 @@
+// Keeps secrets out of logs and failure reports.
+#ifndef PLATY_WORKER_AGENT_SECRETS_H_
+#define PLATY_WORKER_AGENT_SECRETS_H_
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "common/process/subprocess.h"
+
+namespace platy {
+
+// Only exact text of eight bytes or more is masked: shorter values would hide ordinary words.
+class Secrets {
+ public:
+  // The values of variables whose names speak of a key, token, secret or password.
+  void AddFrom(const Environment& env);
+  // Each line of a copied file, and the value of each `name=value` or `name: value` line.
+  void AddFrom(absl::string_view file_content);
+
+  std::string Mask(absl::string_view text) const;
+
+ private:
+  void Add(absl::string_view secret);
+
+  std::vector<std::pair<std::string, absl::string_view>> replacements_;
+};
+
+}  // namespace platy
+
+#endif  // PLATY_WORKER_AGENT_SECRETS_H_

@@ -1,0 +1,217 @@
+#include "worker-agent/supervisor.h"
+
+#include <unistd.h>
+
+#include "absl/strings/numbers.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "worker-agent/job_shell.h"
+#include "worker-agent/worktree.h"
+
+namespace platy {
+namespace {
+
+// For the supervisor of a killed worker, which may still be saving its work.
+constexpr absl::Duration kSlotPatience = absl::Seconds(60);
+
+std::string JournalPath(const std::string& slot_dir) { return slot_dir + "/journal"; }
+
+absl::StatusOr<v1::Handover> ReadHandover() {
+  std::string bytes;
+  while (isatty(STDIN_FILENO) == 0 && ReadSome(STDIN_FILENO, bytes) > 0) {
+    const size_t line_end = bytes.find('\n');
+    size_t size = 0;
+    if (line_end == std::string::npos || !absl::SimpleAtoi(bytes.substr(0, line_end), &size)) break;
+    if (bytes.size() <= line_end + size) continue;
+    if (v1::Handover handover; handover.ParseFromString(bytes.substr(line_end + 1)))
+      return handover;
+  }
+  return absl::InvalidArgumentError(
+      "a worker-agent gets its job from the worker that starts it; use `platy run` or `platy "
+      "worker`");
+}
+
+v1::Failure NewFailure(v1::FailureKind kind, absl::string_view summary) {
+  v1::Failure failure;
+  failure.set_kind(kind);
+  failure.set_summary(OneLine(summary, 1000));
+  return failure;
+}
+
+class Supervisor {
+ public:
+  Supervisor(const v1::Handover& handover, const std::string& slot_dir, Link& link,
+             const Latch& stop)
+      : lease_(handover.lease()),
+        slot_dir_(slot_dir),
+        link_(link),
+        stop_(stop),
+        mirror_(handover.worker_dir()),
+        worktree_(mirror_, slot_dir) {}
+
+  absl::Status Recover() {
+    const absl::StatusOr<std::string> bytes = ReadFile(JournalPath(slot_dir_));
+    if (absl::IsNotFound(bytes.status())) return absl::OkStatus();
+    if (!journal_.ParseFromString(bytes.value_or("")) || result().lease().empty()) {
+      // Whose work this is cannot be told any more.
+      RETURN_IF_ERROR(worktree_.SetAside("unknown").status());
+      return RemoveTree(JournalPath(slot_dir_));
+    }
+    KillMarked(JobMark(result().lease()));
+    SaveWork();
+    return Deliver();
+  }
+
+  absl::Status Run() {
+    journal_.Clear();
+    result().set_request_id(RandomId());
+    result().set_lease(lease_.token());
+    result().set_task_id(lease_.task_id());
+    // This is the result for as long as there is no other.
+    *result().mutable_failure() = NewFailure(v1::FAILURE_KIND_LOST, "its worker-agent was killed");
+    const absl::StatusOr<std::optional<v1::Failure>> outcome = Work();
+    if (!outcome.ok()) {
+      const bool interrupted = stop_.raised() || absl::IsAborted(outcome.status()) ||
+                               absl::IsUnavailable(outcome.status());
+      const v1::FailureKind fault = is_attempt() ? v1::FAILURE_KIND_SETUP : v1::FAILURE_KIND_LOST;
+      *result().mutable_failure() =
+          NewFailure(interrupted ? v1::FAILURE_KIND_INTERRUPTED : fault,
+                     "the worktree could not be prepared: " + MessageOf(outcome.status()));
+    } else if (*outcome) {
+      *result().mutable_failure() = **outcome;
+    } else {
+      result().clear_failure();
+    }
+    link_.Log(
+        absl::StrCat("=== ", result().has_failure() ? result().failure().summary() : "done", "\n"));
+    RETURN_IF_ERROR(WriteJournal(Sync::kNo));
+    return Deliver(/*is_own_job=*/true);
+  }
+
+ private:
+  bool is_attempt() const { return lease_.kind() == v1::JOB_KIND_ATTEMPT; }
+  v1::FinishJobRequest& result() { return *journal_.mutable_result(); }
+
+  absl::Status WriteJournal(Sync sync) {
+    return ReplaceFile(JournalPath(slot_dir_), journal_.SerializeAsString(), sync);
+  }
+
+  absl::StatusOr<v1::Job> Prepare() {
+    v1::BeginJobRequest request;
+    request.set_lease(lease_.token());
+    v1::Job job;
+    RETURN_IF_ERROR(link_.Persist([&] { return link_.client().Call(request, job); }));
+    link_.Log(is_attempt() ? absl::StrCat("=== attempt ", job.attempt(), " by ",
+                                          job.settings().agent().name(), ", from ",
+                                          git::Abbreviate(job.head()), "\n")
+                           : absl::StrCat("=== verifying ", git::Abbreviate(job.head()), "\n"));
+    link_.SetActivity("preparing the worktree");
+    RETURN_IF_ERROR(link_.Persist([&] { return mirror_.Fetch(link_.client(), job.start()); }));
+    for (const v1::CopiedFile& file : job.files()) journal_.add_copied(file.path());
+    RETURN_IF_ERROR(WriteJournal(Sync::kNo));
+    RETURN_IF_ERROR(worktree_.Reset(job));
+    return job;
+  }
+
+  // The job's failure, if it has one. An error is Platy's own.
+  absl::StatusOr<std::optional<v1::Failure>> Work() {
+    ASSIGN_OR_RETURN(const v1::Job job, Prepare());
+    ASSIGN_OR_RETURN(const ReservedPort port, ReservePort());
+    JobShell shell(job, lease_, worktree_.dir(), port.number, link_, stop_);
+    if (std::optional<v1::Failure> failure = shell.RunSetup()) return failure;
+    if (!is_attempt()) return shell.RunChecks();
+
+    const std::string brief_path = slot_dir_ + "/brief.md";
+    RETURN_IF_ERROR(WriteFile(brief_path, job.brief()));
+    if (!job.settings().setup().empty()) {
+      ASSIGN_OR_RETURN(*journal_.mutable_setup_tree(), worktree_.WriteTree(journal_));
+    }
+    journal_.set_base(job.head());
+    journal_.set_start(job.start());
+    RETURN_IF_ERROR(WriteJournal(Sync::kYes));
+    AgentReport report = shell.RunAgent(brief_path);
+    result().set_answer(std::move(report.answer));
+    if (report.usage.ByteSizeLong() > 0) *result().mutable_usage() = report.usage;
+
+    // Before the checks, so that what they write is no part of the work.
+    link_.SetActivity("saving the work");
+    if (!SaveWork()) return result().failure();
+    if (report.failure.kind() != v1::FAILURE_KIND_UNSPECIFIED) return report.failure;
+    if (!result().has_work() || job.checks().empty()) return std::nullopt;
+    RETURN_IF_ERROR(WriteJournal(Sync::kNo));
+    return shell.RunChecks();
+  }
+
+  // Takes a snapshot, if the worktree may hold work that has none. Returns whether that went well.
+  bool SaveWork() {
+    if (journal_.base().empty()) return true;
+    const absl::StatusOr<std::optional<v1::Work>> work = worktree_.Snapshot(journal_);
+    journal_.clear_base();
+    if (!work.ok()) KeepFiles(work.status());
+    if (work.ok() && *work) *result().mutable_work() = **work;
+    return work.ok();
+  }
+
+  void KeepFiles(const absl::Status& cause) {
+    worktree_.RemoveCopiedFiles(journal_);
+    const absl::StatusOr<std::string> aside = worktree_.SetAside(result().task_id());
+    result().clear_work();
+    *result().mutable_failure() = NewFailure(
+        v1::FAILURE_KIND_SETUP,
+        absl::StrCat("the work could not be committed (", cause.message(), "); ",
+                     aside.ok() ? "its files are in " + *aside : MessageOf(aside.status())));
+  }
+
+  absl::Status Deliver(bool is_own_job = false) {
+    worktree_.RemoveCopiedFiles(journal_);
+    if (result().has_work()) {
+      const absl::Status pushed = link_.Persist(
+          [&] { return mirror_.Push(link_.client(), result().task_id(), result().work()); });
+      if (absl::IsUnavailable(pushed)) return pushed;
+      if (!pushed.ok()) KeepFiles(pushed);
+    }
+    if (is_own_job) link_.EndHeartbeats();
+    v1::FinishJobResponse response;
+    const absl::Status finished =
+        link_.Persist([&] { return link_.client().Call(result(), response); });
+    // A lapsed lease is the end of the matter: the work is under its ref.
+    if (!finished.ok() && !absl::IsAborted(finished)) return finished;
+    return RemoveTree(JournalPath(slot_dir_));
+  }
+
+  const v1::Lease lease_;
+  const std::string slot_dir_;
+  Link& link_;
+  const Latch& stop_;
+  const Mirror mirror_;
+  Worktree worktree_;
+  v1::SlotJournal journal_;
+};
+
+}  // namespace
+
+std::string EncodeHandover(const v1::Handover& handover) {
+  return absl::StrCat(handover.ByteSizeLong(), "\n", handover.SerializeAsString());
+}
+
+bool HasUnfinishedJob(const std::string& worker_dir, const std::string& slot) {
+  return Exists(JournalPath(worker_dir + "/" + slot));
+}
+
+absl::Status Supervise() {
+  ASSIGN_OR_RETURN(const v1::Handover handover, ReadHandover());
+  AdoptOrphans();
+  Latch stop;
+  const SignalWatcher signals([&] { stop.Raise(); });
+  const InputWatcher input([&] { stop.Raise(); });
+  Link link(handover.socket(), handover.lease(), stop);
+
+  const std::string slot_dir = handover.worker_dir() + "/" + handover.slot();
+  RETURN_IF_ERROR(MakeDirs(slot_dir));
+  ASSIGN_OR_RETURN(const Fd lock, LockFile(slot_dir + "/lock", kSlotPatience));
+  Supervisor supervisor(handover, slot_dir, link, stop);
+  RETURN_IF_ERROR(supervisor.Recover());
+  return handover.has_lease() ? supervisor.Run() : absl::OkStatus();
+}
+
+}  // namespace platy

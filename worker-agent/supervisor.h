@@ -1,0 +1,25 @@
+// The worker-agent: supervises one job in one slot, from checkout to result.
+#ifndef PLATY_WORKER_AGENT_SUPERVISOR_H_
+#define PLATY_WORKER_AGENT_SUPERVISOR_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "platy/v1/worker.pb.h"
+
+namespace platy {
+
+// What the worker writes to the worker-agent's stdin.
+std::string EncodeHandover(const v1::Handover& handover);
+
+// Whether the slot holds a job whose result has not been delivered.
+bool HasUnfinishedJob(const std::string& worker_dir, const std::string& slot);
+
+// The whole life of a worker-agent process. It reads its Handover from stdin, first hands in
+// whatever the slot's last job left behind, and stops early, saving the work, when stdin ends or
+// a signal comes. An error means that a result could not be delivered; it stays in the slot.
+absl::Status Supervise();
+
+}  // namespace platy
+
+#endif  // PLATY_WORKER_AGENT_SUPERVISOR_H_

@@ -1,0 +1,189 @@
+#include "worker-agent/worker.h"
+
+#include <unistd.h>
+
+#include <climits>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/time/clock.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/process/linux.h"
+#include "common/process/subprocess.h"
+#include "worker-agent/supervisor.h"
+
+namespace platy {
+namespace {
+
+constexpr absl::Duration kReconnectPause = absl::Milliseconds(100);
+constexpr int kMostFailedConnects = 5;
+
+}  // namespace
+
+Worker::Worker(Options options) : options_(std::move(options)) {}
+
+absl::Status Worker::Run() {
+  AdoptOrphans();
+  RETURN_IF_ERROR(Identify());
+  absl::Status status;
+  for (int failures = 0; !stop_.raised(); stop_.WaitFor(kReconnectPause * (1 << failures))) {
+    if (!Exists(options_.dir + "/id")) {
+      status = absl::DataLossError("the worker's directory was removed");
+      break;
+    }
+    const absl::StatusOr<std::shared_ptr<rpc::Client>> client = options_.connect();
+    status = client.ok() ? Attend(**client) : client.status();
+    failures = client.ok() ? 0 : failures + 1;
+    if (client.ok() ? !absl::IsUnavailable(status) : failures == kMostFailedConnects) break;
+  }
+  // NOT_FOUND: its run ended while it was away.
+  if (stop_.raised() || absl::IsNotFound(status)) status = absl::OkStatus();
+  Stop();
+  {
+    absl::MutexLock lock(&mutex_);
+    for (auto& [lease, job] : jobs_) job = {.stopped = true};
+  }
+  threads_.Drain();
+  return status;
+}
+
+void Worker::Stop() {
+  stop_.Raise();
+  // Jobs are stopped only after the call has ended, or their tasks would be offered here again.
+  absl::MutexLock lock(&mutex_);
+  if (orders_ != nullptr) orders_->Cancel();
+}
+
+absl::Status Worker::Identify() {
+  const std::string path = options_.dir + "/id";
+  std::string id = OneLine(ReadFile(path).value_or(""));
+  if (id.empty()) RETURN_IF_ERROR(WriteFile(path, id = RandomId()));
+  char host[HOST_NAME_MAX + 1] = "";
+  gethostname(host, sizeof host - 1);
+  options_.offer.set_id(id);
+  options_.offer.set_name(OneLine(absl::StrCat(host, "/", BaseName(options_.dir))));
+  return absl::OkStatus();
+}
+
+absl::Status Worker::Attend(const rpc::Client& client) {
+  RecoverSlots();
+  v1::AttendRequest request;
+  *request.mutable_worker() = options_.offer;
+  std::unique_ptr<rpc::Stream> stream;
+  {
+    absl::MutexLock lock(&mutex_);
+    if (stop_.raised()) return absl::OkStatus();
+    for (const auto& [lease, job] : jobs_) request.add_held_leases(lease);
+    stream = client.Open(request);
+    orders_ = stream.get();
+  }
+  const absl::Cleanup forget = [this] {
+    absl::MutexLock lock(&mutex_);
+    orders_ = nullptr;
+  };
+  for (v1::Order order; stream->Read(order);) {
+    if (order.dismiss()) return absl::OkStatus();
+    Obey(order);
+  }
+  return stream->Finish();
+}
+
+void Worker::Obey(const v1::Order& order) {
+  if (order.welcome() && options_.on_join) options_.on_join();
+  absl::MutexLock lock(&mutex_);
+  if (order.has_start()) {
+    jobs_[order.start().token()];
+    threads_.Run([this, lease = order.start()] { RunJob(lease); });
+  } else if (const auto job = jobs_.find(order.stop()); job != jobs_.end()) {
+    job->second = {.stopped = true};
+  }
+}
+
+void Worker::RunJob(const v1::Lease& lease) {
+  const std::string slot = TakeSlot(lease.kind());
+  if (const absl::Status status = Supervise(slot, &lease); !status.ok()) {
+    // After a kill, another worker-agent saves the work and reports. Without one, nobody has.
+    const bool killed = absl::IsAborted(status);
+    if (!killed || Supervise(slot, nullptr).ok()) ReportLost(lease, status);
+  }
+  ReleaseSlot(slot);
+  absl::MutexLock lock(&mutex_);
+  jobs_.erase(lease.token());
+}
+
+void Worker::RecoverSlots() {
+  for (const std::string& slot : ListDir(options_.dir)) {
+    if (!HasUnfinishedJob(options_.dir, slot)) continue;
+    if (absl::MutexLock lock(&mutex_); !busy_slots_.insert(slot).second) continue;
+    // If this fails, the slot's next job tries again before it touches anything.
+    Supervise(slot, nullptr).IgnoreError();
+    ReleaseSlot(slot);
+  }
+}
+
+std::string Worker::TakeSlot(v1::JobKind kind) {
+  const bool attempt = kind == v1::JOB_KIND_ATTEMPT;
+  const int count = attempt ? options_.offer.slots() : options_.offer.verify_slots();
+  absl::MutexLock lock(&mutex_);
+  for (;; slot_released_.Wait(&mutex_)) {
+    for (int number = 1; number <= count; ++number) {
+      std::string slot = absl::StrCat(attempt ? "agent-" : "verify-", number);
+      if (busy_slots_.insert(slot).second) return slot;
+    }
+  }
+}
+
+void Worker::ReleaseSlot(const std::string& slot) {
+  absl::MutexLock lock(&mutex_);
+  busy_slots_.erase(slot);
+  slot_released_.SignalAll();
+}
+
+absl::Status Worker::Supervise(const std::string& slot, const v1::Lease* lease) {
+  v1::Handover handover;
+  if (lease != nullptr) *handover.mutable_lease() = *lease;
+  handover.set_socket(options_.project.socket());
+  handover.set_worker_dir(options_.dir);
+  handover.set_slot(slot);
+  ASSIGN_OR_RETURN(Pipe input, MakePipe());
+  RETURN_IF_ERROR(WriteAll(input.write.get(), EncodeHandover(handover)));
+  const Command command = {
+      .argv = {OwnProgram(), "worker-agent"}, .dir = options_.dir, .new_session = true};
+  pid_t pid = 0;
+  {
+    absl::MutexLock lock(&mutex_);
+    if (lease != nullptr) {
+      Job& job = jobs_.at(lease->token());
+      job.stopped ? input.write.Close() : void(job.input = std::move(input.write));
+    }
+    ASSIGN_OR_RETURN(pid, Spawn(command, {input.read.get(), -1, STDERR_FILENO}));
+    supervisors_.insert(pid);
+  }
+  const int exit_status = WaitForExit(pid);
+
+  absl::MutexLock lock(&mutex_);
+  supervisors_.erase(pid);
+  if (exit_status < 128) {
+    return exit_status == 0 ? absl::OkStatus() : absl::InternalError("its worker-agent failed");
+  }
+  // What it was supervising has fallen to this process.
+  EndDescendants(absl::ZeroDuration(), [this](pid_t child) {
+    mutex_.AssertHeld();
+    return supervisors_.count(child) != 0 ||
+           child == LockHolder(options_.project.coordinator_lock());
+  });
+  return absl::AbortedError(
+      absl::StrCat("its worker-agent was killed by signal ", exit_status - 128));
+}
+
+void Worker::ReportLost(const v1::Lease& lease, const absl::Status& cause) {
+  v1::FinishJobRequest result;
+  result.set_lease(lease.token());
+  result.mutable_failure()->set_kind(v1::FAILURE_KIND_LOST);
+  result.mutable_failure()->set_summary(MessageOf(cause) + "; see .platy/platy.log");
+  v1::FinishJobResponse response;
+  // If the lease has ended, or the coordinator is away, there is nothing more to do.
+  rpc::Client(options_.project.socket()).Call(result, response, absl::Seconds(5)).IgnoreError();
+}
+
+}  // namespace platy

@@ -1,0 +1,81 @@
+// One machine's worker: takes leases from the coordinator and starts a worker-agent for each.
+#ifndef PLATY_WORKER_AGENT_WORKER_H_
+#define PLATY_WORKER_AGENT_WORKER_H_
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "common/base/layout.h"
+#include "common/base/thread_pool.h"
+#include "common/process/signals.h"
+#include "common/rpc/client.h"
+#include "platy/v1/worker.pb.h"
+
+namespace platy {
+
+class Worker {
+ public:
+  struct Options {
+    // Holds the mirror and the slots. The caller has its lock.
+    std::string dir;
+    Layout project;
+    // Its id and name are filled in.
+    v1::Worker offer;
+    // Gives a connection to a coordinator that answers.
+    std::function<absl::StatusOr<std::shared_ptr<rpc::Client>>()> connect;
+    // Told each time that the worker has joined.
+    std::function<void()> on_join;
+  };
+
+  explicit Worker(Options options);
+
+  // Works until it is dismissed or stopped, or no coordinator can be had. When it returns, every
+  // job has saved its work and no process of any is left.
+  absl::Status Run();
+
+  // Thread-safe.
+  void Stop();
+
+ private:
+  absl::Status Identify();
+  // One Attend call. OK means dismissed.
+  absl::Status Attend(const rpc::Client& client);
+  void Obey(const v1::Order& order);
+  void RunJob(const v1::Lease& lease);
+  // Hands in what jobs have left in slots that are not in use.
+  void RecoverSlots();
+  // Waits for a free slot, and takes the lowest, which is the warmest.
+  std::string TakeSlot(v1::JobKind kind);
+  void ReleaseSlot(const std::string& slot);
+  // Runs a worker-agent to its end. Without a lease, it only recovers the slot.
+  absl::Status Supervise(const std::string& slot, const v1::Lease* lease);
+  void ReportLost(const v1::Lease& lease, const absl::Status& cause);
+
+  struct Job {
+    // The worker-agent's stdin. Closing it stops the job.
+    Fd input;
+    bool stopped = false;
+  };
+
+  Options options_;
+  Latch stop_;
+
+  absl::Mutex mutex_;
+  absl::CondVar slot_released_;
+  rpc::Stream* orders_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  // By lease.
+  std::map<std::string, Job> jobs_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> busy_slots_ ABSL_GUARDED_BY(mutex_);
+  std::set<pid_t> supervisors_ ABSL_GUARDED_BY(mutex_);
+
+  ThreadPool threads_{SIZE_MAX};
+};
+
+}  // namespace platy
+
+#endif  // PLATY_WORKER_AGENT_WORKER_H_

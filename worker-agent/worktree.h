@@ -1,0 +1,59 @@
+// The directory in which a slot's jobs run.
+#ifndef PLATY_WORKER_AGENT_WORKTREE_H_
+#define PLATY_WORKER_AGENT_WORKTREE_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "platy/v1/worker.pb.h"
+#include "worker-agent/mirror.h"
+
+namespace platy {
+
+// The files stay from job to job, and only those that differ are touched. Each job gets a new .git
+// that borrows the mirror's objects, so nothing that it does to refs, config or hooks outlasts it.
+// Platy's own git commands use the mirror and an index outside the directory instead.
+class Worktree {
+ public:
+  // The caller holds the slot's lock.
+  Worktree(const Mirror& mirror, std::string slot_dir);
+
+  const std::string& dir() const { return dir_; }
+
+  // Discards what is there, apart from ignored files if the job's settings keep them.
+  absl::Status Reset(const v1::Job& job);
+
+  // The tree of all that is there and not ignored.
+  absl::StatusOr<std::string> WriteTree(const v1::SlotJournal& journal);
+
+  // Commits the files, less what `run.setup` changed and the agent left alone. Commits that the
+  // agent made become further parents. Nothing if there is no work to keep.
+  absl::StatusOr<std::optional<v1::Work>> Snapshot(const v1::SlotJournal& journal);
+
+  void RemoveCopiedFiles(const v1::SlotJournal& journal);
+
+  // For work that cannot be committed: moves the directory to where no job resets it.
+  absl::StatusOr<std::string> SetAside(const std::string& name);
+
+ private:
+  absl::Status CheckOut(const v1::Job& job);
+  absl::Status CreateRepository(const v1::Job& job);
+  absl::Status RemoveSubmodules();
+  absl::Status UndoSetup(const v1::SlotJournal& journal);
+  bool AgentWroteObjects() const;
+  absl::StatusOr<std::vector<std::string>> KeepAgentCommits(const v1::SlotJournal& journal);
+
+  const Mirror& mirror_;
+  const std::string slot_dir_;
+  const std::string dir_;
+  const std::string index_;
+  // With the mirror and the outside index; and with the job's own .git.
+  const git::Git own_git_;
+  const git::Git agent_git_;
+};
+
+}  // namespace platy
+
+#endif  // PLATY_WORKER_AGENT_WORKTREE_H_
