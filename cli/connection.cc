@@ -1,0 +1,129 @@
+#include "cli/connection.h"
+
+#include "cli/background.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/process/linux.h"
+#include "common/process/subprocess.h"
+#include "coordinator/service/coordinator.h"
+#include "platy/v1/admin.pb.h"
+
+namespace platy::cli {
+namespace {
+
+constexpr absl::Duration kAnswerPatience = absl::Seconds(20);
+constexpr int kMostTries = 4;
+
+struct Reached {
+  // Null if no coordinator is there.
+  std::shared_ptr<rpc::Client> client;
+  v1::GetInfoResponse info;
+};
+
+absl::StatusOr<Reached> Reach(const Layout& layout) {
+  const std::optional<pid_t> holder = LockHolder(layout.coordinator_lock());
+  if (!holder) return Reached();
+  Reached reached = {std::make_shared<rpc::Client>(layout.socket())};
+  const absl::Status status =
+      reached.client->Call(v1::GetInfoRequest(), reached.info, kAnswerPatience);
+  if (absl::IsDeadlineExceeded(status)) {
+    return absl::DeadlineExceededError(absl::StrCat("the coordinator, process ", *holder,
+                                                    ", does not answer; end it with `platy stop`"));
+  }
+  return status.ok() ? reached : Reached();
+}
+
+bool IsCurrent(const Reached& reached) {
+  return reached.client != nullptr &&
+         (!reached.info.on_demand() || reached.info.build_time() >= OwnBuildTime());
+}
+
+// The next coordinator waits for this one's lock.
+void AskToHandOver(const Reached& reached) {
+  v1::ShutdownRequest request;
+  request.set_hand_over(true);
+  v1::ShutdownResponse response;
+  if (reached.client != nullptr)
+    reached.client->Call(request, response, kAnswerPatience).IgnoreError();
+}
+
+}  // namespace
+
+absl::Status TakeOverFromOnDemand(const Layout& layout) {
+  ASSIGN_OR_RETURN(const Reached reached, Reach(layout));
+  if (reached.client != nullptr && !reached.info.on_demand()) {
+    return absl::AlreadyExistsError(absl::StrCat("this project has a coordinator already, process ",
+                                                 reached.info.pid(), "; end it with `platy stop`"));
+  }
+  AskToHandOver(reached);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Layout> FindProject(const std::string& root) {
+  const std::string named = root.empty() ? GetEnv("PLATYPUS_MCP_ROOT") : root;
+  if (!named.empty() && !IsDir(named)) {
+    return absl::InvalidArgumentError("the project's root, " + OneLine(named) +
+                                      ", is not a folder");
+  }
+  ASSIGN_OR_RETURN(const std::string start, RealPath(named.empty() ? "." : named));
+  for (std::string dir = start; named.empty() && dir != "/"; dir = DirName(dir)) {
+    if (Exists(dir + "/.git")) return Layout{dir};
+  }
+  return Layout{start};
+}
+
+absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Reconnect() {
+  {
+    absl::MutexLock lock(&mutex_);
+    client_ = nullptr;
+  }
+  return Client();
+}
+
+absl::Status Connection::Call(rpc::Message& request, rpc::Message& response,
+                              rpc::Cancellation* cancellation) {
+  rpc::FillRequestId(request);
+  absl::Status status;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<rpc::Client> client,
+                     tries == 0 ? Client() : Reconnect());
+    status = client->Call(request, response, absl::InfiniteDuration(), cancellation);
+    if (!absl::IsUnavailable(status)) return status;
+  }
+  return InContext("the coordinator keeps going away; see .platy/platy.log", status);
+}
+
+absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Client() {
+  absl::MutexLock lock(&mutex_);
+  if (client_ != nullptr) return client_;
+  if (!layout_.IsProject()) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<Coordinator> coordinator,
+                     Coordinator::Start(layout_, Coordinator::Mode::kEphemeral));
+    // The client keeps its coordinator alive.
+    return std::shared_ptr<rpc::Client>(coordinator->NewClient().release(),
+                                        [coordinator](rpc::Client* client) { delete client; });
+  }
+  ASSIGN_OR_RETURN(Reached reached, Reach(layout_));
+  if (IsCurrent(reached)) return client_ = reached.client;
+
+  // Commands take turns from here, so that only one starts a coordinator.
+  RETURN_IF_ERROR(layout_.CreateStateDir());
+  ASSIGN_OR_RETURN(const Fd turn, LockFile(layout_.start_lock(), absl::InfiniteDuration()));
+  ASSIGN_OR_RETURN(reached, Reach(layout_));
+  if (IsCurrent(reached)) return client_ = reached.client;
+  AskToHandOver(reached);
+  RETURN_IF_ERROR(StartCoordinator());
+  return client_ = std::make_shared<rpc::Client>(layout_.socket());
+}
+
+absl::Status Connection::StartCoordinator() {
+  ASSIGN_OR_RETURN(Pipe report, MakePipe());
+  RETURN_IF_ERROR(
+      StartInBackground(layout_, {"coordinator", "--on-demand"}, {.out = report.write.get()}));
+  report.write.Close();
+  std::string text;
+  while (ReadSome(report.read.get(), text) > 0) continue;
+  return DecodeStartReport(text);
+}
+
+}  // namespace platy::cli

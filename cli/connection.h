@@ -1,0 +1,61 @@
+// Finding a project, and reaching its coordinator.
+#ifndef PLATY_CLI_CONNECTION_H_
+#define PLATY_CLI_CONNECTION_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "common/base/layout.h"
+#include "common/base/status.h"
+#include "common/rpc/client.h"
+
+namespace platy::cli {
+
+// `root`, else $PLATYPUS_MCP_ROOT, else the git top level above the current directory, else that
+// directory.
+absl::StatusOr<Layout> FindProject(const std::string& root);
+
+// Has a coordinator that was started on demand exit, leaving its runs for the next. Fails if the
+// project has one that a person started.
+absl::Status TakeOverFromOnDemand(const Layout& layout);
+
+// Starts the coordinator if none answers, and replaces one that an older binary started. For a
+// folder that is no project it runs one inside this process, which leaves nothing. Thread-safe.
+class Connection {
+ public:
+  explicit Connection(Layout layout) : layout_(std::move(layout)) {}
+
+  const Layout& layout() const { return layout_; }
+
+  // The client that was last used, or a new one.
+  absl::StatusOr<std::shared_ptr<rpc::Client>> Client();
+  // A client whose coordinator has just answered.
+  absl::StatusOr<std::shared_ptr<rpc::Client>> Reconnect();
+
+  // Gives the request an id, and repeats it if the coordinator goes away meanwhile.
+  absl::Status Call(rpc::Message& request, rpc::Message& response,
+                    rpc::Cancellation* cancellation = nullptr);
+
+ private:
+  absl::Status StartCoordinator();
+
+  const Layout layout_;
+  absl::Mutex mutex_;
+  // Null until the first call to a real coordinator.
+  std::shared_ptr<rpc::Client> client_ ABSL_GUARDED_BY(mutex_);
+};
+
+// One call to the project's coordinator.
+template <typename Response>
+absl::StatusOr<Response> Ask(const std::string& root, rpc::Message& request) {
+  ASSIGN_OR_RETURN(Layout layout, FindProject(root));
+  Response response;
+  RETURN_IF_ERROR(Connection(std::move(layout)).Call(request, response));
+  return response;
+}
+
+}  // namespace platy::cli
+
+#endif  // PLATY_CLI_CONNECTION_H_

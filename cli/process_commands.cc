@@ -1,0 +1,162 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "absl/time/clock.h"
+#include "cli/background.h"
+#include "cli/commands.h"
+#include "cli/connection.h"
+#include "cli/output.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/process/signals.h"
+#include "coordinator/service/coordinator.h"
+#include "platy/v1/admin.pb.h"
+#include "worker-agent/supervisor.h"
+#include "worker-agent/worker.h"
+
+namespace platy::cli {
+namespace {
+
+constexpr absl::Duration kShutdownPatience = absl::Seconds(20);
+constexpr absl::Duration kExitPatience = absl::Seconds(10);
+
+std::string LockOf(const std::string& dir) { return dir + "/lock"; }
+
+// Each worker and worker-agent takes a connection.
+void AllowManyFiles() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+struct ClaimedDir {
+  std::string path;
+  Fd lock;
+};
+
+absl::StatusOr<ClaimedDir> Claim(const std::string& dir) {
+  RETURN_IF_ERROR(MakeDirs(dir));
+  ASSIGN_OR_RETURN(std::string path, RealPath(dir));
+  ASSIGN_OR_RETURN(Fd lock, LockFile(LockOf(path), absl::ZeroDuration()));
+  return ClaimedDir{std::move(path), std::move(lock)};
+}
+
+// The lowest free one has the warmest worktrees, and whatever a killed worker left unsaved.
+absl::StatusOr<ClaimedDir> ClaimWorkerDir(const Layout& layout) {
+  RETURN_IF_ERROR(layout.CreateStateDir());
+  for (int number = 1; true; ++number) {
+    absl::StatusOr<ClaimedDir> dir = Claim(absl::StrCat(layout.workers_dir(), "/", number));
+    if (!absl::IsUnavailable(dir.status())) return dir;
+  }
+}
+
+// The lock files of the project's workers, and after each those of its worker-agents.
+std::vector<std::string> WorkerLocks(const Layout& layout) {
+  std::vector<std::string> locks;
+  for (const std::string& worker : ListDir(layout.workers_dir())) {
+    const std::string dir = layout.workers_dir() + "/" + worker;
+    locks.push_back(LockOf(dir));
+    for (const std::string& slot : ListDir(dir)) locks.push_back(LockOf(dir + "/" + slot));
+  }
+  return locks;
+}
+
+// Ends the process that holds the lock. Returns whether there was one.
+bool EndHolder(const std::string& lock) {
+  const std::optional<pid_t> holder = LockHolder(lock);
+  // In another PID namespace the holder has no number here.
+  if (!holder || *holder <= 0) return false;
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    if (LockHolder(lock) == holder) kill(*holder, signal);
+    const absl::Time deadline = absl::Now() + kExitPatience;
+    while (LockHolder(lock) == holder && absl::Now() < deadline)
+      absl::SleepFor(absl::Milliseconds(5));
+  }
+  return true;
+}
+
+}  // namespace
+
+Result ServeCoordinator(const Arguments& arguments) {
+  BlockStopSignals();
+  AllowManyFiles();
+  ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
+  Fd turn;
+  if (!arguments.on_demand) {
+    // One that was started on demand makes way, and no command starts another meanwhile.
+    RETURN_IF_ERROR(layout.CreateStateDir());
+    ASSIGN_OR_RETURN(turn, LockFile(layout.start_lock(), absl::InfiniteDuration()));
+    RETURN_IF_ERROR(TakeOverFromOnDemand(layout));
+  }
+  const auto coordinator = Coordinator::Start(
+      layout, arguments.on_demand ? Coordinator::Mode::kOnDemand : Coordinator::Mode::kForeground);
+  turn.Close();
+  if (arguments.on_demand) {
+    WriteAll(STDOUT_FILENO, EncodeStartReport(coordinator.status())).IgnoreError();
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+  }
+  RETURN_IF_ERROR(coordinator.status());
+  if (!arguments.on_demand) Say("Serving " + layout.socket() + ". Ctrl-C stops.");
+  const SignalWatcher signals([&] { (*coordinator)->RequestExit(); });
+  const absl::Status status = (*coordinator)->Wait();
+  // Closing the server would unlink the socket, which by now may be a successor's.
+  if (absl::IsDataLoss(status)) _exit(ReportError(status));
+  RETURN_IF_ERROR(status);
+  return kDone;
+}
+
+Result ServeWorker(const Arguments& arguments) {
+  BlockStopSignals();
+  const auto& flags = arguments.worker;
+  ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
+  if (!layout.IsProject()) {
+    return absl::FailedPreconditionError(
+        layout.root + " is no Platy project; start the worker in one, or name it with --root");
+  }
+  ASSIGN_OR_RETURN(const ClaimedDir dir,
+                   flags.dir.empty() ? ClaimWorkerDir(layout) : Claim(flags.dir));
+  Connection connection(layout);
+  Worker::Options options = {.dir = dir.path, .project = layout};
+  options.offer.set_slots(flags.slots);
+  options.offer.set_verify_slots(flags.verify_slots.value_or(flags.slots));
+  options.offer.set_run_id(flags.run_id);
+  options.connect = [&] { return connection.Reconnect(); };
+  if (flags.run_id.empty()) {
+    options.on_join = [&] {
+      Say(absl::StrCat("Joined with ", Count(flags.slots, "slot"), " in ", dir.path, "."));
+    };
+  }
+  Worker worker(std::move(options));
+  const SignalWatcher signals([&] { worker.Stop(); });
+  std::optional<InputWatcher> input;
+  if (flags.until_input_ends) input.emplace([&] { worker.Stop(); });
+  RETURN_IF_ERROR(worker.Run());
+  return kDone;
+}
+
+Result ServeWorkerAgent(const Arguments&) {
+  BlockStopSignals();
+  RETURN_IF_ERROR(Supervise());
+  return kDone;
+}
+
+Result Stop(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
+  bool any = LockHolder(layout.coordinator_lock()).has_value();
+  if (any) {
+    v1::ShutdownResponse response;
+    rpc::Client(layout.socket())
+        .Call(v1::ShutdownRequest(), response, kShutdownPatience)
+        .IgnoreError();
+  }
+  // Workers go before the coordinator, since they would start another.
+  for (const std::string& lock : WorkerLocks(layout)) any |= EndHolder(lock);
+  EndHolder(layout.coordinator_lock());
+  Print(any ? "Stopped.\n" : "Nothing is running.\n");
+  return kDone;
+}
+
+}  // namespace platy::cli

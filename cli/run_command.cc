@@ -1,0 +1,153 @@
+#include <unistd.h>
+
+#include <atomic>
+
+#include "absl/time/clock.h"
+#include "cli/background.h"
+#include "cli/commands.h"
+#include "cli/connection.h"
+#include "cli/output.h"
+#include "cli/run_display.h"
+#include "common/base/text.h"
+#include "common/process/signals.h"
+
+namespace platy::cli {
+namespace {
+
+constexpr int kMostWorkerStarts = 4;
+constexpr int kMostFruitlessReconnects = 5;
+constexpr absl::Duration kWorkerExitPatience = absl::Seconds(20);
+
+// The run's own worker. It has this command's environment, and stops when this process ends.
+class OwnWorker {
+ public:
+  OwnWorker(const Layout& layout, const v1::StartRunResponse& started)
+      : layout_(layout), arguments_(WorkerArguments(started)) {
+    arguments_.emplace_back("--until-input-ends");
+  }
+
+  // Returns once it has gone, so that no process outlives the command.
+  ~OwnWorker() {
+    input_.Close();
+    if (exited_ != nullptr) exited_->WaitFor(kWorkerExitPatience);
+  }
+
+  // Starts it, and again if it has died.
+  absl::Status Keep() {
+    if (exited_ != nullptr && !exited_->raised()) return absl::OkStatus();
+    if (++starts_ > kMostWorkerStarts) {
+      return absl::InternalError("the worker keeps dying; see .platy/platy.log");
+    }
+    ASSIGN_OR_RETURN(Pipe input, MakePipe());
+    auto exited = std::make_shared<Latch>();
+    RETURN_IF_ERROR(StartInBackground(layout_, arguments_, {.in = input.read.get()},
+                                      [exited] { exited->Raise(); }));
+    input_ = std::move(input.write);
+    exited_ = std::move(exited);
+    return absl::OkStatus();
+  }
+
+ private:
+  const Layout& layout_;
+  std::vector<std::string> arguments_;
+  Fd input_;
+  std::shared_ptr<Latch> exited_;
+  int starts_ = 0;
+};
+
+// Shows the run until it ends, through any restart of the coordinator.
+absl::StatusOr<v1::RunReport> Follow(Connection& connection, const v1::StartRunResponse& started) {
+  OwnWorker worker(connection.layout(), started);
+  if (NeedsLocalWorker(started)) RETURN_IF_ERROR(worker.Keep());
+  RunDisplay display;
+  v1::WatchRunRequest watch;
+  watch.set_run_id(started.run_id());
+  watch.set_cursor(started.cursor());
+  for (int fruitless = 0; true; ++fruitless) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<rpc::Client> client, connection.Reconnect());
+    const std::unique_ptr<rpc::Stream> stream = client->Open(watch);
+    for (v1::RunUpdate update; stream->Read(update);) {
+      display.Show(update);
+      if (update.has_report()) return update.report();
+      if (!update.events().empty()) {
+        watch.set_cursor(update.events().rbegin()->sequence());
+        fruitless = 0;
+      }
+      if (NeedsLocalWorker(started) && update.progress().state() == v1::RUN_STATE_RUNNING) {
+        RETURN_IF_ERROR(worker.Keep());
+      }
+    }
+    const absl::Status status = stream->Finish();
+    if (!absl::IsUnavailable(status) || fruitless == kMostFruitlessReconnects) {
+      return absl::InternalError(
+          absl::StrCat("lost the run: ", status.message(),
+                       "; see .platy/platy.log. `platy run` goes on from the saved work"));
+    }
+  }
+}
+
+ExitStatus ShowDryRun(const v1::StartRunResponse& planned, bool json) {
+  if (json) return PrintJson(planned);
+  Print(absl::StrCat(planned.outcome().summary(), " Agent: ", planned.agent(),
+                     "; workers: ", planned.workers(), "; branch: ", planned.branch(), ".\n"));
+  std::vector<std::vector<std::string>> rows;
+  for (const std::string& task_id : planned.order())
+    rows.push_back({absl::StrCat(rows.size() + 1), task_id});
+  for (const v1::ItemReason& entry : planned.blocked())
+    rows.push_back({"blocked", entry.item_id(), entry.reason()});
+  Print(Table(rows, "  "));
+  return kDone;
+}
+
+}  // namespace
+
+Result Run(const Arguments& arguments) {
+  BlockStopSignals();
+  ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
+  Connection connection(layout);
+  v1::StartRunRequest request;
+  for (const std::string& id : arguments.run.items) request.add_item_ids(CleanUtf8(id));
+  if (arguments.run.workers) request.set_workers(*arguments.run.workers);
+  request.set_agent(CleanUtf8(arguments.run.agent));
+  request.set_dry_run(arguments.run.dry_run);
+  request.set_wait(arguments.run.wait);
+  request.set_attached(true);
+  *request.mutable_caller() = DescribeCaller(layout);
+  v1::StartRunResponse started;
+  RETURN_IF_ERROR(connection.Call(request, started));
+  Warn(started.warnings());
+  if (arguments.run.dry_run) return ShowDryRun(started, arguments.json);
+
+  v1::RunReport report;
+  if (started.has_run_id()) {
+    Say(absl::StrCat(
+        "Working ", Count(started.item_count(), "item"), " for ", started.branch(), " with ",
+        started.agent(),
+        started.workers() == 0 ? "" : absl::StrCat(", ", started.workers(), " at a time"), "."));
+    std::atomic<int> interrupts = 0;
+    const SignalWatcher signals([&] {
+      // The worker saves the work by itself when this process is gone.
+      if (++interrupts > 1) _exit(kFailed);
+      v1::StopRunRequest stop;
+      stop.set_run_id(started.run_id());
+      v1::StopRunResponse response;
+      if (!rpc::Client(layout.socket()).Call(stop, response, absl::Seconds(5)).ok()) _exit(kFailed);
+    });
+    ASSIGN_OR_RETURN(report, Follow(connection, started));
+  } else {
+    report.set_state(v1::RUN_STATE_FINISHED);
+    report.set_branch(started.branch());
+    *report.mutable_warnings() = started.warnings();
+  }
+
+  if (arguments.json) {
+    PrintJson(report);
+  } else {
+    Print(started.has_run_id()
+              ? DescribeReport(report)
+              : started.outcome().summary() + " Add work with `platy add \"What to do\"`.\n");
+  }
+  return report.failed().empty() && report.blocked().empty() ? kDone : kFailed;
+}
+
+}  // namespace platy::cli

@@ -1,0 +1,79 @@
+#include <unistd.h>
+
+#include <map>
+
+#include "cli/background.h"
+#include "cli/commands.h"
+#include "cli/connection.h"
+#include "cli/output.h"
+#include "common/base/files.h"
+#include "mcp-bridge/bridge.h"
+
+namespace platy::cli {
+namespace {
+
+// Routes the bridge's calls to the projects that they name. Thread-safe.
+class Projects {
+ public:
+  explicit Projects(std::string default_root) : default_root_(std::move(default_root)) {}
+
+  mcp::Backend AsBackend() { return std::bind_front(&Projects::Call, this); }
+
+ private:
+  absl::Status Call(const std::string& root, rpc::Message& request, rpc::Message& response,
+                    rpc::Cancellation& cancellation) {
+    ASSIGN_OR_RETURN(const Layout layout, FindProject(root.empty() ? default_root_ : root));
+    Connection& connection = ConnectionTo(layout);
+    auto* start = dynamic_cast<v1::StartRunRequest*>(&request);
+    if (start == nullptr) return connection.Call(request, response, &cancellation);
+
+    // A run gets a worker with this process's environment, which then outlives it. The call is
+    // not cancelled halfway, which would leave a run without its worker.
+    *start->mutable_caller() = DescribeCaller(layout);
+    RETURN_IF_ERROR(connection.Call(request, response));
+    const auto& started = static_cast<const v1::StartRunResponse&>(response);
+    return NeedsLocalWorker(started) ? StartInBackground(layout, WorkerArguments(started), {})
+                                     : absl::OkStatus();
+  }
+
+  Connection& ConnectionTo(const Layout& layout) {
+    absl::MutexLock lock(&mutex_);
+    return connections_.try_emplace(layout.root, layout).first->second;
+  }
+
+  const std::string default_root_;
+  absl::Mutex mutex_;
+  std::map<std::string, Connection> connections_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace
+
+Result Tool(const Arguments& arguments) {
+  if (arguments.tool.name.empty()) {
+    std::vector<std::vector<std::string>> rows;
+    for (const auto& [name, description] : mcp::DescribeTools())
+      rows.push_back({name, description});
+    Print(Table(rows));
+    return kDone;
+  }
+  std::string json = arguments.tool.json;
+  if (json == "-") {
+    for (json.clear(); ReadSome(STDIN_FILENO, json) > 0;) {
+      if (json.size() > mcp::kMaxMessageBytes)
+        return absl::InvalidArgumentError("the arguments are over 16 MB");
+    }
+  }
+  Projects projects(arguments.root);
+  ASSIGN_OR_RETURN(const mcp::ToolOutput output,
+                   mcp::RunTool(projects.AsBackend(), arguments.tool.name, json));
+  Print(output.json + "\n");
+  return output.failed ? kFailed : kDone;
+}
+
+Result Mcp(const Arguments& arguments) {
+  Projects projects(arguments.root);
+  mcp::ServeStdio(projects.AsBackend());
+  return kDone;
+}
+
+}  // namespace platy::cli

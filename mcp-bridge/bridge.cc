@@ -1,0 +1,67 @@
+#include "mcp-bridge/bridge.h"
+
+#include <unistd.h>
+
+#include "absl/strings/ascii.h"
+#include "common/base/files.h"
+#include "common/base/status.h"
+#include "mcp-bridge/catalog.h"
+#include "mcp-bridge/codec.h"
+#include "mcp-bridge/session.h"
+
+namespace platy::mcp {
+
+void ServeStdio(const Backend& backend) {
+  // Whatever a library prints goes to stderr from here on.
+  const Fd out(dup(STDOUT_FILENO));
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  absl::Mutex writing;
+  Session session(backend, [&](const std::string& message) {
+    absl::MutexLock lock(&writing);
+    WriteAll(out.get(), message + "\n").IgnoreError();
+  });
+
+  std::string line;
+  bool too_long = false;
+  const auto end_line = [&] {
+    if (!std::exchange(too_long, false) && !absl::StripAsciiWhitespace(line).empty())
+      session.Receive(line);
+    line.clear();
+  };
+  for (std::string chunk; ReadSome(STDIN_FILENO, chunk) > 0; chunk.clear()) {
+    for (size_t start = 0; start < chunk.size();) {
+      const size_t end = std::min(chunk.find('\n', start), chunk.size());
+      if (!too_long) line.append(chunk, start, end - start);
+      if (line.size() > kMaxMessageBytes) {
+        too_long = true;
+        line = {};
+        session.Refuse("the message is larger than the limit of 16 MB");
+      }
+      if (end < chunk.size()) end_line();
+      start = end + 1;
+    }
+  }
+  end_line();
+}
+
+absl::StatusOr<ToolOutput> RunTool(const Backend& backend, const std::string& name,
+                                   const std::string& arguments_json) {
+  ASSIGN_OR_RETURN(const Json arguments, ParseJson(arguments_json));
+  rpc::Cancellation never;
+  ASSIGN_OR_RETURN(const Json envelope, CallTool(backend, name, arguments, never));
+  return ToolOutput{Dump(envelope, 2), Member(envelope, "status") == "failed"};
+}
+
+std::vector<std::pair<std::string, std::string>> DescribeTools() {
+  std::vector<std::pair<std::string, std::string>> tools;
+  for (const Json& tool : ListTools()) tools.emplace_back(tool["name"], tool["description"]);
+  return tools;
+}
+
+std::string ToJsonLine(const rpc::Message& message) {
+  Json object = ToJson(message);
+  object.erase("outcome");
+  return Dump(object);
+}
+
+}  // namespace platy::mcp
