@@ -128,6 +128,10 @@ void MergeQueue::Moved(const MoveResult& result) {
     batch_limit_ = std::min(batch_limit_ + 1, kLargestBatch);
   }
   base_check_ = {Verdict::kPassed};
+  // The branch passes now, whatever it did before.
+  for (const auto& [ticket, entry] : std::map(blocked_)) {
+    if (entry->landing.obstacle() == v1::OBSTACLE_BROKEN_BRANCH) Unblock(entry->task->id());
+  }
 }
 
 void MergeQueue::Verified(const std::string& lease, const v1::Failure& failure) {
