@@ -81,8 +81,7 @@ std::optional<Json> CheckStateless(const Json& id, const Json& meta) {
     reply["error"]["data"] = {{"supported", AllRevisions()}, {"requested", revision}};
     return reply;
   }
-  if (revision.is_string() &&
-      Member(meta, kCapabilitiesKey).is_object()) {
+  if (revision.is_string() && Member(meta, kCapabilitiesKey).is_object()) {
     return std::nullopt;
   }
   return ErrorReply(id, kInvalidParams, "_meta needs protocolVersion and clientCapabilities");
@@ -160,8 +159,7 @@ void Session::Handle(const Json& message, const Answer& answer) {
   }
 
   const Json& meta = Member(params, "_meta");
-  const bool stateless =
-      method == "server/discover" || meta.contains(kVersionKey);
+  const bool stateless = method == "server/discover" || meta.contains(kVersionKey);
   if (std::optional<Json> refusal = stateless ? CheckStateless(id, meta) : std::nullopt) {
     return answer(std::move(refusal));
   }

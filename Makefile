@@ -1,0 +1,50 @@
+# The everyday commands. CMake does the building; `make help` lists them.
+BUILD ?= build
+AGENT ?= scripted
+JOBS ?= $(shell nproc)
+SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h' '*.c' '*.proto')
+
+.PHONY: build demo check test lint format install clean help configure check-tools
+.NOTPARALLEL:
+
+build: configure ## Build build/bin/platy, installing the packages that it needs
+	cmake --build $(BUILD) --target platy
+
+demo: build ## Work an example backlog with a scripted agent; AGENT=claude uses Claude Code
+	examples/demo/demo.sh $(BUILD)/bin/platy $(AGENT)
+
+check: test lint ## Run the tests and the linters
+
+test: configure check-tools tests/node/node_modules/.installed ## Run the tests; ONLY=regex picks some
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
+
+lint: configure check-tools tests/node/node_modules/.installed ## Run clang-format, clang-tidy, ShellCheck and ESLint
+	clang-format --dry-run -Werror $(SOURCES)
+	shellcheck .ci/run $(shell git ls-files --cached --others --exclude-standard '*.sh')
+	cd tests/node && npx --no-install eslint .
+	cmake --build $(BUILD)
+	tools/tidy.sh $(BUILD) $(JOBS)
+
+format: ## Format the C++ and the protos
+	clang-format -i $(SOURCES)
+
+install: build ## Copy platy to PREFIX/bin; the default is /usr/local
+	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
+
+clean: ## Remove what was built
+	rm -rf $(BUILD)
+
+help: ## List these commands
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "make %-9s %s\n", $$1, $$2}'
+
+configure:
+	@tools/install-packages.sh build
+	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DPLATY_WERROR=ON
+
+check-tools:
+	@tools/install-packages.sh check
+
+tests/node/node_modules/.installed: tests/node/package-lock.json
+	cd tests/node && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@

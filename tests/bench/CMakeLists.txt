@@ -1,0 +1,5 @@
+add_executable(platy_bench bench.cc claims_bench.cc reads_bench.cc runs_bench.cc)
+target_compile_options(platy_bench PRIVATE -O0)
+target_link_libraries(platy_bench PRIVATE platy_test_support)
+target_precompile_headers(platy_bench REUSE_FROM platy_test_support)
+add_dependencies(platy_bench platy)

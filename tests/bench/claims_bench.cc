@@ -1,0 +1,165 @@
+// The coordinator as a durable queue. The workers are imitations that speak the real protocol, each
+// on a connection of its own, and report at once that they changed nothing.
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "absl/strings/str_format.h"
+#include "common/base/text.h"
+#include "common/process/signals.h"
+#include "common/rpc/client.h"
+#include "platy/v1/run.pb.h"
+#include "platy/v1/worker.pb.h"
+#include "tests/bench/bench.h"
+
+namespace platy::bench {
+namespace {
+
+struct Load {
+  int workers = 0;
+  int tasks = 0;
+  // How long a worker holds each task, with a heartbeat halfway.
+  absl::Duration hold;
+  absl::Duration duration;
+};
+
+struct Measured {
+  double rate = 0;
+  // From sending a result to receiving the next lease.
+  double p99_ms = 0;
+  double cpu_ms_per_task = 0;
+  double peak_mb = 0;
+};
+
+class Fleet {
+ public:
+  Fleet(const std::string& socket, const Load& load) : socket_(socket), load_(load) {
+    for (int i = 0; i < load.workers; ++i) threads_.emplace_back(&Fleet::Work, this, i);
+    WaitUntil("every worker has joined", [&] { return joined_ == load.workers; });
+  }
+
+  // Lets the workers go for the load's duration, and returns how long each claim took.
+  std::vector<double> Measure() {
+    measuring_.Raise();
+    absl::SleepFor(load_.duration);
+    done_ = true;
+    for (std::thread& thread : threads_) thread.join();
+    return latencies_;
+  }
+
+ private:
+  void Work(int number) {
+    const rpc::Client client(socket_);
+    v1::AttendRequest attend;
+    attend.mutable_worker()->set_id(absl::StrCat("worker-", number));
+    attend.mutable_worker()->set_slots(1);
+    const std::unique_ptr<rpc::Stream> orders = client.Open(attend);
+    v1::Order order;
+    orders->Read(order);
+    orders->Read(order);
+    ++joined_;
+    measuring_.WaitFor(absl::InfiniteDuration());
+    absl::SleepFor(load_.hold * number / load_.workers);
+    std::vector<double> latencies;
+    for (bool more = true; more && !done_;) {
+      v1::FinishJobRequest result;
+      result.set_request_id(RandomId());
+      result.set_lease(order.start().token());
+      const double latency = Seconds([&] {
+        v1::FinishJobResponse response;
+        more = client.Call(result, response).ok() && orders->Read(order);
+      });
+      if (more && !done_) latencies.push_back(latency);
+      if (load_.hold == absl::ZeroDuration()) continue;
+      absl::SleepFor(load_.hold / 2);
+      v1::HeartbeatRequest heartbeat;
+      heartbeat.set_lease(order.start().token());
+      v1::HeartbeatResponse response;
+      more &= client.Call(heartbeat, response).ok();
+      absl::SleepFor(load_.hold / 2);
+    }
+    absl::MutexLock lock(&mutex_);
+    latencies_.insert(latencies_.end(), latencies.begin(), latencies.end());
+  }
+
+  const std::string socket_;
+  const Load load_;
+  Latch measuring_;
+  std::atomic<int> joined_ = 0;
+  std::atomic<bool> done_ = false;
+  absl::Mutex mutex_;
+  std::vector<double> latencies_;
+  std::vector<std::thread> threads_;
+};
+
+Measured Measure(const Load& load) {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+
+  const TestProject project;
+  project.Configure("true", {{"max_attempts", 1}, {"workers", 0}, {"lease", "60s"}});
+  project.AddItems(load.tasks);
+  project.Sh("sync");
+  if (project.Tool("start_run")["status"] != "completed") throw std::runtime_error("the run did not start");
+  const pid_t coordinator = CoordinatorOf(project);
+  Fleet fleet(project.root() + "/.platy/coordinator.sock", load);
+  const double cpu_before = CpuSeconds(coordinator);
+  const std::vector<double> latencies = fleet.Measure();
+  const auto count = static_cast<double>(latencies.size());
+  return {count / absl::ToDoubleSeconds(load.duration), Percentile(latencies, 0.99) * 1000,
+          (CpuSeconds(coordinator) - cpu_before) * 1000 / count, ProcessFigure(coordinator, "VmHWM") / 1024};
+}
+
+// Claims and completions a second, each a synced transaction of its own, on a throwaway server.
+double PostgresRate() {
+  const TestProject project;
+  const std::string script = R"(
+    PATH=$(ls -d /usr/lib/postgresql/*/bin | tail -n 1):$PATH
+    export PGDATA=$SCRATCH/data PGHOST=$SCRATCH PGDATABASE=postgres
+    cd $SCRATCH
+    initdb -N >/dev/null
+    pg_ctl -w -l log -o "-c listen_addresses= -k $SCRATCH" start >/dev/null
+    psql -qc "CREATE TABLE tasks (id int PRIMARY KEY, state int NOT NULL, worker int);
+              INSERT INTO tasks SELECT n, 0 FROM generate_series(1, 100000) n;
+              CREATE INDEX ON tasks (id) WHERE state = 0; ANALYZE; CHECKPOINT"
+    printf '%s\n' 'UPDATE tasks SET state = 1, worker = :client_id WHERE id = (SELECT id FROM tasks
+        WHERE state = 0 ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING id \gset' \
+      'UPDATE tasks SET state = 2 WHERE id = :id AND worker = :client_id;' > queue.sql
+    sync
+    pgbench -n -M prepared -c 64 -j 2 -T 5 -f queue.sql | sed -n 's/^tps = //p'
+    pg_ctl -m immediate stop >/dev/null)";
+  Must(WriteFile(project.scratch() + "/postgres.sh", script));
+  // PostgreSQL refuses to run as root.
+  return std::stod(project.Sh(getuid() == 0 ? "chown postgres $SCRATCH; setpriv --reuid postgres --regid postgres "
+                                              "--clear-groups sh -e $SCRATCH/postgres.sh"
+                                            : "sh -e $SCRATCH/postgres.sh"));
+}
+
+}  // namespace
+
+void Claims() {
+  const double baseline = PostgresRate();
+  const double rate = Measure({64, 100'000, absl::ZeroDuration(), absl::Seconds(5)}).rate;
+  Report("Durable claim and complete, 64 workers over gRPC", absl::StrFormat("%.0f/s, %.1fx", rate, rate / baseline),
+         absl::StrFormat("PostgreSQL `SKIP LOCKED` %.0f/s", baseline), "2x", Met(rate >= 2 * baseline));
+}
+
+void Scale() {
+  const Measured small = Measure({100, 10'000, absl::Seconds(2), absl::Seconds(10)});
+  const Measured large = Measure({1000, 100'000, absl::Seconds(2), absl::Seconds(10)});
+  const auto compare = [](const std::string& work, const char* unit, double at_large, double at_small,
+                          const std::string& target, bool met) {
+    Report(work, absl::StrFormat("%.3g %s", at_large, unit), absl::StrFormat("%.3g %s at a tenth", at_small, unit), target, Met(met));
+  };
+  compare("1,000 workers with heartbeats, 100,000 tasks: claim p99", "ms", large.p99_ms, small.p99_ms, "25 ms",
+          large.p99_ms < 25);
+  compare("The coordinator's peak memory", "MB", large.peak_mb, small.peak_mb, "300 MB", large.peak_mb < 300);
+  compare("Its CPU time for each task", "ms", large.cpu_ms_per_task, small.cpu_ms_per_task, "no more than at a tenth",
+          large.cpu_ms_per_task <= small.cpu_ms_per_task);
+}
+
+}  // namespace platy::bench

@@ -1,0 +1,152 @@
+// Items, plans and platy.yaml, each read by itself.
+#include "absl/strings/str_replace.h"
+#include "coordinator/backlog/config.h"
+#include "coordinator/backlog/item_file.h"
+#include "coordinator/backlog/plan_file.h"
+#include "tests/support/test_project.h"
+
+namespace platy {
+namespace {
+
+std::string Edit(const std::string& text, const char* from, const std::string& to) {
+  return absl::StrReplaceAll(text, {{from, to}});
+}
+
+const std::string kItem = ItemText("A-001", "depends_on: [A-002]");
+
+Strings ItemProblems(const std::string& text) {
+  return ParseItem("items/A-001.md", text).problems();
+}
+
+TEST(ItemFileTest, ReadsFilesAsPeopleSaveThem) {
+  const auto essence = [](const std::string& text) {
+    v1::Item item = ParseItem("items/A-001.md", text);
+    item.clear_epic_line();
+    item.clear_depends_on_line();
+    return item.DebugString();
+  };
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : kItem) utf16.append({c, '\0'});
+  ASSERT_THAT(ItemProblems(kItem), IsEmpty());
+  for (const std::string& variant :
+       {Edit(kItem, "\n", "\r\n"), Edit(kItem, "\n", "\r"), "\xEF\xBB\xBF" + kItem, "\n \n" + kItem,
+        utf16, kItem.substr(0, kItem.size() - 1), Edit(kItem, "P1", "p1 # urgent"),
+        Edit(kItem, "[A-002]", "a-002"), Edit(kItem, "title:", "Title:"),
+        Edit(kItem, "area:", "assignee: Zoë\narea:"), Edit(kItem, "---", "--- ")}) {
+    EXPECT_EQ(essence(variant), essence(kItem)) << variant;
+  }
+}
+
+TEST(ItemFileTest, NamesEachProblemWithItsLine) {
+  const std::pair<std::string, const char*> cases[] = {
+      {Edit(kItem, "P1", "P9"), "items/A-001.md:4: priority \"P9\" is not one of P0, P1, P2"},
+      {Edit(kItem, "[A-002]", "[A-002"),
+       "items/A-001.md:8: not valid YAML: a bracket is not closed"},
+      {Edit(kItem, "Do A-001", "Fix: this"),
+       ":3: not valid YAML: illegal map value; check the indentation, and quote"},
+      {Edit(kItem, "depends_on", "depends-on"),
+       ":8: depends-on is not a known key; did you mean \"depends_on\"?"},
+      {Edit(kItem, "id: A-001", "id: A-002"),
+       ":2: id is A-002, so the file must be named A-002.md"},
+      {Edit(kItem, "area: core", "area: a\narea: b"), ":7: area is given twice"},
+      {Edit(kItem, "area: core", "area: c\xF6re"), ":6: the byte 0xF6 is not UTF-8"},
+      {Edit(kItem, "title: Do A-001\n", ""), ":1: title is missing"},
+      {Edit(kItem, "## Goal", "## Aim"), "the heading `## Goal` is missing"},
+      {ItemText("A-001", "owned_surfaces: [../x]"),
+       ":8: owned_surfaces \"../x\" must be a relative path"},
+      {ItemText("A-001", "x: " + std::string(5000, '[')), "nested too deeply"},
+      {"# No front matter\n", ":1: the file must start with front matter"},
+      {"---\nid: A-001\n", ":1: the front matter has no closing"},
+  };
+  for (const auto& [text, problem] : cases)
+    EXPECT_THAT(ItemProblems(text), ElementsAre(HasSubstr(problem)));
+}
+
+TEST(ItemFileTest, AnyTitleSurvivesBeingWritten) {
+  v1::Item item = ParseItem("items/A-001.md", kItem);
+  for (const char* title : {"a: b # c", "[x]", "null", "~", "true", "- 'it' \"is\" \\", "---",
+                            "&a *b", "日本語", "010"}) {
+    item.set_title(title);
+    const v1::Item read = ParseItem("items/A-001.md", FormatItem(item));
+    EXPECT_THAT(read.problems(), IsEmpty());
+    EXPECT_EQ(read.title(), title);
+  }
+}
+
+constexpr char kPlan[] = R"(item_id: A-001
+mode: Standard
+requirements: [{id: R1, text: Works}]
+design: {summary: In two steps, owned_surfaces: [src]}
+tasks:
+- {id: A-001-T002, title: Second, goal: Two, depends_on: [A-001-T001], owned_surfaces: [docs]}
+- {id: A-001-T001, title: First, goal: One, requirement_refs: [R1]}
+)";
+
+TEST(PlanFileTest, OrdersTasksAndFillsTheirSurfaces) {
+  const v1::Plan plan = ParsePlan("plans/A-001.yaml", kPlan);
+  ASSERT_THAT(plan.problems(), IsEmpty());
+  EXPECT_EQ(plan.tasks(0).id(), "A-001-T001");
+  EXPECT_THAT(plan.tasks(0).owned_surfaces(), ElementsAre("src"));
+  EXPECT_THAT(plan.tasks(0).requirements(), ElementsAre("R1: Works"));
+  EXPECT_THAT(plan.tasks(1).owned_surfaces(), ElementsAre("docs"));
+}
+
+TEST(PlanFileTest, NamesEachProblemWithItsLine) {
+  const std::pair<std::string, const char*> cases[] = {
+      {Edit(kPlan, "goal: One", "goal: One, depends_on: A-001-T002"),
+       "plans/A-001.yaml:6: tasks.depends_on forms a cycle: A-001-T002 -> A-001-T001 -> "
+       "A-001-T002"},
+      {Edit(kPlan, "[R1]", "[R2]"), ":7: tasks.requirement_refs names the unknown requirement R2"},
+      {Edit(kPlan, "[A-001-T001]", "[A-001-T009]"), ":6: tasks.depends_on names the unknown task"},
+      {Edit(kPlan, "id: A-001-T002", "id: ../T002"),
+       ":6: tasks.id \"../T002\" must be like A-001-T001"},
+      {Edit(kPlan, "goal: Two", "goal: Two, verify: x"), ":6: tasks.verify is not a known key"},
+  };
+  for (const auto& [text, problem] : cases) {
+    EXPECT_THAT(ParsePlan("plans/A-001.yaml", text).problems(), ElementsAre(HasSubstr(problem)));
+  }
+}
+
+TEST(ConfigTest, HasTheDocumentedDefaults) {
+  const Config config = ParseConfig("");
+  EXPECT_THAT(config.problems, IsEmpty());
+  EXPECT_EQ(config.run.workers(), 4);
+  EXPECT_EQ(config.run.max_attempts(), 3);
+  EXPECT_EQ(config.run.timeout_ms(), 3'600'000);
+  EXPECT_EQ(config.run.lease_ms(), 30'000);
+  EXPECT_TRUE(config.run.enforce_scope() && config.run.serialize_overlap() &&
+              config.run.reuse_worktrees());
+  EXPECT_EQ(config.workflow.execution().worker_planning_gate(), v1::PLANNING_GATE_TASK_PLAN);
+}
+
+TEST(ConfigTest, NamesEachProblemUnderRunWithItsLine) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"run:\n  verfiy: [make]",
+       "platy.yaml:2: run.verfiy is not a known key; did you mean \"verify\"?"},
+      {"run:\n  workers: many",
+       ":2: run.workers must be a whole number from 0 to 1024, not \"many\""},
+      {"run:\n\n  timeout: 60", ":3: run.timeout must be a time"},
+      {"run:\n  scope: strict", ":2: run.scope must be enforce or warn"},
+      {"run:\n  verify:\n  - echo a: b", ":3: run.verify must be a list of text; quote"},
+      {"run:\n  budget_usd: 20", ":2: run.budget_usd is not supported by this version"},
+      {"run:\n  agents:\n    mine: {model: x, command: y}",
+       ":3: run.agents.mine.model needs `kind: claude`"},
+      {"rnu:\n  workers: 2", ":1: rnu is not a known key; did you mean \"run\"?"},
+  };
+  for (const auto& [text, problem] : cases) {
+    EXPECT_THAT(ParseConfig(text).run_problems, ElementsAre(HasSubstr(problem)));
+  }
+}
+
+TEST(ConfigTest, ChoosesAnAgentOrSaysWhatToDo) {
+  const Config config = ParseConfig("run:\n  agents:\n    strong: {kind: claude, model: opus}");
+  const std::string nowhere = "/nonexistent";
+  EXPECT_EQ(Must(ChooseAgent(config, "strong", "/", nullptr)).model(), "opus");
+  EXPECT_THAT(ChooseAgent(config, "stong", "/", nullptr).status().ToString(),
+              HasSubstr("did you mean \"strong\""));
+  EXPECT_THAT(ChooseAgent(config, "", "/", &nowhere).status().ToString(),
+              AllOf(HasSubstr("no coding agent is installed"), HasSubstr("npm install")));
+}
+
+}  // namespace
+}  // namespace platy

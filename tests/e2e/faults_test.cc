@@ -1,0 +1,204 @@
+// Runs that are cancelled, interrupted, killed or flooded.
+#include <csignal>
+
+#include "absl/strings/match.h"
+#include "tests/support/test_project.h"
+
+namespace platy {
+namespace {
+
+// Leaves a draft and a descendant that is hard to end, and pauses. With the draft there, it
+// finishes.
+const std::string kStubbornAgent =
+    "if [ -e draft ]; then touch final; exit; fi; echo precious > draft;"
+    "(setsid sh -c 'trap \"\" TERM; touch $SCRATCH/agent.here; while :; do sleep 1; done' stubborn "
+    "&); sleep 600";
+
+class FaultsTest : public testing::Test, protected TestProject {
+ protected:
+  Running StartStubborn(const Json& run = Json::object(),
+                        std::vector<std::string> command = {"run", "--json"}) {
+    AddItems(1);
+    Configure(kStubbornAgent, run);
+    const Running running = Start(std::move(command));
+    AwaitPause("agent");
+    return running;
+  }
+
+  void ExpectTheDraftLanded() {
+    EXPECT_EQ(Sh("git show main:draft main:final"), "precious");
+    EXPECT_THAT(Closed(), ElementsAre("T-001"));
+    EXPECT_THAT(Processes("stubborn"), IsEmpty());
+  }
+};
+
+TEST_F(FaultsTest, CtrlCSavesTheWorkAndSpendsNoAttempt) {
+  const Running run = StartStubborn({{"max_attempts", 1}});
+  kill(run.pid(), SIGINT);
+  const Output output = run.Wait();
+  EXPECT_EQ(output.exit_status, 1);
+  EXPECT_THAT(output.out, HasSubstr("its work is saved"));
+  EXPECT_THAT(Processes(), SizeIs(1)) << "only the coordinator stays";
+  Ask({"run"});
+  ExpectTheDraftLanded();
+}
+
+TEST_F(FaultsTest, StopEndsEveryProcess) {
+  const Running run = StartStubborn();
+  EXPECT_EQ(Platy({"stop"}).out, "Stopped.\n");
+  EXPECT_THAT(run.Wait().out, HasSubstr("platy stop"));
+  WaitUntil("nothing is left", [&] { return Processes().empty(); });
+  EXPECT_THAT(Platy({"diff", "T-001"}).out, HasSubstr("+precious"));
+}
+
+TEST_F(FaultsTest, AKilledCommandTakesItsAgentsAlong) {
+  const Running run = StartStubborn();
+  kill(run.pid(), SIGKILL);
+  run.Wait();
+  WaitUntil("only the coordinator is left", [&] { return Processes().size() == 1; });
+  Ask({"run"});
+  ExpectTheDraftLanded();
+}
+
+TEST_F(FaultsTest, AKilledWorkerIsReplacedAndItsWorkGoesOn) {
+  const Running run = StartStubborn();
+  Signal("worker", SIGKILL);
+  EXPECT_EQ(run.Wait().exit_status, 0);
+  ExpectTheDraftLanded();
+}
+
+TEST_F(FaultsTest, AKilledWorkerAgentLeavesNoProcessAndLosesNoWork) {
+  const Running run = StartStubborn();
+  Signal("worker-agent", SIGKILL);
+  EXPECT_EQ(run.Wait().exit_status, 0);
+  ExpectTheDraftLanded();
+}
+
+TEST_F(FaultsTest, WhenAllOfPlatyIsKilledTheNextRunEndsTheAgentAndGoesOn) {
+  const Running run = StartStubborn();
+  for (const int signal : {SIGSTOP, SIGKILL}) {
+    for (const pid_t pid : Processes(PLATY_BINARY)) kill(pid, signal);
+  }
+  run.Wait();
+  ASSERT_THAT(Processes("stubborn"), Not(IsEmpty()));
+  Ask({"run"});
+  ExpectTheDraftLanded();
+}
+
+TEST_F(FaultsTest, ATimeoutEndsTheTreeAndTheRetryGoesOn) {
+  AddItems(1);
+  Configure(kStubbornAgent, {{"stall_timeout", "1s"}});
+  EXPECT_THAT(Platy({"run"}).err, HasSubstr("the agent stalled: no output for 1s"));
+  ExpectTheDraftLanded();
+
+  AddItem("T-002");
+  Configure("while :; do echo busy; sleep 0.1; done", {{"timeout", "500ms"}, {"max_attempts", 1}});
+  EXPECT_THAT(FirstReason(Ask({"run"}, 1)["failed"]),
+              HasSubstr("timed out after 500ms (run.timeout)"));
+}
+
+TEST_F(FaultsTest, CancelKeepsEditsAndCommitsDespiteHooksAndSigning) {
+  AddItems(1);
+  Configure(
+      "git checkout -q --detach; touch committed; git add committed;"
+      "git commit -q --no-verify --no-gpg-sign -m Detached; echo edit >> README.md; touch "
+      "untracked;" +
+      PauseAt("agent"));
+  Sh("mkdir $SCRATCH/hooks; for hook in pre-commit reference-transaction; do"
+     " printf '#!/bin/sh\\n[ -n \"$PLATY_ITEM_ID\" ]' > $SCRATCH/hooks/$hook; done; chmod +x "
+     "$SCRATCH/hooks/*;"
+     "git config --global core.hooksPath $SCRATCH/hooks; git config --global commit.gpgsign true;"
+     "git config --global gpg.program /nonexistent");
+  const Running run = Start({"run"});
+  AwaitPause("agent");
+  Ask({"cancel", "T-001"});
+  EXPECT_THAT(run.Wait().out, HasSubstr("was cancelled; its work is saved"));
+  const std::string ref = Ask({"why", "T-001"})["tasks"][0]["saved_ref"];
+  EXPECT_EQ(Sh("git diff --name-only main " + ref), "README.md\ncommitted\nuntracked");
+  EXPECT_THAT(Sh("git log --format=%s " + ref), HasSubstr("Detached"));
+
+  Ask({"retry", "T-001", "--fresh"});
+  EXPECT_EQ(Ask({"diff", "T-001"})["patch"], "");
+  EXPECT_EQ(Sh("git cat-file -t " + ref), "commit");
+}
+
+TEST_F(FaultsTest, CancelDuringVerificationLandsNothing) {
+  AddItems(1);
+  Configure(kWriteOwnFile, {{"verify", PauseAt("verify")}});
+  const Running run = Start({"run"});
+  AwaitPause("verify");
+  Ask({"cancel", "T-001"});
+  EXPECT_EQ(run.Wait().exit_status, 1);
+  EXPECT_THAT(Closed(), IsEmpty());
+  EXPECT_THAT(Processes(), SizeIs(1));
+}
+
+TEST_F(FaultsTest, AnAgentRidesOutAKilledCoordinator) {
+  AddItems(1);
+  Configure(PauseAt("agent") + ";" + kWriteOwnFile);
+  const Running run = Start({"run"});
+  AwaitPause("agent");
+  Signal("coordinator", SIGKILL);
+  Resume("agent");
+  EXPECT_EQ(run.Wait().exit_status, 0);
+  EXPECT_THAT(Ask({"why", "T-001"})["attempts"], SizeIs(1));
+}
+
+TEST_F(FaultsTest, ANewerBinaryTakesOverWithoutDisturbingTheRun) {
+  AddItems(1);
+  Configure(PauseAt("agent") + ";" + kWriteOwnFile);
+  const Running run = Start({"run"});
+  AwaitPause("agent");
+  const auto coordinator = [&] { return LockHolder(root() + "/.platy/coordinator.lock"); };
+  const std::optional<pid_t> old = coordinator();
+  EXPECT_THAT(Sh("cp '" PLATY_BINARY "' $SCRATCH/newer; $SCRATCH/newer status"),
+              HasSubstr("1 running"));
+  EXPECT_NE(coordinator(), old);
+  Resume("agent");
+  EXPECT_EQ(run.Wait().exit_status, 0);
+  EXPECT_THAT(Ask({"why", "T-001"})["attempts"], SizeIs(1));
+}
+
+TEST_F(FaultsTest, APausedAttemptLosesItsLeaseAndItsWorkIsKeptAside) {
+  AddItems(1);
+  Configure("echo $PLATY_ATTEMPT > result; " + PauseAt("$PLATY_ATTEMPT"), {{"lease", "2s"}});
+  const Running worker = Start({"worker", "--slots", "2", "--dir", scratch() + "/worker"});
+  const Running run = Start({"run", "--workers", "0"});
+  AwaitPause("1");
+  const pid_t paused = Processes("worker-agent").at(0);
+  kill(paused, SIGSTOP);
+  AwaitPause("2");
+  Resume("1");
+  kill(paused, SIGCONT);
+  WaitUntil("it has handed in",
+            [&] { return absl::StrContains(Platy({"events"}).out, "late_work_kept"); });
+  Resume("2");
+  EXPECT_EQ(run.Wait().exit_status, 0);
+  EXPECT_EQ(Read("result"), "2\n");
+  EXPECT_EQ(Sh("for c in $(git for-each-ref --format='%(objectname)' refs/platy); do git show "
+               "$c:result; done | sort"),
+            "1\n2");
+  Platy({"stop"});
+  EXPECT_EQ(worker.Wait().exit_status, 0);
+}
+
+TEST_F(FaultsTest, AFloodIsBoundedAndCanBeCancelled) {
+  AddItems(1);
+  Configure("yes 'a line of no great interest'");
+  const Running run = Start({"run"});
+  WaitUntil("the log has been cut",
+            [&] { return Exists(root() + "/.platy/logs/T-001-T001.log.old"); });
+  Ask({"cancel", "T-001"});
+  EXPECT_EQ(run.Wait().exit_status, 1);
+  EXPECT_LT(Platy({"logs", "T-001"}).out.size(), 10 << 20);
+}
+
+TEST_F(FaultsTest, WorkThatCannotBeCommittedIsMovedAsideNotReset) {
+  AddItems(1);
+  Configure("echo precious > draft; git init -q nested", {{"max_attempts", 2}});
+  EXPECT_THAT(FirstReason(Ask({"run"}, 1)["failed"]), HasSubstr("its files are in"));
+  EXPECT_EQ(Sh("cat .platy/workers/1/kept/*/draft"), "precious\nprecious");
+}
+
+}  // namespace
+}  // namespace platy

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that are missing for `build`, or for `check`.
+set -euo pipefail
+
+case "${1:-}" in
+  build)
+    packages=(ca-certificates ccache cmake g++ git libabsl-dev libc-ares-dev libcli11-dev libgit2-dev
+      libgmock-dev libgrpc++-dev libgtest-dev libprotobuf-dev libre2-dev libsqlite3-dev libssl-dev
+      libyaml-cpp-dev mold ninja-build nlohmann-json3-dev pkg-config protobuf-compiler zlib1g-dev)
+    ;;
+  check)
+    packages=(clang-format clang-tidy shellcheck)
+    # Node.js may have come from elsewhere, in a package that conflicts with Debian's.
+    command -v npm >/dev/null || packages+=(nodejs npm)
+    ;;
+  *)
+    echo "usage: $0 build|check" >&2
+    exit 2
+    ;;
+esac
+
+if ! command -v apt-get >/dev/null; then
+  echo "This is not Debian; make sure that the like of these is installed: ${packages[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  status=$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null || true)
+  [[ $status == installed* ]] || missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+echo "Installing ${missing[*]}"
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends "${missing[@]}"
