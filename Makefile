@@ -36,7 +36,9 @@ clean: ## Remove what was built
 	rm -rf $(BUILD)
 
 help: ## List these commands
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "make %-9s %s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(MAKEFILE_LIST) | awk -F'|' '{printf "make %-14s %s\n", $$1, $$2}'
+
+include $(wildcard make/*.mk)
 
 configure:
 	@tools/install-packages.sh build

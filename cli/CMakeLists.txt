@@ -1,6 +1,9 @@
-add_executable(platy
-  arguments.cc background.cc backlog_commands.cc connection.cc look_commands.cc main.cc output.cc
-  process_commands.cc run_command.cc run_display.cc steer_commands.cc tool_commands.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(platy ${sources})
 target_link_libraries(platy PRIVATE platy_bridge platy_coordinator platy_worker CLI11::CLI11)
 target_precompile_headers(platy REUSE_FROM platy_base)
+
+add_custom_command(TARGET platy POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink platy $<TARGET_FILE_DIR:platy>/platypus-mcp)
 install(TARGETS platy)
+install(FILES $<TARGET_FILE_DIR:platy>/platypus-mcp TYPE BIN)

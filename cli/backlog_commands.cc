@@ -15,6 +15,16 @@
 namespace platy::cli {
 namespace {
 
+struct InitArguments : Arguments {
+  std::string name;
+  std::optional<bool> commit;
+};
+
+struct AddArguments : Arguments {
+  std::string title, goal, contract, priority, type, area, epic, id, gate;
+  std::vector<std::string> after, surfaces, acceptance;
+};
+
 bool UserAgrees(const std::string& question) {
   if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0) return false;
   Print(question + " [Y/n] ");
@@ -34,17 +44,7 @@ absl::Status CommitFiles(const git::Git& git, const std::vector<std::string>& pa
   return absl::OkStatus();
 }
 
-template <typename Enum>
-absl::StatusOr<Enum> EnumFlag(const char* flag, const std::string& text) {
-  if (text.empty()) return Enum{};
-  const absl::StatusOr<int> number = ParseEnum(google::protobuf::GetEnumDescriptor<Enum>(), text);
-  RETURN_IF_ERROR(InContext(flag, number.status()));
-  return static_cast<Enum>(*number);
-}
-
-}  // namespace
-
-Result Init(const Arguments& arguments) {
+Result Init(const InitArguments& arguments) {
   ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
   const git::Git git(layout.root);
   const bool is_repository = Exists(layout.root + "/.git");
@@ -53,7 +53,7 @@ Result Init(const Arguments& arguments) {
            .value_or("")
            .empty();
   v1::InitProjectRequest request;
-  request.set_project_name(CleanUtf8(arguments.init.name));
+  request.set_project_name(CleanUtf8(arguments.name));
   ASSIGN_OR_RETURN(const auto response, Ask<v1::InitProjectResponse>(layout.root, request));
 
   std::vector<std::string> written;
@@ -75,8 +75,8 @@ Result Init(const Arguments& arguments) {
   if (!is_repository) {
     Print("This folder is not a git repository yet: run `git init`, and commit these files.\n");
   } else if (!written.empty()) {
-    const bool commit = arguments.init.commit
-                            ? *arguments.init.commit
+    const bool commit = arguments.commit
+                            ? *arguments.commit
                             : UserAgrees("Agents see only committed files. Commit these now?");
     if (commit)
       RETURN_IF_ERROR(
@@ -87,8 +87,7 @@ Result Init(const Arguments& arguments) {
   return kDone;
 }
 
-Result Add(const Arguments& arguments) {
-  const auto& flags = arguments.add;
+Result Add(const AddArguments& flags) {
   v1::CreateBacklogItemsRequest request;
   v1::NewItem& item = *request.add_items();
   item.set_title(CleanUtf8(flags.title));
@@ -107,13 +106,49 @@ Result Add(const Arguments& arguments) {
   item.set_type(type);
   item.set_planning_gate(gate);
 
-  ASSIGN_OR_RETURN(const auto response,
-                   Ask<v1::CreateBacklogItemsResponse>(arguments.root, request));
+  ASSIGN_OR_RETURN(const auto response, Ask<v1::CreateBacklogItemsResponse>(flags.root, request));
   const auto& created = response.items(0);
-  if (arguments.json) return PrintJson(created);
+  if (flags.json) return PrintJson(created);
   Print(absl::StrCat(created.item_id(), "  ",
                      absl::StripPrefix(created.path(), response.root() + "/"), "\n"));
   return kDone;
+}
+
+}  // namespace
+
+void AddBacklogCommands(const Command& platy) {
+  const Command init = platy.Add(
+      "init", "Set a repository up for Platy",
+      "Writes platy.yaml, backlog/ and guidance for agents, keeping files that exist, and\n"
+      "suggests run.verify from the build files. On a terminal it offers to commit them.");
+  InitArguments& project = init.Runs(Init);
+  init.Value("--name", &project.name, "The project's name. Default: the folder's");
+  init.Flag("--commit", project.commit, true, "Commit the new files without asking");
+  init.Flag("--no-commit", project.commit, false, "Do not offer to");
+
+  const Command add =
+      platy.Add("add", "Add an item to the backlog",
+                "Example: platy add \"Parse dates\" --after PROJ-001 --surface src/dates \\\n"
+                "           --accept \"ISO 8601 dates are read\"");
+  AddArguments& item = add.Runs(Add);
+  add.Value("title", &item.title, "What to do, in a line").Required();
+  add.Value("--goal", &item.goal, "What it is for. Default: the title");
+  add.Value("--contract", &item.contract, "How it must be built");
+  add.Value("--accept", &item.acceptance, "An acceptance criterion; repeatable");
+  add.Value("--after,--depends-on", &item.after, "An item that must close first; repeatable")
+      .SplitAtCommas()
+      .Named("ID");
+  add.Value("--surface", &item.surfaces,
+            "A file or folder that it may change; repeatable. Default: any")
+      .Named("PATH");
+  add.Value("--priority", &item.priority, "P0, P1 or P2. Default: P1");
+  add.Value("--type", &item.type,
+            "foundation, feature, safety, ux, test or docs. Default: feature");
+  add.Value("--area", &item.area, "Default: tooling");
+  add.Value("--epic", &item.epic, "Default: general");
+  add.Value("--gate", &item.gate, "none, task_plan or approved_task_plan");
+  add.Value("--id", &item.id, "Default: the next free one");
+  add.JsonFlag(item);
 }
 
 }  // namespace platy::cli

@@ -1,39 +1,49 @@
-// The commands, by the file that holds them.
+// The groups of commands. Each is declared and carried out in the file of its name.
 #ifndef PLATY_CLI_COMMANDS_H_
 #define PLATY_CLI_COMMANDS_H_
 
-#include "cli/arguments.h"
+#include <string>
+
+#include "cli/grammar.h"
+#include "common/base/enums.h"
+#include "common/base/status.h"
 
 namespace platy::cli {
 
-// backlog_commands.cc
-Result Init(const Arguments& arguments);
-Result Add(const Arguments& arguments);
+void AddBacklogCommands(const Command& platy);
+void AddRunCommand(const Command& platy);
+void AddLookCommands(const Command& platy);
+void AddSteerCommands(const Command& platy);
+void AddCheckCommand(const Command& platy);
+void AddMilestoneCommands(const Command& platy);
+void AddPddlCommands(const Command& platy);
+void AddToolCommands(const Command& platy);
+void AddBootstrapCommand(const Command& platy);
+void AddProcessCommands(const Command& platy);
 
-// run_command.cc
-Result Run(const Arguments& arguments);
+inline constexpr int kMostSlots = 1024;
 
-// look_commands.cc
-Result Status(const Arguments& arguments);
-Result Why(const Arguments& arguments);
-Result Logs(const Arguments& arguments);
-Result Diff(const Arguments& arguments);
-Result Events(const Arguments& arguments);
+struct ItemArguments : Arguments {
+  std::string id;
+};
 
-// steer_commands.cc
-Result Retry(const Arguments& arguments);
-Result Cancel(const Arguments& arguments);
-Result Approve(const Arguments& arguments);
+// Makes `command` one about a single item, which can print JSON.
+template <typename Flags>
+Flags& RunsOnItem(const Command& command, Result (*handler)(const Flags&)) {
+  Flags& flags = command.Runs(handler);
+  command.Value("id", &flags.id, "An item, or one of its tasks").Required().Text();
+  command.JsonFlag(flags);
+  return flags;
+}
 
-// tool_commands.cc
-Result Tool(const Arguments& arguments);
-Result Mcp(const Arguments& arguments);
-
-// process_commands.cc
-Result ServeCoordinator(const Arguments& arguments);
-Result ServeWorker(const Arguments& arguments);
-Result ServeWorkerAgent(const Arguments& arguments);
-Result Stop(const Arguments& arguments);
+// The value that a flag's text names; unspecified if the text is empty.
+template <typename Enum>
+absl::StatusOr<Enum> EnumFlag(const char* flag, const std::string& text) {
+  if (text.empty()) return Enum{};
+  const absl::StatusOr<int> number = ParseEnum(google::protobuf::GetEnumDescriptor<Enum>(), text);
+  RETURN_IF_ERROR(InContext(flag, number.status()));
+  return static_cast<Enum>(*number);
+}
 
 }  // namespace platy::cli
 

@@ -11,6 +11,15 @@
 namespace platy::cli {
 namespace {
 
+struct StatusArguments : Arguments {
+  int limit = 50;
+};
+
+struct FollowArguments : ItemArguments {
+  bool follow = false;
+  int64_t after = 0;
+};
+
 constexpr size_t kTitleWidth = 40;
 constexpr size_t kFailureDetailBytes = 2000;
 constexpr int kLargestPatch = 32'000'000;
@@ -45,9 +54,7 @@ std::string FateOf(const v1::Attempt& attempt, const v1::ExplainItemResponse& ex
   return "finished";
 }
 
-}  // namespace
-
-Result Status(const Arguments& arguments) {
+Result Status(const StatusArguments& arguments) {
   v1::GetStatusRequest request;
   request.set_limit(arguments.limit);
   ASSIGN_OR_RETURN(const auto status, Ask<v1::GetStatusResponse>(arguments.root, request));
@@ -80,7 +87,7 @@ Result Status(const Arguments& arguments) {
   return kDone;
 }
 
-Result Why(const Arguments& arguments) {
+Result Why(const ItemArguments& arguments) {
   v1::ExplainItemRequest request;
   request.set_item_id(arguments.id);
   ASSIGN_OR_RETURN(const auto explained, Ask<v1::ExplainItemResponse>(arguments.root, request));
@@ -118,7 +125,7 @@ Result Why(const Arguments& arguments) {
   return kDone;
 }
 
-Result Logs(const Arguments& arguments) {
+Result Logs(const FollowArguments& arguments) {
   ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
   Connection connection(layout);
   ASSIGN_OR_RETURN(const std::shared_ptr<rpc::Client> client, connection.Reconnect());
@@ -146,7 +153,7 @@ Result Logs(const Arguments& arguments) {
   return kDone;
 }
 
-Result Diff(const Arguments& arguments) {
+Result Diff(const ItemArguments& arguments) {
   v1::GetDiffRequest request;
   request.set_item_id(arguments.id);
   request.set_max_bytes(kLargestPatch);
@@ -159,7 +166,7 @@ Result Diff(const Arguments& arguments) {
       "the patch was cut at 32 MB; `platy why` names the commit to show with git");
 }
 
-Result Events(const Arguments& arguments) {
+Result Events(const FollowArguments& arguments) {
   ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
   Connection connection(layout);
   v1::ListEventsRequest request;
@@ -196,6 +203,35 @@ Result Events(const Arguments& arguments) {
     more = page.has_more() || arguments.follow;
   }
   return kDone;
+}
+
+}  // namespace
+
+void AddLookCommands(const Command& platy) {
+  const Command status = platy.Add("status", "Show runs, agents and open items",
+                                   "Items that are moving or need attention come first.");
+  StatusArguments& listing = status.Runs(Status);
+  status.Value("--limit", &listing.limit, "Items to list. Default: 50").Between(1, 100000);
+  status.JsonFlag(listing);
+  RunsOnItem(
+      platy.Add(
+          "why", "Explain where an item stands",
+          "Shows what it waits for, each attempt, the last failure and where its work is saved."),
+      Why);
+  const Command logs = platy.Add("logs", "Print the output of an item's agents and checks",
+                                 "The newest 4 to 8 MB of each task are kept.");
+  logs.Flag("-f,--follow", RunsOnItem(logs, Logs).follow, "Go on while a run works the item");
+  RunsOnItem(platy.Add("diff", "Print an item's landed or saved change",
+                       "The output is a patch that `git apply` takes."),
+             Diff);
+  const Command events =
+      platy.Add("events", "Print the event log",
+                "Each event has a sequence number; pass the last one seen to --after to go on.");
+  FollowArguments& flags = events.Runs(Events);
+  events.Value("id", &flags.id, "Only this item's events").Text();
+  events.Value("--after", &flags.after, "Start after this sequence number");
+  events.Flag("-f,--follow", flags.follow, "Go on as events happen");
+  events.Flag("--json", flags.json, "Print one JSON object a line");
 }
 
 }  // namespace platy::cli

@@ -3,22 +3,49 @@
 #include <csignal>
 #include <cstdio>
 
+#include "absl/strings/match.h"
 #include "absl/synchronization/mutex.h"
-#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 
+namespace platy::cli {
+namespace {
+
+void Declare(const Command& platy) {
+  AddBacklogCommands(platy.Under("Plan"));
+  AddPddlCommands(platy.Under("Plan"));
+  AddRunCommand(platy.Under("Work"));
+  AddLookCommands(platy.Under("Look"));
+  AddSteerCommands(platy.Under("Steer"));
+  AddCheckCommand(platy.Under("Gates"));
+  AddMilestoneCommands(platy.Under("Gates"));
+  AddToolCommands(platy.Under("MCP"));
+  AddBootstrapCommand(platy.Under("MCP"));
+  AddProcessCommands(platy.Under("Processes"));
+}
+
+// Under the name platypus-mcp, the command that goes without saying is the server.
+std::vector<std::string> WordsOf(int argc, char** argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (!absl::EndsWith(absl::StrCat("/", argv[0]), "/platypus-mcp")) return words;
+  const std::string first = words.empty() ? "--" : words[0];
+  if (absl::StartsWith(first, "--") && first != "--help" && first != "--version") {
+    words.insert(words.begin(), {"mcp", "--as-platypus"});
+  }
+  return words;
+}
+
+}  // namespace
+}  // namespace platy::cli
+
 int main(int argc, char** argv) {
-  using platy::cli::ExitStatus;
+  namespace cli = platy::cli;
   std::signal(SIGPIPE, SIG_IGN);
   // Debian's abseil checks lock order by default, at the cost of a stack trace for each lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 
-  const platy::cli::Parsed parsed = platy::cli::ParseCommandLine(argc, argv);
-  ExitStatus exit_status = parsed.exit_status;
-  if (parsed.handler != nullptr) {
-    const platy::cli::Result result = parsed.handler(parsed.arguments);
-    exit_status = result.ok() ? *result : platy::cli::ReportError(result.status());
-  }
+  const cli::Result result = cli::RunCommandLine(cli::WordsOf(argc, argv), cli::Declare);
+  const cli::ExitStatus exit_status = result.ok() ? *result : cli::ReportError(result.status());
   // The libraries' own clean-up only takes time.
   std::fflush(nullptr);
   _exit(exit_status);

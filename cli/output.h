@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "cli/arguments.h"
+#include "cli/grammar.h"
 #include "platy/v1/run.pb.h"
 
 namespace platy::cli {

@@ -19,6 +19,17 @@
 namespace platy::cli {
 namespace {
 
+struct CoordinatorArguments : Arguments {
+  bool on_demand = false;
+};
+
+struct WorkerFlags : Arguments {
+  std::string dir, run_id;
+  int slots = 4;
+  std::optional<int> verify_slots;
+  bool until_input_ends = false;
+};
+
 constexpr absl::Duration kShutdownPatience = absl::Seconds(20);
 constexpr absl::Duration kExitPatience = absl::Seconds(10);
 
@@ -78,9 +89,7 @@ bool EndHolder(const std::string& lock) {
   return true;
 }
 
-}  // namespace
-
-Result ServeCoordinator(const Arguments& arguments) {
+Result ServeCoordinator(const CoordinatorArguments& arguments) {
   BlockStopSignals();
   AllowManyFiles();
   ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
@@ -108,10 +117,9 @@ Result ServeCoordinator(const Arguments& arguments) {
   return kDone;
 }
 
-Result ServeWorker(const Arguments& arguments) {
+Result ServeWorker(const WorkerFlags& flags) {
   BlockStopSignals();
-  const auto& flags = arguments.worker;
-  ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
+  ASSIGN_OR_RETURN(const Layout layout, FindProject(flags.root));
   if (!layout.IsProject()) {
     return absl::FailedPreconditionError(
         layout.root + " is no Platy project; start the worker in one, or name it with --root");
@@ -157,6 +165,36 @@ Result Stop(const Arguments& arguments) {
   EndHolder(layout.coordinator_lock());
   Print(any ? "Stopped.\n" : "Nothing is running.\n");
   return kDone;
+}
+
+}  // namespace
+
+void AddProcessCommands(const Command& platy) {
+  const Command coordinator = platy.Add(
+      "coordinator", "Run the coordinator in the foreground",
+      "Other commands start one when they need it. It serves gRPC, with reflection, on the\n"
+      "socket .platy/coordinator.sock.");
+  coordinator.Flag("--on-demand", coordinator.Runs(ServeCoordinator).on_demand, "").Hidden();
+  const Command worker = platy.Add(
+      "worker", "Run a worker in the foreground",
+      "It takes work from any run, with its own environment. `platy run` starts a worker\n"
+      "of its own unless it is given --workers 0.");
+  WorkerFlags& flags = worker.Runs(ServeWorker);
+  worker.Value("--slots", &flags.slots, "Agents at once. Default: 4").Between(1, kMostSlots);
+  worker.Value("--verify-slots", &flags.verify_slots, "Verifications at once. Default: as --slots")
+      .Between(1, kMostSlots);
+  worker.Value("--dir", &flags.dir, "For its mirror and worktrees. Default: under .platy/workers")
+      .Named("DIR");
+  worker.Value("--run", &flags.run_id, "").Hidden();
+  worker.Flag("--until-input-ends", flags.until_input_ends, "").Hidden();
+  platy
+      .Add("worker-agent", "Supervise one attempt in one worktree",
+           "A worker starts one for each job, and tells it the job on stdin.")
+      .Runs(ServeWorkerAgent);
+  platy
+      .Add("stop", "Stop this project's runs, workers and coordinator",
+           "Agents' work is saved first, and the next run goes on from there.")
+      .Runs(Stop);
 }
 
 }  // namespace platy::cli

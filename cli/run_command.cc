@@ -14,6 +14,14 @@
 namespace platy::cli {
 namespace {
 
+struct RunArguments : Arguments {
+  std::vector<std::string> items;
+  std::optional<int> workers;
+  std::string agent;
+  bool dry_run = false;
+  bool wait = false;
+};
+
 constexpr int kMostWorkerStarts = 4;
 constexpr int kMostFruitlessReconnects = 5;
 constexpr absl::Duration kWorkerExitPatience = absl::Seconds(20);
@@ -99,24 +107,22 @@ ExitStatus ShowDryRun(const v1::StartRunResponse& planned, bool json) {
   return kDone;
 }
 
-}  // namespace
-
-Result Run(const Arguments& arguments) {
+Result Run(const RunArguments& arguments) {
   BlockStopSignals();
   ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
   Connection connection(layout);
   v1::StartRunRequest request;
-  for (const std::string& id : arguments.run.items) request.add_item_ids(CleanUtf8(id));
-  if (arguments.run.workers) request.set_workers(*arguments.run.workers);
-  request.set_agent(CleanUtf8(arguments.run.agent));
-  request.set_dry_run(arguments.run.dry_run);
-  request.set_wait(arguments.run.wait);
+  for (const std::string& id : arguments.items) request.add_item_ids(CleanUtf8(id));
+  if (arguments.workers) request.set_workers(*arguments.workers);
+  request.set_agent(CleanUtf8(arguments.agent));
+  request.set_dry_run(arguments.dry_run);
+  request.set_wait(arguments.wait);
   request.set_attached(true);
   *request.mutable_caller() = DescribeCaller(layout);
   v1::StartRunResponse started;
   RETURN_IF_ERROR(connection.Call(request, started));
   Warn(started.warnings());
-  if (arguments.run.dry_run) return ShowDryRun(started, arguments.json);
+  if (arguments.dry_run) return ShowDryRun(started, arguments.json);
 
   v1::RunReport report;
   if (started.has_run_id()) {
@@ -148,6 +154,23 @@ Result Run(const Arguments& arguments) {
               : started.outcome().summary() + " Add work with `platy add \"What to do\"`.\n");
   }
   return report.failed().empty() && report.blocked().empty() ? kDone : kFailed;
+}
+
+}  // namespace
+
+void AddRunCommand(const Command& platy) {
+  const Command run =
+      platy.Add("run", "Have agents work the backlog, and land what passes",
+                "Runs until nothing more can move. Ctrl-C saves the agents' work, and the same\n"
+                "command goes on from there.");
+  RunArguments& flags = run.Runs(Run);
+  run.Value("items", &flags.items, "These and their open dependencies. Default: all open items");
+  run.Value("-j,--workers", &flags.workers, "Agents at once; 0 uses only workers that have joined")
+      .Between(0, kMostSlots);
+  run.Value("--agent", &flags.agent, "claude, or a name under run.agents").Named("NAME");
+  run.Flag("--dry-run", flags.dry_run, "Only show what would be worked, in order");
+  run.Flag("--wait", flags.wait, "Keep going while items wait for a person");
+  run.JsonFlag(flags);
 }
 
 }  // namespace platy::cli

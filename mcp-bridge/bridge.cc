@@ -11,12 +11,12 @@
 
 namespace platy::mcp {
 
-void ServeStdio(const Backend& backend) {
+void ServeStdio(const Backend& backend, const ServerOptions& options) {
   // Whatever a library prints goes to stderr from here on.
   const Fd out(dup(STDOUT_FILENO));
   dup2(STDERR_FILENO, STDOUT_FILENO);
   absl::Mutex writing;
-  Session session(backend, [&](const std::string& message) {
+  Session session(backend, options, [&](const std::string& message) {
     absl::MutexLock lock(&writing);
     WriteAll(out.get(), message + "\n").IgnoreError();
   });
@@ -48,20 +48,29 @@ absl::StatusOr<ToolOutput> RunTool(const Backend& backend, const std::string& na
                                    const std::string& arguments_json) {
   ASSIGN_OR_RETURN(const Json arguments, ParseJson(arguments_json));
   rpc::Cancellation never;
-  ASSIGN_OR_RETURN(const Json envelope, CallTool(backend, name, arguments, never));
-  return ToolOutput{Dump(envelope, 2), Member(envelope, "status") == "failed"};
+  ASSIGN_OR_RETURN(const ToolResult result, CallTool(backend, name, arguments, never));
+  return ToolOutput{result.value.is_null() ? result.text : Dump(result.value, 2), result.failed};
 }
 
 std::vector<std::pair<std::string, std::string>> DescribeTools() {
   std::vector<std::pair<std::string, std::string>> tools;
-  for (const Json& tool : ListTools()) tools.emplace_back(tool["name"], tool["description"]);
+  for (const Json& tool : ListTools({"all"})) tools.emplace_back(tool["name"], tool["description"]);
   return tools;
 }
 
 std::string ToJsonLine(const rpc::Message& message) {
   Json object = ToJson(message);
-  object.erase("outcome");
+  if (object.is_object()) object.erase("outcome");
   return Dump(object);
+}
+
+absl::Status FromJsonText(const std::string& json, rpc::Message& message) {
+  ASSIGN_OR_RETURN(const Json value, ParseJson(json));
+  return FromJson(value, message);
+}
+
+std::vector<std::string> ToolsetNames() {
+  return {"core", "platypus", "plato", "pios", "checks", "planner", "all"};
 }
 
 }  // namespace platy::mcp

@@ -13,12 +13,20 @@ namespace platy::mcp {
 
 inline constexpr size_t kMaxMessageBytes = 16 << 20;
 
+struct ServerOptions {
+  // Whose tools are listed.
+  std::vector<std::string> toolsets;
+};
+
+// What `ServerOptions::toolsets` may hold.
+std::vector<std::string> ToolsetNames();
+
 // Serves MCP, one message a line, until stdin ends. Nothing else is written to stdout.
-void ServeStdio(const Backend& backend);
+void ServeStdio(const Backend& backend, const ServerOptions& options);
 
 struct ToolOutput {
-  // The envelope, indented.
-  std::string json;
+  // Indented, if it is JSON.
+  std::string text;
   bool failed = false;
 };
 
@@ -31,6 +39,9 @@ std::vector<std::pair<std::string, std::string>> DescribeTools();
 
 // A message as tools would show it, on one line and without its `outcome`.
 std::string ToJsonLine(const rpc::Message& message);
+
+// Reads JSON into a message as a tool's arguments would be.
+absl::Status FromJsonText(const std::string& json, rpc::Message& message);
 
 }  // namespace platy::mcp
 

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/time/time.h"
 #include "common/base/enums.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -23,6 +24,32 @@ const v1::FieldRules& RulesOf(const Field* field) {
   return field->options().GetExtension(v1::field);
 }
 
+const v1::JsonStyle& StyleOf(const Field* field) {
+  return field->file()->options().GetExtension(v1::json_style);
+}
+
+const std::string& KeyOf(const Field* field) {
+  return StyleOf(field).camel_case() ? field->json_name() : field->name();
+}
+
+// The field that stands for the whole message, if there is one.
+const Field* WrappedField(const Descriptor* type) {
+  return type->options().GetExtension(v1::unwrap) ? type->field(0) : nullptr;
+}
+
+Json TextToJson(const std::string& text, const Field* field) {
+  const v1::FieldRules& rules = RulesOf(field);
+  if (rules.json()) return text.empty() ? Json() : ParseJson(text).value_or(text);
+  const bool unset = text.empty() && StyleOf(field).empty_is_unset() && !rules.keep_empty() &&
+                     !field->is_repeated();
+  return unset ? Json() : Json(text);
+}
+
+Json TimeToJson(int64_t ms) {
+  if (ms == 0) return nullptr;
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixMillis(ms), absl::UTCTimeZone());
+}
+
 // Element `i` of a repeated field, or the value of a single one.
 Json ValueToJson(const Message& message, const Field* field, int i) {
   const auto& from = *message.GetReflection();
@@ -35,11 +62,11 @@ Json ValueToJson(const Message& message, const Field* field, int i) {
     case Field::CPPTYPE_INT32:
       return PLATY_GET(Int32);
     case Field::CPPTYPE_INT64:
-      return PLATY_GET(Int64);
+      return RulesOf(field).time() ? TimeToJson(PLATY_GET(Int64)) : Json(PLATY_GET(Int64));
     case Field::CPPTYPE_DOUBLE:
       return PLATY_GET(Double);
     case Field::CPPTYPE_STRING:
-      return PLATY_GET(String);
+      return TextToJson(PLATY_GET(String), field);
     case Field::CPPTYPE_MESSAGE:
       return ToJson(PLATY_GET(Message));
     case Field::CPPTYPE_ENUM:
@@ -52,6 +79,18 @@ Json ValueToJson(const Message& message, const Field* field, int i) {
 #undef PLATY_GET
 }
 
+Json FieldToJson(const Message& message, const Field* field) {
+  const auto& from = *message.GetReflection();
+  if (!field->is_repeated()) {
+    return !field->has_presence() || from.HasField(message, field) ? ValueToJson(message, field, 0)
+                                                                   : Json();
+  }
+  Json list = Json::array();
+  for (int i = 0; i < from.FieldSize(message, field); ++i)
+    list.push_back(ValueToJson(message, field, i));
+  return list;
+}
+
 void AddFields(const Message& message, Json& object) {
   const Descriptor* type = message.GetDescriptor();
   const auto& from = *message.GetReflection();
@@ -61,15 +100,13 @@ void AddFields(const Message& message, Json& object) {
     if (rules.hidden()) continue;
     if (rules.inline_()) {
       AddFields(from.GetMessage(message, field), object);
-    } else if (field->is_repeated()) {
-      Json& list = object[field->name()] = Json::array();
-      for (int j = 0; j < from.FieldSize(message, field); ++j)
-        list.push_back(ValueToJson(message, field, j));
-    } else if (!field->has_presence() || from.HasField(message, field)) {
-      object[field->name()] = ValueToJson(message, field, 0);
-    } else if (!rules.omit_if_unset()) {
-      object[field->name()] = nullptr;
+      continue;
     }
+    Json value = FieldToJson(message, field);
+    const bool omitted = value.is_null()
+                             ? rules.omit_if_unset() || StyleOf(field).omit_unset()
+                             : rules.omit_if_unset() && value.is_array() && value.empty();
+    if (!omitted) object[KeyOf(field)] = std::move(value);
   }
 }
 
@@ -137,6 +174,12 @@ absl::Status ReadValue(const Json& value, const std::string& name, const Field* 
                         *(field->is_repeated() ? to.AddMessage(&message, field)
                                                : to.MutableMessage(&message, field)));
     case Field::CPPTYPE_STRING:
+      if (RulesOf(field).json()) {
+        const Json object = Unwrapped(value, "{");
+        if (!object.is_object()) return Mistyped(name, "an object", value);
+        PLATY_PUT(String, Dump(object));
+        break;
+      }
       if (!value.is_string()) return Mistyped(name, "a string", value);
       PLATY_PUT(String, text);
       break;
@@ -161,23 +204,40 @@ absl::Status ReadField(const Json& value, const std::string& name, const Field* 
   return absl::OkStatus();
 }
 
-absl::Status ReadObject(const Json& object, const std::string& path, Message& message) {
-  if (!object.is_object())
-    return Mistyped(path.empty() ? "the arguments" : path, "an object", object);
+// Adds the keys that it looks for to `known`.
+absl::Status ReadFields(const Json& object, const std::string& prefix, Message& message,
+                        std::vector<std::string>& known) {
   const Descriptor* type = message.GetDescriptor();
-  const std::string prefix = path.empty() ? "" : path + ".";
-  std::vector<std::string> known;
   for (int i = 0; i < type->field_count(); ++i) {
     const Field* field = type->field(i);
-    if (RulesOf(field).hidden()) continue;
-    known.push_back(field->name());
-    const Json& value = Member(object, field->name());
-    if (!value.is_null() && value != "") {
-      RETURN_IF_ERROR(ReadField(value, prefix + field->name(), field, message));
-    } else if (RulesOf(field).required()) {
-      return absl::InvalidArgumentError(prefix + field->name() + " is required");
+    const v1::FieldRules& rules = RulesOf(field);
+    if (rules.hidden()) continue;
+    if (rules.inline_()) {
+      RETURN_IF_ERROR(ReadFields(object, prefix,
+                                 *message.GetReflection()->MutableMessage(&message, field), known));
+      continue;
+    }
+    const std::string& key = KeyOf(field);
+    known.push_back(key);
+    const bool aliased = !rules.alias().empty() && !object.contains(key);
+    const Json& value = Member(object, aliased ? rules.alias() : key);
+    if (!value.is_null() && (value != "" || rules.keep_empty())) {
+      RETURN_IF_ERROR(ReadField(value, prefix + key, field, message));
+    } else if (rules.required()) {
+      return absl::InvalidArgumentError(prefix + key + " is required");
     }
   }
+  return absl::OkStatus();
+}
+
+absl::Status ReadObject(const Json& object, const std::string& path, Message& message) {
+  const Descriptor* type = message.GetDescriptor();
+  if (const Field* field = WrappedField(type)) return ReadField(object, path, field, message);
+  if (!object.is_object())
+    return Mistyped(path.empty() ? "the arguments" : path, "an object", object);
+  const std::string prefix = path.empty() ? "" : path + ".";
+  std::vector<std::string> known;
+  RETURN_IF_ERROR(ReadFields(object, prefix, message, known));
   if (!type->options().GetExtension(v1::strict)) return absl::OkStatus();
   for (const auto& entry : object.items()) {
     if (std::count(known.begin(), known.end(), entry.key()) > 0) continue;
@@ -196,7 +256,7 @@ Json SchemaOfValue(const Field* field) {
     case Field::CPPTYPE_BOOL:
       return {{"type", "boolean"}};
     case Field::CPPTYPE_STRING:
-      return {{"type", "string"}};
+      return {{"type", RulesOf(field).json() ? "object" : "string"}};
     case Field::CPPTYPE_DOUBLE:
       return {{"type", "number"}};
     default:
@@ -204,9 +264,37 @@ Json SchemaOfValue(const Field* field) {
   }
 }
 
+Json SchemaOfField(const Field* field) {
+  Json schema = SchemaOfValue(field);
+  return field->is_repeated() ? Json{{"type", "array"}, {"items", schema}} : schema;
+}
+
+void AddProperties(const Descriptor* type, Json& schema) {
+  for (int i = 0; i < type->field_count(); ++i) {
+    const Field* field = type->field(i);
+    const v1::FieldRules& rules = RulesOf(field);
+    if (rules.hidden()) continue;
+    if (rules.inline_()) {
+      AddProperties(field->message_type(), schema);
+      continue;
+    }
+    Json property = SchemaOfField(field);
+    std::string doc = rules.doc();
+    if (rules.max() != 0) {
+      absl::StrAppend(&doc, doc.empty() ? "" : " ", rules.min(), " to ", rules.max(), "; default ",
+                      rules.fallback(), ".");
+    }
+    if (!doc.empty()) property["description"] = doc;
+    schema["properties"][KeyOf(field)] = std::move(property);
+    if (rules.required()) schema["required"].push_back(KeyOf(field));
+  }
+}
+
 }  // namespace
 
 Json ToJson(const Message& message) {
+  if (const Field* field = WrappedField(message.GetDescriptor()))
+    return FieldToJson(message, field);
   Json object = Json::object();
   AddFields(message, object);
   return object;
@@ -217,22 +305,9 @@ absl::Status FromJson(const Json& object, Message& message) {
 }
 
 Json SchemaOf(const Descriptor* type) {
+  if (const Field* field = WrappedField(type)) return SchemaOfField(field);
   Json schema = {{"type", "object"}, {"properties", Json::object()}};
-  for (int i = 0; i < type->field_count(); ++i) {
-    const Field* field = type->field(i);
-    const v1::FieldRules& rules = RulesOf(field);
-    if (rules.hidden()) continue;
-    Json property = SchemaOfValue(field);
-    if (field->is_repeated()) property = {{"type", "array"}, {"items", property}};
-    std::string doc = rules.doc();
-    if (rules.max() != 0) {
-      absl::StrAppend(&doc, doc.empty() ? "" : " ", rules.min(), " to ", rules.max(), "; default ",
-                      rules.fallback(), ".");
-    }
-    if (!doc.empty()) property["description"] = doc;
-    schema["properties"][field->name()] = std::move(property);
-    if (rules.required()) schema["required"].push_back(field->name());
-  }
+  AddProperties(type, schema);
   return schema;
 }
 

@@ -89,17 +89,23 @@ std::optional<Json> CheckStateless(const Json& id, const Json& meta) {
 
 // Some hosts show the model only the text and others only the structure, so both hold everything.
 // With isError, some hide the text behind the structure, so that is left out.
-Json ToolResult(const Json& envelope, bool is_error) {
-  Json result = {{"content", Json::array({{{"type", "text"}, {"text", Dump(envelope)}}})}};
-  if (!is_error) result["structuredContent"] = envelope;
-  result["isError"] = is_error;
+Json OnWire(const ToolResult& called) {
+  Json result = {{"content", Json::array({{{"type", "text"}, {"text", called.text}}})}};
+  if (called.structured)
+    result["structuredContent"] =
+        called.value.is_object() ? called.value : Json{{"result", called.value}};
+  result["isError"] = called.is_error;
   return result;
 }
 
 }  // namespace
 
-Session::Session(Backend backend, std::function<void(const std::string&)> send)
-    : backend_(std::move(backend)), send_(std::move(send)), threads_(kMostParallelCalls) {}
+Session::Session(Backend backend, ServerOptions options,
+                 std::function<void(const std::string&)> send)
+    : backend_(std::move(backend)),
+      options_(std::move(options)),
+      send_(std::move(send)),
+      threads_(kMostParallelCalls) {}
 
 Session::~Session() {
   absl::ReleasableMutexLock lock(&mutex_);
@@ -166,7 +172,7 @@ void Session::Handle(const Json& message, const Answer& answer) {
   if (method == "tools/call") return StartCall(id, params, stateless, answer);
   Json result;
   if (method == "tools/list") {
-    result = {{"tools", ListTools()}};
+    result = {{"tools", ListTools(options_.toolsets)}};
   } else if (method == "server/discover") {
     result = {{"supportedVersions", AllRevisions()},
               {"capabilities", Capabilities()},
@@ -190,17 +196,15 @@ void Session::StartCall(const Json& id, const Json& params, bool stateless, cons
   const auto call = calls_.emplace(Dump(id), std::make_shared<rpc::Cancellation>());
   threads_.Run([this, call, id, params, stateless, answer] {
     const std::string name = Member(params, "name");
-    const absl::StatusOr<Json> envelope =
+    const absl::StatusOr<ToolResult> result =
         CallTool(backend_, name, Member(params, "arguments"), *call->second);
     if (call->second->cancelled()) {
       answer(std::nullopt);
-    } else if (absl::IsNotFound(envelope.status())) {
-      answer(ErrorReply(id, kInvalidParams, MessageOf(envelope.status())));
+    } else if (absl::IsNotFound(result.status())) {
+      answer(ErrorReply(id, kInvalidParams, MessageOf(result.status())));
     } else {
       // Bad arguments come back as a result, which lets the model correct them.
-      answer(Reply(id,
-                   ToolResult(envelope.ok() ? *envelope : FailedEnvelope(name, envelope.status()),
-                              !envelope.ok()),
+      answer(Reply(id, OnWire(result.ok() ? *result : BadArguments(name, result.status())),
                    stateless));
     }
     absl::MutexLock done(&mutex_);

@@ -10,7 +10,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "common/base/thread_pool.h"
-#include "mcp-bridge/backend.h"
+#include "mcp-bridge/bridge.h"
 #include "mcp-bridge/json.h"
 
 namespace platy::mcp {
@@ -18,7 +18,7 @@ namespace platy::mcp {
 class Session {
  public:
   // `send` takes one JSON-RPC message, and is called from any thread.
-  Session(Backend backend, std::function<void(const std::string&)> send);
+  Session(Backend backend, ServerOptions options, std::function<void(const std::string&)> send);
   // Lets the calls that were sent finish, and cancels those that take long.
   ~Session();
 
@@ -37,6 +37,7 @@ class Session {
   void Cancel(const Json& id);
 
   const Backend backend_;
+  const ServerOptions options_;
   const std::function<void(const std::string&)> send_;
 
   absl::Mutex mutex_;

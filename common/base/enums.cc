@@ -30,13 +30,15 @@ std::vector<std::string> Spellings(const EnumDescriptor* type) {
 }
 
 absl::StatusOr<int> ParseEnum(const EnumDescriptor* type, absl::string_view text) {
-  const std::string word =
-      absl::StrReplaceAll(absl::StripAsciiWhitespace(text), {{"-", "_"}, {" ", "_"}});
+  const auto plain = [](absl::string_view word) {
+    return absl::AsciiStrToLower(absl::StrReplaceAll(word, {{"-", "_"}, {" ", "_"}}));
+  };
+  const std::string word = plain(absl::StripAsciiWhitespace(text));
   for (int i = 1; i < type->value_count(); ++i) {
     const auto* value = type->value(i);
-    if (absl::EqualsIgnoreCase(word, Spell(type, value->number()))) return value->number();
+    if (word == plain(Spell(type, value->number()))) return value->number();
     for (const std::string& alias : value->options().GetExtension(v1::spelling).aliases()) {
-      if (absl::EqualsIgnoreCase(word, alias)) return value->number();
+      if (word == plain(alias)) return value->number();
     }
   }
   return absl::InvalidArgumentError(absl::StrCat("\"", OneLine(text, 60), "\" is not one of ",

@@ -18,7 +18,8 @@ bool ReadSize(const std::string& buffer, size_t& size) {
 }  // namespace
 
 std::string Frame(const google::protobuf::MessageLite& message) {
-  return absl::StrFormat("%0*d%s", kSizeDigits, message.ByteSizeLong(), message.SerializeAsString());
+  return absl::StrFormat("%0*d%s", kSizeDigits, message.ByteSizeLong(),
+                         message.SerializeAsString());
 }
 
 bool TakeFrame(std::string& buffer, google::protobuf::MessageLite& message) {

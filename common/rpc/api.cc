@@ -4,19 +4,15 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
-#include "platy/v1/admin.pb.h"
-#include "platy/v1/backlog.pb.h"
-#include "platy/v1/inspect.pb.h"
-#include "platy/v1/run.pb.h"
-#include "platy/v1/worker.pb.h"
+#include "platy/v1/files.h"
 
 namespace platy::rpc {
 namespace {
 
-std::vector<const Method*> MethodsBeside(const google::protobuf::Descriptor* type) {
+std::vector<const Method*> MethodsIn(const google::protobuf::FileDescriptor* file) {
   std::vector<const Method*> methods;
-  for (int i = 0; i < type->file()->service_count(); ++i) {
-    const auto* service = type->file()->service(i);
+  for (int i = 0; i < file->service_count(); ++i) {
+    const auto* service = file->service(i);
     for (int j = 0; j < service->method_count(); ++j) methods.push_back(service->method(j));
   }
   return methods;
@@ -26,17 +22,15 @@ std::vector<const Method*> MethodsBeside(const google::protobuf::Descriptor* typ
 
 std::vector<const Method*> AllMethods() {
   std::vector<const Method*> methods;
-  // One message from each file with a service. Naming it also makes the linker keep that file.
-  for (const auto* type : {v1::InspectSessionRequest::descriptor(),
-                           v1::StartRunRequest::descriptor(), v1::GetStatusRequest::descriptor(),
-                           v1::AttendRequest::descriptor(), v1::GetInfoRequest::descriptor()}) {
-    for (const Method* method : MethodsBeside(type)) methods.push_back(method);
+  for (const char* name : v1::kProtoFiles) {
+    const auto* file = google::protobuf::DescriptorPool::generated_pool()->FindFileByName(name);
+    for (const Method* method : MethodsIn(file)) methods.push_back(method);
   }
   return methods;
 }
 
 const Method* MethodTaking(const google::protobuf::Descriptor* request) {
-  for (const Method* method : MethodsBeside(request)) {
+  for (const Method* method : MethodsIn(request->file())) {
     if (method->input_type() == request) return method;
   }
   std::abort();

@@ -11,26 +11,6 @@ namespace {
 
 using Session = v1::InspectSessionResponse;
 
-// Runs a change to the project's files, one at a time, unless the request was answered before.
-template <typename Response>
-absl::StatusOr<Response> WriteOnce(Services& services, const std::string& request_id,
-                                   absl::FunctionRef<absl::StatusOr<Response>()> write) {
-  absl::MutexLock lock(&services.writing_files);
-  Response response;
-  bool answered = false;
-  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
-    answered = state.receipts().Recall(request_id, response);
-    return absl::OkStatus();
-  }));
-  if (answered) return response;
-  ASSIGN_OR_RETURN(response, write());
-  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
-    state.receipts().Keep(request_id, response);
-    return absl::OkStatus();
-  }));
-  return response;
-}
-
 absl::StatusOr<v1::InitProjectResponse> InitProject(Services& services,
                                                     const v1::InitProjectRequest& request,
                                                     rpc::Call&) {

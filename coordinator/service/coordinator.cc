@@ -53,7 +53,10 @@ class LocalCoordinator : public Coordinator {
 
     rpc::Handlers handlers;
     AddBacklogService(*services_, handlers);
+    AddCheckService(*services_, handlers);
     AddInspectService(*services_, handlers);
+    AddMilestoneService(*services_, handlers);
+    AddPlannerService(*services_, handlers);
     AddRunService(*services_, handlers);
     AddWorkerService(*services_, handlers);
     AddAdminService(handlers);

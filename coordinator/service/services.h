@@ -26,6 +26,9 @@ struct Services {
 };
 
 void AddBacklogService(Services& services, rpc::Handlers& handlers);
+void AddCheckService(Services& services, rpc::Handlers& handlers);
+void AddMilestoneService(Services& services, rpc::Handlers& handlers);
+void AddPlannerService(Services& services, rpc::Handlers& handlers);
 void AddInspectService(Services& services, rpc::Handlers& handlers);
 void AddRunService(Services& services, rpc::Handlers& handlers);
 void AddWorkerService(Services& services, rpc::Handlers& handlers);
@@ -43,6 +46,26 @@ void Serve(Services& services, rpc::Handlers& handlers,
   } else {
     handlers.Add<Request>(bound);
   }
+}
+
+// Runs a change to the project's files, one at a time, unless the request was answered before.
+template <typename Response>
+absl::StatusOr<Response> WriteOnce(Services& services, const std::string& request_id,
+                                   absl::FunctionRef<absl::StatusOr<Response>()> write) {
+  absl::MutexLock lock(&services.writing_files);
+  Response response;
+  bool answered = false;
+  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+    answered = state.receipts().Recall(request_id, response);
+    return absl::OkStatus();
+  }));
+  if (answered) return response;
+  ASSIGN_OR_RETURN(response, write());
+  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+    state.receipts().Keep(request_id, response);
+    return absl::OkStatus();
+  }));
+  return response;
 }
 
 // Waits for the event log on behalf of a call, and no longer than the call lasts.

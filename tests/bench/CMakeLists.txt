@@ -1,5 +1,9 @@
-add_executable(platy_bench bench.cc claims_bench.cc reads_bench.cc runs_bench.cc)
-target_compile_options(platy_bench PRIVATE -O0)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(platy_bench ${sources})
 target_link_libraries(platy_bench PRIVATE platy_test_support)
 target_precompile_headers(platy_bench REUSE_FROM platy_test_support)
 add_dependencies(platy_bench platy)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/planner/CMakeLists.txt)
+  add_subdirectory(planner)
+endif()

@@ -13,8 +13,8 @@ namespace platy::bench {
 void Report(const std::string& work, const std::string& platy, const std::string& baseline,
             const std::string& target, Verdict verdict) {
   const char* word = verdict == Verdict::kMet ? "met" : verdict == Verdict::kMissed ? "MISSED" : "";
-  std::cout << "| " << work << " | " << platy << " | " << baseline << " | " << target << " | " << word
-            << " |" << std::endl;
+  std::cout << "| " << work << " | " << platy << " | " << baseline << " | " << target << " | "
+            << word << " |" << std::endl;
 }
 
 double Seconds(absl::FunctionRef<void()> work) {
@@ -53,7 +53,8 @@ int main(int argc, char** argv) {
   const std::pair<std::string, void (*)()> benchmarks[] = {
       {"makespan", bench::Makespan}, {"chain", bench::Chain}, {"claims", bench::Claims},
       {"reads", bench::Reads},       {"scale", bench::Scale}, {"idle", bench::Idle}};
-  std::cout << "Agents are scripted.\n\n| Work | Platy | Baseline | Target | |\n| --- | --- | --- | --- | --- |\n";
+  std::cout << "Agents are scripted.\n\n| Work | Platy | Baseline | Target | |\n| --- | --- | --- "
+               "| --- | --- |\n";
   int exit_status = 0;
   for (const auto& [name, run] : benchmarks) {
     if (argc > 1 && std::count(argv + 1, argv + argc, name) == 0) continue;

@@ -104,14 +104,16 @@ Measured Measure(const Load& load) {
   project.Configure("true", {{"max_attempts", 1}, {"workers", 0}, {"lease", "60s"}});
   project.AddItems(load.tasks);
   project.Sh("sync");
-  if (project.Tool("start_run")["status"] != "completed") throw std::runtime_error("the run did not start");
+  if (project.Tool("start_run")["status"] != "completed")
+    throw std::runtime_error("the run did not start");
   const pid_t coordinator = CoordinatorOf(project);
   Fleet fleet(project.root() + "/.platy/coordinator.sock", load);
   const double cpu_before = CpuSeconds(coordinator);
   const std::vector<double> latencies = fleet.Measure();
   const auto count = static_cast<double>(latencies.size());
   return {count / absl::ToDoubleSeconds(load.duration), Percentile(latencies, 0.99) * 1000,
-          (CpuSeconds(coordinator) - cpu_before) * 1000 / count, ProcessFigure(coordinator, "VmHWM") / 1024};
+          (CpuSeconds(coordinator) - cpu_before) * 1000 / count,
+          ProcessFigure(coordinator, "VmHWM") / 1024};
 }
 
 // Claims and completions a second, each a synced transaction of its own, on a throwaway server.
@@ -134,9 +136,10 @@ double PostgresRate() {
     pg_ctl -m immediate stop >/dev/null)";
   Must(WriteFile(project.scratch() + "/postgres.sh", script));
   // PostgreSQL refuses to run as root.
-  return std::stod(project.Sh(getuid() == 0 ? "chown postgres $SCRATCH; setpriv --reuid postgres --regid postgres "
-                                              "--clear-groups sh -e $SCRATCH/postgres.sh"
-                                            : "sh -e $SCRATCH/postgres.sh"));
+  return std::stod(project.Sh(
+      getuid() == 0 ? "chown postgres $SCRATCH; setpriv --reuid postgres --regid postgres "
+                      "--clear-groups sh -e $SCRATCH/postgres.sh"
+                    : "sh -e $SCRATCH/postgres.sh"));
 }
 
 }  // namespace
@@ -144,22 +147,26 @@ double PostgresRate() {
 void Claims() {
   const double baseline = PostgresRate();
   const double rate = Measure({64, 100'000, absl::ZeroDuration(), absl::Seconds(5)}).rate;
-  Report("Durable claim and complete, 64 workers over gRPC", absl::StrFormat("%.0f/s, %.1fx", rate, rate / baseline),
-         absl::StrFormat("PostgreSQL `SKIP LOCKED` %.0f/s", baseline), "2x", Met(rate >= 2 * baseline));
+  Report("Durable claim and complete, 64 workers over gRPC",
+         absl::StrFormat("%.0f/s, %.1fx", rate, rate / baseline),
+         absl::StrFormat("PostgreSQL `SKIP LOCKED` %.0f/s", baseline), "2x",
+         Met(rate >= 2 * baseline));
 }
 
 void Scale() {
   const Measured small = Measure({100, 10'000, absl::Seconds(2), absl::Seconds(10)});
   const Measured large = Measure({1000, 100'000, absl::Seconds(2), absl::Seconds(10)});
-  const auto compare = [](const std::string& work, const char* unit, double at_large, double at_small,
-                          const std::string& target, bool met) {
-    Report(work, absl::StrFormat("%.3g %s", at_large, unit), absl::StrFormat("%.3g %s at a tenth", at_small, unit), target, Met(met));
+  const auto compare = [](const std::string& work, const char* unit, double at_large,
+                          double at_small, const std::string& target, bool met) {
+    Report(work, absl::StrFormat("%.3g %s", at_large, unit),
+           absl::StrFormat("%.3g %s at a tenth", at_small, unit), target, Met(met));
   };
-  compare("1,000 workers with heartbeats, 100,000 tasks: claim p99", "ms", large.p99_ms, small.p99_ms, "25 ms",
-          large.p99_ms < 25);
-  compare("The coordinator's peak memory", "MB", large.peak_mb, small.peak_mb, "300 MB", large.peak_mb < 300);
-  compare("Its CPU time for each task", "ms", large.cpu_ms_per_task, small.cpu_ms_per_task, "no more than at a tenth",
-          large.cpu_ms_per_task <= small.cpu_ms_per_task);
+  compare("1,000 workers with heartbeats, 100,000 tasks: claim p99", "ms", large.p99_ms,
+          small.p99_ms, "25 ms", large.p99_ms < 25);
+  compare("The coordinator's peak memory", "MB", large.peak_mb, small.peak_mb, "300 MB",
+          large.peak_mb < 300);
+  compare("Its CPU time for each task", "ms", large.cpu_ms_per_task, small.cpu_ms_per_task,
+          "no more than at a tenth", large.cpu_ms_per_task <= small.cpu_ms_per_task);
 }
 
 }  // namespace platy::bench

@@ -27,14 +27,13 @@ class ClaudeCodeTest : public testing::Test, protected TestProject {
   static std::string PinnedCli() {
     utsname machine{};
     uname(&machine);
-    return std::string(PLATY_SOURCE_DIR
-                       "/tests/node/node_modules/@anthropic-ai/claude-code-linux-") +
+    return std::string(kSourceDir + "/tests/node/node_modules/@anthropic-ai/claude-code-linux-") +
            (std::string(machine.machine) == "x86_64" ? "x64" : "arm64") + "/claude";
   }
 
   Json RunWithModel(const std::string& script) {
-    const Output output = Try({"node", PLATY_SOURCE_DIR "/tests/node/with_mock_model.js", script,
-                               PLATY_BINARY, "run", "--json"});
+    const Output output = Try(
+        {"node", kSourceDir + "/tests/node/with_mock_model.js", script, kBinary, "run", "--json"});
     return Must(mcp::ParseJson(output.out));
   }
 };

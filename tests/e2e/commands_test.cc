@@ -140,8 +140,8 @@ TEST_F(CommandsTest, OnATerminalARunShowsABarAndALineForEachAgent) {
   env()["TERM"] = "xterm";
   EXPECT_THAT(Sh("(until grep -qs 'pondering T-001' $SCRATCH/screen && grep -q 'pondering T-002' "
                  "$SCRATCH/screen;"
-                 " do sleep 0.02; done; touch $SCRATCH/agent.go) & script -qefc '\"" PLATY_BINARY
-                 "\" run' $SCRATCH/screen"),
+                 " do sleep 0.02; done; touch $SCRATCH/agent.go) & script -qefc '\"" +
+                 kBinary + "\" run' $SCRATCH/screen"),
               AllOf(HasSubstr("░"), HasSubstr("0/2 landed, 2 running"), HasSubstr("attempt 1"),
                     HasSubstr("on main (2)")));
 }
@@ -149,7 +149,7 @@ TEST_F(CommandsTest, OnATerminalARunShowsABarAndALineForEachAgent) {
 TEST_F(CommandsTest, TheDemoLandsEverythingAfterARepairAndAConflict) {
   env()["DEMO_PAUSE"] = "0";
   env()["TMPDIR"] = scratch();
-  const Output output = Try({PLATY_SOURCE_DIR "/examples/demo/demo.sh", PLATY_BINARY, "scripted"});
+  const Output output = Try({kSourceDir + "/examples/demo/demo.sh", kBinary, "scripted"});
   EXPECT_EQ(output.exit_status, 0) << output.out << output.err;
   EXPECT_THAT(output.out, AllOf(HasSubstr("SCRIPTED"), HasSubstr("Landed on main (8)"),
                                 HasSubstr("Integrate TAL-008")));

@@ -77,7 +77,7 @@ TEST_F(FaultsTest, AKilledWorkerAgentLeavesNoProcessAndLosesNoWork) {
 TEST_F(FaultsTest, WhenAllOfPlatyIsKilledTheNextRunEndsTheAgentAndGoesOn) {
   const Running run = StartStubborn();
   for (const int signal : {SIGSTOP, SIGKILL}) {
-    for (const pid_t pid : Processes(PLATY_BINARY)) kill(pid, signal);
+    for (const pid_t pid : Processes(kBinary)) kill(pid, signal);
   }
   run.Wait();
   ASSERT_THAT(Processes("stubborn"), Not(IsEmpty()));
@@ -151,7 +151,7 @@ TEST_F(FaultsTest, ANewerBinaryTakesOverWithoutDisturbingTheRun) {
   AwaitPause("agent");
   const auto coordinator = [&] { return LockHolder(root() + "/.platy/coordinator.lock"); };
   const std::optional<pid_t> old = coordinator();
-  EXPECT_THAT(Sh("cp '" PLATY_BINARY "' $SCRATCH/newer; $SCRATCH/newer status"),
+  EXPECT_THAT(Sh("cp '" + kBinary + "' $SCRATCH/newer; $SCRATCH/newer status"),
               HasSubstr("1 running"));
   EXPECT_NE(coordinator(), old);
   Resume("agent");

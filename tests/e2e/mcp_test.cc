@@ -8,8 +8,7 @@ class McpTest : public testing::Test, protected TestProject {
  protected:
   void RunThroughOfficialClient(const std::string& library) {
     Configure();
-    const Output output =
-        Try({"node", PLATY_SOURCE_DIR "/tests/node/mcp_run.js", library, PLATY_BINARY});
+    const Output output = Try({"node", kSourceDir + "/tests/node/mcp_run.js", library, kBinary});
     ASSERT_EQ(output.exit_status, 0) << output.err;
     EXPECT_EQ(Must(mcp::ParseJson(output.out))["landed"], Json({"T-002", "T-001"}));
     EXPECT_THAT(Closed(), ElementsAre("T-002", "T-001"));

@@ -31,6 +31,7 @@ std::vector<Json> Exchange(const std::vector<std::string>& lines) {
           }
           return absl::NotFoundError("nothing here");
         },
+        {{"core"}},
         [&](const std::string& text) {
           absl::MutexLock lock(&mutex);
           sent.push_back(Must(ParseJson(text)));
@@ -93,7 +94,7 @@ TEST(SessionTest, ASlowCallHoldsNothingUpAndIsSilentOnceCancelled) {
 }
 
 TEST(CatalogTest, SuitsStrictHostsAndSmallContexts) {
-  const Json tools = ListTools();
+  const Json tools = ListTools({"all"});
   EXPECT_LE(tools.size(), 20);
   EXPECT_LE(Dump(tools).size(), 16384);
   EXPECT_THAT(Dump(tools),

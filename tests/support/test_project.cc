@@ -95,7 +95,7 @@ Output TestProject::Try(std::vector<std::string> argv, std::string input) const 
 }
 
 Output TestProject::Platy(std::vector<std::string> arguments, std::string input) const {
-  arguments.insert(arguments.begin(), PLATY_BINARY);
+  arguments.insert(arguments.begin(), kBinary);
   return Try(std::move(arguments), std::move(input));
 }
 
@@ -111,7 +111,7 @@ Json TestProject::Tool(const std::string& name, const Json& arguments) const {
 }
 
 Running TestProject::Start(std::vector<std::string> arguments) const {
-  arguments.insert(arguments.begin(), PLATY_BINARY);
+  arguments.insert(arguments.begin(), kBinary);
   const std::string stem = base_ + "/" + RandomId();
   const Fd out = Must(OpenFile(stem + ".out", O_WRONLY | O_CREAT));
   const Fd err = Must(OpenFile(stem + ".err", O_WRONLY | O_CREAT));

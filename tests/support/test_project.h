@@ -14,6 +14,10 @@ namespace platy {
 
 using mcp::Json;
 
+// The built `platy`, and the top of its source.
+extern const std::string kBinary;
+extern const std::string kSourceDir;
+
 // A scripted agent that makes a file named for its task's item.
 inline const std::string kWriteOwnFile = "echo $PLATY_ITEM_ID > $PLATY_ITEM_ID.txt";
 

@@ -1,0 +1,7 @@
+#include "cli/commands.h"
+
+namespace platy::cli {
+
+void AddBootstrapCommand(const Command&) {}
+
+}  // namespace platy::cli

@@ -1,0 +1,137 @@
+#include "cli/grammar.h"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "absl/strings/str_split.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
+
+namespace platy::cli {
+
+struct Command::Parse {
+  std::string root;
+  // That of the innermost command given.
+  std::function<Result()> handler;
+};
+
+namespace {
+
+void AddRoot(CLI::App& app, std::string& root) {
+  app.add_option("--root", root, "The project. Default: $PLATYPUS_MCP_ROOT, else the git top level")
+      ->type_name("DIR");
+}
+
+// The innermost command that was given, and the words that name it.
+std::pair<CLI::App*, std::string> Innermost(CLI::App& program) {
+  CLI::App* app = &program;
+  std::string words = "platy";
+  while (!app->get_subcommands().empty()) {
+    app = app->get_subcommands()[0];
+    words += " " + app->get_name();
+  }
+  return {app, words};
+}
+
+void Complain(CLI::App& program, const CLI::ParseError& error) {
+  const auto [app, words] = Innermost(program);
+  std::vector<std::string> names;
+  for (const CLI::App* command : app->get_subcommands({})) names.push_back(command->get_name());
+  const std::vector<std::string> unknown = app->remaining();
+  if (!names.empty() && !unknown.empty() && unknown[0][0] != '-') {
+    std::cerr << "platy: there is no command \"" << OneLine(unknown[0]) << "\""
+              << Suggestion(unknown[0], names);
+  } else {
+    std::cerr << "platy: " << error.what();
+  }
+  std::cerr << "\nSee `" << words << " --help`.\n";
+}
+
+}  // namespace
+
+Option Option::Required() const { return Option(option_->required()); }
+Option Option::Hidden() const { return Option(option_->group("")); }
+Option Option::Named(const char* name) const { return Option(option_->type_name(name)); }
+Option Option::SplitAtCommas() const { return Option(option_->delimiter(',')); }
+
+Option Option::Between(int64_t least, int64_t most) const {
+  return Option(option_->check(CLI::Range(least, most)));
+}
+
+Option Option::OneOf(const std::vector<std::string>& words) const {
+  return Option(option_->check(CLI::IsMember(words)));
+}
+
+Option Option::Text() const {
+  return Option(option_->transform([](const std::string& value) { return CleanUtf8(value); }));
+}
+
+Command Command::Under(const char* heading) const {
+  Command command = *this;
+  command.heading_ = heading;
+  return command;
+}
+
+Command Command::Add(const std::string& names, const char* summary, const char* more) const {
+  const std::vector<std::string> all = absl::StrSplit(names, ',');
+  CLI::App* command =
+      app_->add_subcommand(all[0], summary)->group(*summary == '\0' ? "" : heading_)->footer(more);
+  for (size_t i = 1; i < all.size(); ++i) command->alias(all[i]);
+  command->require_subcommand(0, 1);
+  AddRoot(*command, parse_->root);
+  return {command, parse_};
+}
+
+Option Command::Value(const char* names, Target target, const char* help) const {
+  CLI::Option* option =
+      std::visit([&](auto* value) { return app_->add_option(names, *value, help); }, target);
+  if (!option->get_positional()) option->allow_extra_args(false);
+  return Option(option);
+}
+
+Option Command::Flag(const char* names, bool& target, const char* help) const {
+  return Option(app_->add_flag(names, target, help));
+}
+
+Option Command::Flag(const char* names, std::optional<bool>& target, bool value,
+                     const char* help) const {
+  return Option(app_->add_flag_callback(
+      names, [&target, value] { target = value; }, help));
+}
+
+void Command::SetHandler(Arguments& arguments, std::function<Result()> handler) const {
+  // A subcommand's callback runs before its parent's.
+  app_->callback([parse = parse_, &arguments, handler = std::move(handler)] {
+    arguments.root = parse->root;
+    if (!parse->handler) parse->handler = handler;
+  });
+}
+
+Result RunCommandLine(const std::vector<std::string>& words, void (*declare)(const Command&)) {
+  CLI::App program(
+      "Platy turns a backlog kept in git into verified commits, using many coding agents.",
+      "platy");
+  Command::Parse parse;
+  program.set_version_flag("--version", std::string("platy ") + kVersion);
+  program.require_subcommand(0, 1);
+  AddRoot(program, parse.root);
+  program.footer(
+      "Start with: platy init, platy add \"What to do\", platy run. `platy COMMAND --help` says "
+      "more.\nExit status: 0 done; 1 something failed or is blocked; 2 bad usage or "
+      "configuration.");
+  declare({&program, &parse});
+  try {
+    program.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+  } catch (const CLI::Success& request) {
+    program.exit(request);
+    return kDone;
+  } catch (const CLI::ParseError& error) {
+    Complain(program, error);
+    return kBadUsage;
+  }
+  if (parse.handler) return parse.handler();
+  std::cerr << program.help();
+  return kBadUsage;
+}
+
+}  // namespace platy::cli

@@ -1,0 +1,98 @@
+// Declares commands and their flags. It hides CLI11, which is slow to compile.
+#ifndef PLATY_CLI_GRAMMAR_H_
+#define PLATY_CLI_GRAMMAR_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+namespace CLI {
+class App;
+class Option;
+}  // namespace CLI
+
+namespace platy::cli {
+
+enum ExitStatus { kDone = 0, kFailed = 1, kBadUsage = 2 };
+
+// An error is printed, and decides the exit status by its code.
+using Result = absl::StatusOr<ExitStatus>;
+
+// What every command is told. One with more flags derives its own struct.
+struct Arguments {
+  std::string root;
+  bool json = false;
+};
+
+// A flag or a positional argument.
+class Option {
+ public:
+  explicit Option(CLI::Option* option) : option_(option) {}
+
+  Option Required() const;
+  Option Hidden() const;
+  // The value's name in the help.
+  Option Named(const char* name) const;
+  Option Between(int64_t least, int64_t most) const;
+  Option OneOf(const std::vector<std::string>& words) const;
+  Option SplitAtCommas() const;
+  // For a value that goes into a message, whose strings must be UTF-8.
+  Option Text() const;
+
+ private:
+  CLI::Option* option_;
+};
+
+// The program, a command or a subcommand. A cheap handle.
+class Command {
+ public:
+  using Target = std::variant<std::string*, int*, int64_t*, double*, std::optional<int>*,
+                              std::optional<int64_t>*, std::optional<double>*,
+                              std::optional<std::string>*, std::vector<std::string>*>;
+  // Shared by all the commands of one parse.
+  struct Parse;
+
+  Command(CLI::App* app, Parse* parse) : app_(app), parse_(parse) {}
+
+  // Its subcommands are listed under this heading.
+  Command Under(const char* heading) const;
+  // `names` is a name and any aliases, separated by commas. `more` ends its help. An empty summary
+  // hides the command.
+  Command Add(const std::string& names, const char* summary, const char* more = "") const;
+
+  // Makes this command call `handler`, and returns the arguments that it will be given.
+  template <typename Flags>
+  Flags& Runs(Result (*handler)(const Flags&)) const {
+    const auto flags = std::make_shared<Flags>();
+    SetHandler(*flags, [flags, handler] { return handler(*flags); });
+    return *flags;
+  }
+
+  // `names` is as in "-j,--workers"; one without a dash is positional. A list's flag is repeatable.
+  Option Value(const char* names, Target target, const char* help) const;
+  Option Flag(const char* names, bool& target, const char* help) const;
+  // Sets the target to `value` if the flag is given.
+  Option Flag(const char* names, std::optional<bool>& target, bool value, const char* help) const;
+  void JsonFlag(Arguments& arguments) const { Flag("--json", arguments.json, "Print JSON"); }
+
+ private:
+  void SetHandler(Arguments& arguments, std::function<Result()> handler) const;
+
+  CLI::App* app_;
+  Parse* parse_;
+  const char* heading_ = "Commands";
+};
+
+// Runs the command that the words name, or prints help or what is wrong with them.
+Result RunCommandLine(const std::vector<std::string>& words, void (*declare)(const Command&));
+
+}  // namespace platy::cli
+
+#endif  // PLATY_CLI_GRAMMAR_H_

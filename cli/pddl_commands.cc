@@ -1,0 +1,7 @@
+#include "cli/commands.h"
+
+namespace platy::cli {
+
+void AddPddlCommands(const Command&) {}
+
+}  // namespace platy::cli

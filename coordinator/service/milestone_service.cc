@@ -1,0 +1,7 @@
+#include "coordinator/service/services.h"
+
+namespace platy {
+
+void AddMilestoneService(Services&, rpc::Handlers&) {}
+
+}  // namespace platy
