@@ -17,17 +17,18 @@ check: test lint ## Run the tests and the linters
 
 test: configure check-tools tests/node/node_modules/.installed ## Run the tests; ONLY=regex picks some
 	cmake --build $(BUILD)
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error $(if $(ONLY),-R '$(ONLY)')
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error \
+	  -E '^RealAgent' $(if $(ONLY),-R '$(ONLY)')
 
 lint: configure check-tools tests/node/node_modules/.installed ## Run clang-format, clang-tidy, ShellCheck and ESLint
-	clang-format --dry-run -Werror $(SOURCES)
+	@clang-format --dry-run -Werror $(SOURCES)
 	shellcheck .ci/run $(shell git ls-files --cached --others --exclude-standard '*.sh')
 	cd tests/node && npx --no-install eslint .
 	cmake --build $(BUILD)
 	tools/tidy.sh $(BUILD) $(JOBS)
 
 format: ## Format the C++ and the protos
-	clang-format -i $(SOURCES)
+	@clang-format -i $(SOURCES)
 
 install: build ## Copy platy to PREFIX/bin; the default is /usr/local
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))

@@ -1,8 +1,8 @@
 #include "cli/connection.h"
 
-#include "cli/background.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/process/background.h"
 #include "common/process/linux.h"
 #include "common/process/subprocess.h"
 #include "coordinator/service/coordinator.h"
@@ -47,6 +47,15 @@ void AskToHandOver(const Reached& reached) {
     reached.client->Call(request, response, kAnswerPatience).IgnoreError();
 }
 
+void FillEnvironment(rpc::Message& request) {
+  const auto* field = request.GetDescriptor()->FindFieldByName("environment");
+  if (field == nullptr) return;
+  request.GetReflection()->ClearField(&request, field);
+  for (const auto& [name, value] : CurrentEnvironment()) {
+    request.GetReflection()->AddString(&request, field, absl::StrCat(name, "=", value));
+  }
+}
+
 }  // namespace
 
 absl::Status TakeOverFromOnDemand(const Layout& layout) {
@@ -83,6 +92,7 @@ absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Reconnect() {
 absl::Status Connection::Call(rpc::Message& request, rpc::Message& response,
                               rpc::Cancellation* cancellation) {
   rpc::FillRequestId(request);
+  FillEnvironment(request);
   absl::Status status;
   for (int tries = 0; tries < kMostTries; ++tries) {
     ASSIGN_OR_RETURN(const std::shared_ptr<rpc::Client> client,
@@ -118,8 +128,8 @@ absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Client() {
 
 absl::Status Connection::StartCoordinator() {
   ASSIGN_OR_RETURN(Pipe report, MakePipe());
-  RETURN_IF_ERROR(
-      StartInBackground(layout_, {"coordinator", "--on-demand"}, {.out = report.write.get()}));
+  RETURN_IF_ERROR(StartInBackground(layout_, {.argv = {"coordinator", "--on-demand"}},
+                                    {.out = report.write.get()}));
   report.write.Close();
   std::string text;
   while (ReadSome(report.read.get(), text) > 0) continue;

@@ -34,7 +34,8 @@ class Connection {
   // A client whose coordinator has just answered.
   absl::StatusOr<std::shared_ptr<rpc::Client>> Reconnect();
 
-  // Gives the request an id, and repeats it if the coordinator goes away meanwhile.
+  // Gives the request an id and this process's environment, where it has fields for them, and
+  // repeats it if the coordinator goes away meanwhile.
   absl::Status Call(rpc::Message& request, rpc::Message& response,
                     rpc::Cancellation* cancellation = nullptr);
 

@@ -4,12 +4,12 @@
 #include <csignal>
 
 #include "absl/time/clock.h"
-#include "cli/background.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/process/background.h"
 #include "common/process/signals.h"
 #include "coordinator/service/coordinator.h"
 #include "platy/v1/admin.pb.h"
@@ -180,7 +180,7 @@ void AddProcessCommands(const Command& platy) {
       "It takes work from any run, with its own environment. `platy run` starts a worker\n"
       "of its own unless it is given --workers 0.");
   WorkerFlags& flags = worker.Runs(ServeWorker);
-  worker.Value("--slots", &flags.slots, "Agents at once. Default: 4").Between(1, kMostSlots);
+  worker.Value("--slots", &flags.slots, "Agents at once. Default: 4").Between(0, kMostSlots);
   worker.Value("--verify-slots", &flags.verify_slots, "Verifications at once. Default: as --slots")
       .Between(1, kMostSlots);
   worker.Value("--dir", &flags.dir, "For its mirror and worktrees. Default: under .platy/workers")

@@ -3,12 +3,12 @@
 #include <atomic>
 
 #include "absl/time/clock.h"
-#include "cli/background.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"
 #include "cli/run_display.h"
 #include "common/base/text.h"
+#include "common/process/background.h"
 #include "common/process/signals.h"
 
 namespace platy::cli {
@@ -30,7 +30,8 @@ constexpr absl::Duration kWorkerExitPatience = absl::Seconds(20);
 class OwnWorker {
  public:
   OwnWorker(const Layout& layout, const v1::StartRunResponse& started)
-      : layout_(layout), arguments_(WorkerArguments(started)) {
+      : layout_(layout),
+        arguments_(WorkerArguments(started.run_id(), started.workers(), started.verifiers())) {
     arguments_.emplace_back("--until-input-ends");
   }
 
@@ -48,7 +49,7 @@ class OwnWorker {
     }
     ASSIGN_OR_RETURN(Pipe input, MakePipe());
     auto exited = std::make_shared<Latch>();
-    RETURN_IF_ERROR(StartInBackground(layout_, arguments_, {.in = input.read.get()},
+    RETURN_IF_ERROR(StartInBackground(layout_, {.argv = arguments_}, {.in = input.read.get()},
                                       [exited] { exited->Raise(); }));
     input_ = std::move(input.write);
     exited_ = std::move(exited);
@@ -66,7 +67,7 @@ class OwnWorker {
 // Shows the run until it ends, through any restart of the coordinator.
 absl::StatusOr<v1::RunReport> Follow(Connection& connection, const v1::StartRunResponse& started) {
   OwnWorker worker(connection.layout(), started);
-  if (NeedsLocalWorker(started)) RETURN_IF_ERROR(worker.Keep());
+  if (started.workers() > 0) RETURN_IF_ERROR(worker.Keep());
   RunDisplay display;
   v1::WatchRunRequest watch;
   watch.set_run_id(started.run_id());
@@ -81,7 +82,7 @@ absl::StatusOr<v1::RunReport> Follow(Connection& connection, const v1::StartRunR
         watch.set_cursor(update.events().rbegin()->sequence());
         fruitless = 0;
       }
-      if (NeedsLocalWorker(started) && update.progress().state() == v1::RUN_STATE_RUNNING) {
+      if (started.workers() > 0 && update.progress().state() == v1::RUN_STATE_RUNNING) {
         RETURN_IF_ERROR(worker.Keep());
       }
     }
@@ -118,7 +119,7 @@ Result Run(const RunArguments& arguments) {
   request.set_dry_run(arguments.dry_run);
   request.set_wait(arguments.wait);
   request.set_attached(true);
-  *request.mutable_caller() = DescribeCaller(layout);
+
   v1::StartRunResponse started;
   RETURN_IF_ERROR(connection.Call(request, started));
   Warn(started.warnings());

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "cli/background.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"
@@ -32,17 +31,7 @@ class Projects {
   absl::Status Call(const std::string& root, rpc::Message& request, rpc::Message& response,
                     rpc::Cancellation& cancellation) {
     ASSIGN_OR_RETURN(const Layout layout, FindProject(root.empty() ? default_root_ : root));
-    Connection& connection = ConnectionTo(layout);
-    auto* start = dynamic_cast<v1::StartRunRequest*>(&request);
-    if (start == nullptr) return connection.Call(request, response, &cancellation);
-
-    // A run gets a worker with this process's environment, which then outlives it. The call is
-    // not cancelled halfway, which would leave a run without its worker.
-    *start->mutable_caller() = DescribeCaller(layout);
-    RETURN_IF_ERROR(connection.Call(request, response));
-    const auto& started = static_cast<const v1::StartRunResponse&>(response);
-    return NeedsLocalWorker(started) ? StartInBackground(layout, WorkerArguments(started), {})
-                                     : absl::OkStatus();
+    return ConnectionTo(layout).Call(request, response, &cancellation);
   }
 
   Connection& ConnectionTo(const Layout& layout) {

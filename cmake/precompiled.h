@@ -27,6 +27,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/synchronization/mutex.h"
 #include "platy/v1/model.pb.h"
+#include "platy/v1/records.pb.h"
 #include "platy/v1/run.pb.h"
 #include "platy/v1/worker.pb.h"
 

@@ -7,8 +7,7 @@
 
 namespace platy::git {
 
-Environment EnvironmentOutsideRepository() {
-  Environment env = CurrentEnvironment();
+Environment EnvironmentOutsideRepository(Environment env) {
   for (const char* name :
        {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
         "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_PREFIX", "GIT_SHALLOW_FILE"}) {
@@ -17,11 +16,11 @@ Environment EnvironmentOutsideRepository() {
   return env;
 }
 
-Git::Git(std::string dir)
+Git::Git(std::string dir, Environment env)
     : command_{.argv = {"git", "--literal-pathspecs", "-c", "core.hooksPath=/dev/null", "-c",
                         "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"},
                .dir = std::move(dir),
-               .env = EnvironmentOutsideRepository()} {
+               .env = EnvironmentOutsideRepository(std::move(env))} {
   command_.env["GIT_TERMINAL_PROMPT"] = "0";
   command_.env["GIT_OPTIONAL_LOCKS"] = "0";
 }

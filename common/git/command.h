@@ -11,13 +11,13 @@
 
 namespace platy::git {
 
-// This process's environment without the variables that point git at a repository, which are set
-// when Platy is called from a hook.
-Environment EnvironmentOutsideRepository();
+// Drops the variables that point git at a repository, which are set when Platy is called from a
+// hook.
+Environment EnvironmentOutsideRepository(Environment env = CurrentEnvironment());
 
 class Git {
  public:
-  explicit Git(std::string dir);
+  explicit Git(std::string dir, Environment env = CurrentEnvironment());
 
   // A copy with one more environment variable.
   Git With(const std::string& name, const std::string& value) const;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 
 namespace platy {
@@ -18,6 +19,15 @@ namespace platy {
 using Environment = std::map<std::string, std::string>;
 
 Environment CurrentEnvironment();
+
+// From a request's `NAME=value` entries. This process's if there are none.
+template <typename Entries>
+Environment EnvironmentFrom(const Entries& entries) {
+  Environment env;
+  for (const std::string& entry : entries)
+    env.insert(absl::StrSplit(entry, absl::MaxSplits('=', 1)));
+  return env.empty() ? CurrentEnvironment() : env;
+}
 
 // "" if unset.
 std::string GetEnv(const char* name);

@@ -6,11 +6,9 @@
 #include <string>
 
 #include "coordinator/backlog/backlog.h"
+#include "coordinator/state/records.h"
 
 namespace platy {
-
-// The digest of the approved plan, by item.
-using Approvals = std::map<std::string, std::string>;
 
 struct Gate {
   enum Verdict { kOpen, kPlanMissing, kPlanInvalid, kPlanUnapproved };
@@ -18,14 +16,19 @@ struct Gate {
   v1::ExecutionPath path;
   v1::PlanningGate required;
   Verdict verdict;
+  // The owner of an advisory lease on the item or on the project; empty if there is none.
+  std::string reserved_by;
 };
 
 // A broken plan closes the gate even where none is required: working the item as a whole instead
 // would ignore what its author asked for.
-Gate GateOf(const BacklogItem& item, const v1::Workflow& workflow, const Approvals& approvals);
+Gate GateOf(const BacklogItem& item, const v1::Workflow& workflow, const Decisions& decisions);
 
 // Why a person must act before the item can start, and what to do; "" if nobody must.
 std::string HoldReason(const BacklogItem& item, const Gate& gate);
+
+// The request to approve these items' plans as they are now. Their ids must be valid.
+v1::Approval PlanningQuestion(const std::vector<const BacklogItem*>& items);
 
 }  // namespace platy
 

@@ -157,10 +157,10 @@ v1::Epic ParseEpic(const std::string& path, absl::string_view bytes) {
   }
   epic.set_title(front.RequiredText("title"));
   front.Require("status");
-  front.Choice("status", {"active", "archived"});
+  epic.set_status(front.Choice("status", {"active", "archived"}).value_or(""));
   front.Require("priority");
-  front.Enum<v1::Priority>("priority");
-  front.RequiredText("area");
+  epic.set_priority(front.Enum<v1::Priority>("priority"));
+  epic.set_area(front.RequiredText("area"));
   return epic;
 }
 

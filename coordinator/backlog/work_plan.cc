@@ -58,10 +58,10 @@ v1::TaskSpec PartOfItem(const BacklogItem& item, const v1::PlannedTask& task) {
   return spec;
 }
 
-ItemWork WorkOf(const BacklogItem& item, const v1::Workflow& workflow, const Approvals& approvals) {
+ItemWork WorkOf(const BacklogItem& item, const v1::Workflow& workflow, const Decisions& decisions) {
   ItemWork work = {.item_id = item.id(), .closed = item.closed()};
   if (work.closed) return work;
-  work.hold = HoldReason(item, GateOf(item, workflow, approvals));
+  work.hold = HoldReason(item, GateOf(item, workflow, decisions));
   if (!work.hold.empty()) {
     work.tasks.push_back(StandIn(item.id()));
   } else if (item.plan == nullptr) {
@@ -105,7 +105,7 @@ void SetCriticalPaths(std::vector<ItemWork>& items) {
 }  // namespace
 
 std::vector<ItemWork> PlanWork(const Backlog& backlog, const std::vector<std::string>& item_ids,
-                               const v1::Workflow& workflow, const Approvals& approvals) {
+                               const v1::Workflow& workflow, const Decisions& decisions) {
   std::vector<ItemWork> items;
   absl::flat_hash_set<std::string> seen;
   for (std::vector<std::string> pending = item_ids; !pending.empty();) {
@@ -117,7 +117,7 @@ std::vector<ItemWork> PlanWork(const Backlog& backlog, const std::vector<std::st
       items.push_back({id, "its file was removed from the backlog", {StandIn(id)}});
       continue;
     }
-    items.push_back(WorkOf(*item, workflow, approvals));
+    items.push_back(WorkOf(*item, workflow, decisions));
     for (const BacklogItem* dependency : item->open_dependencies)
       pending.push_back(dependency->id());
   }

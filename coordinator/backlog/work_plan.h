@@ -12,7 +12,7 @@ namespace platy {
 
 // The work of the items and of all their open dependencies, by id. An id without a file is held.
 std::vector<ItemWork> PlanWork(const Backlog& backlog, const std::vector<std::string>& item_ids,
-                               const v1::Workflow& workflow, const Approvals& approvals);
+                               const v1::Workflow& workflow, const Decisions& decisions);
 
 }  // namespace platy
 

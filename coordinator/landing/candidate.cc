@@ -93,6 +93,9 @@ std::string LandingMessage(const BuildCandidate& order, absl::string_view verb) 
                   verify.empty() ? "not verified: run.verify has no commands"
                                  : "passed: " + OneLine(absl::StrJoin(verify, "; ")),
                   "\n");
+  if (order.settings.merge_style() == v1::MERGE_STYLE_APPLY_CHANGED_FILES) {
+    message += "Platypus-Integration-Strategy: apply_changed_files\n";
+  }
   return message;
 }
 

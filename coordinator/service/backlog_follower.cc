@@ -32,20 +32,20 @@ void BacklogFollower::Follow() {
   std::map<std::string, Seen> seen;
   while (!closing_) {
     std::vector<ActiveRun> runs;
-    Approvals approvals;
+    Decisions decisions;
     int64_t last_event = 0;
     const absl::Status read = engine_.Execute([&](State& state) {
       for (const auto& run : state.active_runs()) {
         const int busy = run->count[v1::TASK_STATE_RUNNING] + run->count[v1::TASK_STATE_MERGING];
         runs.push_back({run->id(), run->settings().branch(), busy == 0});
       }
-      approvals = state.approvals();
+      decisions = state.decisions();
       last_event = state.ledger().last_event();
       return absl::OkStatus();
     });
     if (!read.ok()) return;
     for (const ActiveRun& run : runs)
-      Update(run.id, run.branch, run.stalled, approvals, seen[run.id]);
+      Update(run.id, run.branch, run.stalled, decisions, seen[run.id]);
     if (runs.empty()) {
       seen.clear();
       engine_.AwaitEvents(last_event, absl::InfiniteDuration(), closing);
@@ -55,13 +55,13 @@ void BacklogFollower::Follow() {
 }
 
 void BacklogFollower::Update(const std::string& run_id, const std::string& branch, bool stalled,
-                             const Approvals& approvals, Seen& seen) {
+                             const Decisions& decisions, Seen& seen) {
   const ProjectView view = project_.View(branch);
   if (!view.tip.ok() || !view.config.problems.empty()) return;
-  const Seen now = {view.files_version, view.config.workflow.SerializeAsString(), approvals,
+  const Seen now = {view.files_version, view.config.workflow.SerializeAsString(), decisions,
                     *view.tip};
   if (now.files_version == seen.files_version && now.workflow == seen.workflow &&
-      now.approvals == seen.approvals && (!stalled || now.tip == seen.tip)) {
+      now.decisions == seen.decisions && (!stalled || now.tip == seen.tip)) {
     return;
   }
   seen = now;
@@ -71,7 +71,7 @@ void BacklogFollower::Update(const std::string& run_id, const std::string& branc
     if (run != nullptr) ids.assign(run->item_ids().begin(), run->item_ids().end());
     return absl::OkStatus();
   });
-  const std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, approvals);
+  const std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, decisions);
   engine_.Post([&](State& state) {
     state.UpdateRun(run_id, work);
     return absl::OkStatus();

@@ -23,13 +23,13 @@ class BacklogFollower {
   struct Seen {
     int64_t files_version = -1;
     std::string workflow;
-    Approvals approvals;
+    Decisions decisions;
     std::string tip;
   };
 
   void Follow();
   void Update(const std::string& run_id, const std::string& branch, bool stalled,
-              const Approvals& approvals, Seen& seen);
+              const Decisions& decisions, Seen& seen);
 
   Project& project_;
   Engine& engine_;

@@ -14,10 +14,9 @@ namespace {
 constexpr int kMostWorkers = 1024;
 constexpr size_t kMostBacklogWarnings = 10;
 
-absl::Status SetIdentities(const std::string& root, const v1::Caller& caller, v1::Run& run) {
-  const git::Git git(root);
-  const auto author = caller.has_author() ? caller.author() : git.IdentityOf("AUTHOR");
-  const auto committer = caller.has_committer() ? caller.committer() : git.IdentityOf("COMMITTER");
+absl::Status SetIdentities(const git::Git& git, v1::Run& run) {
+  const auto author = git.IdentityOf("AUTHOR");
+  const auto committer = git.IdentityOf("COMMITTER");
   if (!author.ok() || !committer.ok() || author->email().empty() || committer->email().empty()) {
     return absl::FailedPreconditionError(
         "git has no identity to commit with; set one with `git config --global user.name \"Your "
@@ -73,7 +72,7 @@ absl::Status CheckFiles(const git::Repository& repository, const std::string& ro
 }  // namespace
 
 absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
-                                  const v1::StartRunRequest& request) {
+                                  const v1::StartRunRequest& request, NeedsAgent needs_agent) {
   const Config& config = view.config;
   const std::string& root = project.layout().root;
   Strings problems = config.problems;
@@ -98,16 +97,19 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
   v1::RunSettings& settings = *run.mutable_settings() = config.run;
   settings.set_branch(view.branch);
   if (request.has_workers()) settings.set_workers(request.workers());
+  if (request.environment().empty() && !request.attached()) settings.set_workers(0);
   if (settings.verifiers() == 0) {
     settings.set_verifiers(settings.workers() > 0 ? settings.workers()
                                                   : std::max(config.run.workers(), 4));
   }
-  RETURN_IF_ERROR(SetIdentities(root, request.caller(), run));
-  // Only the caller's own worker has the caller's PATH.
-  const bool runs_here = settings.workers() > 0 && request.has_caller() && !request.dry_run();
-  ASSIGN_OR_RETURN(
-      *settings.mutable_agent(),
-      ChooseAgent(config, request.agent(), root, runs_here ? &request.caller().path() : nullptr));
+  Environment env = EnvironmentFrom(request.environment());
+  RETURN_IF_ERROR(SetIdentities(git::Git(root, env), run));
+  if (needs_agent == NeedsAgent::kYes) {
+    // Only the caller's own worker has the caller's PATH.
+    const bool runs_here = settings.workers() > 0 && !request.dry_run();
+    ASSIGN_OR_RETURN(*settings.mutable_agent(), ChooseAgent(config, request.agent(), root,
+                                                            runs_here ? &env["PATH"] : nullptr));
+  }
 
   if (settings.verify().empty()) {
     run.add_warnings(

@@ -7,10 +7,13 @@
 
 namespace platy {
 
+enum class NeedsAgent { kNo, kYes };
+
 // Checks that a run could work, and settles its settings, identities and warnings. Each error says
 // what to do.
 absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
-                                  const v1::StartRunRequest& request);
+                                  const v1::StartRunRequest& request,
+                                  NeedsAgent needs_agent = NeedsAgent::kYes);
 
 }  // namespace platy
 

@@ -51,14 +51,14 @@ absl::Status Rehearse(const v1::Run& run, const std::vector<ItemWork>& work,
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::StartRunResponse> StartRun(Services& services,
-                                              const v1::StartRunRequest& request, rpc::Call&) {
+absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
+                                             const v1::StartRunRequest& request) {
   v1::StartRunResponse planned;
-  Approvals approvals;
+  Decisions decisions;
   bool answered = false;
   RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
     answered = state.receipts().Recall(request.request_id(), planned);
-    approvals = state.approvals();
+    decisions = state.decisions();
     return absl::OkStatus();
   }));
   if (answered) return planned;
@@ -67,7 +67,7 @@ absl::StatusOr<v1::StartRunResponse> StartRun(Services& services,
   ASSIGN_OR_RETURN(const v1::Run run, Preflight(services.project, view, request));
   ASSIGN_OR_RETURN(const std::vector<std::string> ids,
                    ChooseItems(*view.backlog, request.item_ids()));
-  const std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, approvals);
+  const std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, decisions);
   planned.set_branch(view.branch);
   planned.set_agent(run.settings().agent().name());
   planned.set_workers(run.settings().workers());
@@ -95,6 +95,14 @@ absl::StatusOr<v1::StartRunResponse> StartRun(Services& services,
             "Call wait_run until it is done.");
         return absl::OkStatus();
       });
+}
+
+absl::StatusOr<v1::StartRunResponse> StartRun(Services& services,
+                                              const v1::StartRunRequest& request, rpc::Call&) {
+  ASSIGN_OR_RETURN(v1::StartRunResponse response, OpenRun(services, request));
+  RETURN_IF_ERROR(
+      StartLocalWorker(services, response.run_id(), EnvironmentFrom(request.environment())));
+  return response;
 }
 
 // Returns the sequence number of the last event that the report reflects.
@@ -290,9 +298,14 @@ absl::StatusOr<v1::ApprovePlanResponse> ApprovePlan(Services& services,
   ASSIGN_OR_RETURN(const BacklogItem* item, view.backlog->Resolve(request.item_id()));
   return services.engine.ExecuteOnce<v1::ApprovePlanResponse>(
       request.request_id(), [&](State& state, v1::ApprovePlanResponse& response) {
-        const Gate gate = GateOf(*item, view.config.workflow, state.approvals());
+        const Gate gate = GateOf(*item, view.config.workflow, state.decisions());
         if (gate.verdict == Gate::kPlanUnapproved) {
-          state.Approve(item->id(), item->plan->digest());
+          const v1::Approval* asked = state.records().PlanningApprovalOf(item->id());
+          if (asked == nullptr || asked->status() != v1::APPROVAL_STATUS_PENDING ||
+              asked->subjects_size() > 1 || asked->subjects(0).digest() != item->plan->digest()) {
+            asked = &state.records().Ask(PlanningQuestion({item}));
+          }
+          RETURN_IF_ERROR(state.Respond(asked->id(), /*approve=*/true, "user", "").status());
           SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
                      absl::StrCat("Approved ", item->plan->path(), " as it is now."));
         } else {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <string>
 
+#include "common/process/subprocess.h"
 #include "common/rpc/handlers.h"
 #include "coordinator/backlog/project.h"
 #include "coordinator/service/effect_runner.h"
@@ -29,9 +30,14 @@ void AddBacklogService(Services& services, rpc::Handlers& handlers);
 void AddCheckService(Services& services, rpc::Handlers& handlers);
 void AddMilestoneService(Services& services, rpc::Handlers& handlers);
 void AddPlannerService(Services& services, rpc::Handlers& handlers);
+
 void AddInspectService(Services& services, rpc::Handlers& handlers);
 void AddRunService(Services& services, rpc::Handlers& handlers);
 void AddWorkerService(Services& services, rpc::Handlers& handlers);
+
+// Gives a run that is not attached its local worker, with the caller's environment, unless it has
+// one or wants none.
+absl::Status StartLocalWorker(Services& services, const std::string& run_id, Environment env);
 
 // Registers `handle(services, request, call)`, which returns a StatusOr of the response, or a
 // Status if it streams.

@@ -31,7 +31,7 @@ v1::ItemState StateFrom(const TaskEntry& task) {
 }  // namespace
 
 Standing::Standing(const BacklogItem& item, const ProjectView& view, State& state)
-    : item_(&item), gate_(GateOf(item, view.config.workflow, state.approvals())) {
+    : item_(&item), gate_(GateOf(item, view.config.workflow, state.decisions())) {
   if (item.closed()) return;
   const std::vector<TaskEntry*> tasks = state.graph().TasksOf(item.id());
   const TaskEntry* foremost = tasks.empty() ? nullptr : &Foremost(tasks);

@@ -5,6 +5,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/pack.h"
+#include "common/process/background.h"
 #include "coordinator/landing/candidate.h"
 #include "coordinator/service/brief.h"
 #include "coordinator/service/services.h"
@@ -171,6 +172,22 @@ absl::StatusOr<v1::PushWorkResponse> PushWork(Services& services, const v1::Push
 }
 
 }  // namespace
+
+absl::Status StartLocalWorker(Services& services, const std::string& run_id, Environment env) {
+  Command worker = {.env = std::move(env)};
+  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+    const RunEntry* run = state.FindActiveRun(run_id);
+    if (run != nullptr && !run->record.attached() && run->keepers == 0 &&
+        run->settings().workers() > 0) {
+      worker.argv =
+          WorkerArguments(run_id, run->record.lands_only() ? 0 : run->settings().workers(),
+                          run->settings().verifiers());
+    }
+    return absl::OkStatus();
+  }));
+  return worker.argv.empty() ? absl::OkStatus()
+                             : StartInBackground(services.project.layout(), std::move(worker), {});
+}
 
 void AddWorkerService(Services& services, rpc::Handlers& handlers) {
   handlers.AddQuick<v1::AttendRequest>(std::bind_front(Attend, std::ref(services)));

@@ -39,7 +39,7 @@ std::string RunningReason(State& state, const TaskEntry& task) {
   const std::string& worker_id = entry.lease.worker_id();
   const std::string where =
       absl::StrCat("attempt ", task.record.attempts(), " on ", state.pool().NameOf(worker_id));
-  if (!state.pool().SessionOf(worker_id)) {
+  if (!task.handed_out() && !state.pool().SessionOf(worker_id)) {
     return absl::StrCat(where, ", which is not connected; the lease expires in ",
                         FormatMillis(entry.deadline_ms - state.ledger().now().steady_ms));
   }

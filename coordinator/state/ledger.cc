@@ -26,8 +26,9 @@ void Ledger::Put(const v1::Landing& landing, const std::string& item_id) {
   Put({RowKind::kLanding, landing.id(), item_id, live, landing.SerializeAsString()});
 }
 
-void Ledger::Log(const char* type, const std::string& run_id, const std::string& item_id,
-                 const std::string& task_id, std::string summary) {
+v1::Event& Ledger::Log(const std::string& type, const std::string& run_id,
+                       const std::string& item_id, const std::string& task_id,
+                       std::string summary) {
   v1::Event& event = changes_.batch.events.emplace_back();
   event.set_sequence(++last_event_);
   event.set_time(now_.wall_ms);
@@ -36,6 +37,7 @@ void Ledger::Log(const char* type, const std::string& run_id, const std::string&
   if (!item_id.empty()) event.set_item_id(item_id);
   if (!task_id.empty()) event.set_task_id(task_id);
   event.set_summary(std::move(summary));
+  return event;
 }
 
 }  // namespace platy

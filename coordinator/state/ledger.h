@@ -81,9 +81,9 @@ class Ledger {
   void Put(const v1::Landing& landing, const std::string& item_id);
   void Put(Row row) { changes_.batch.rows.push_back(std::move(row)); }
 
-  // Empty ids are left unset.
-  void Log(const char* type, const std::string& run_id, const std::string& item_id,
-           const std::string& task_id, std::string summary);
+  // Empty ids are left unset. The reference lasts until the next event.
+  v1::Event& Log(const std::string& type, const std::string& run_id, const std::string& item_id,
+                 const std::string& task_id, std::string summary);
 
   void Emit(Effect effect) { changes_.effects.push_back(std::move(effect)); }
 

@@ -26,8 +26,10 @@ void Receipts::Keep(const std::string& request_id, const google::protobuf::Messa
 }
 
 void Receipts::Restore(v1::Receipt receipt) {
-  responses_[receipt.request_id()] = std::move(*receipt.mutable_response());
-  order_.push_back(receipt.request_id());
+  if (responses_.insert_or_assign(receipt.request_id(), std::move(*receipt.mutable_response()))
+          .second) {
+    order_.push_back(receipt.request_id());
+  }
 }
 
 }  // namespace platy

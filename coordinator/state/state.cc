@@ -18,7 +18,7 @@ absl::StatusOr<std::vector<Record>> Take(std::vector<Row>& rows, RowKind kind) {
   for (Row& row : rows) {
     if (row.kind != kind) continue;
     if (!records.emplace_back().ParseFromString(std::exchange(row.value, ""))) {
-      return absl::DataLossError(absl::StrCat("the stored record \"", row.key, "\" is damaged"));
+      return DamagedRow(row);
     }
   }
   return records;
@@ -62,7 +62,8 @@ absl::Status State::Load(std::vector<Row> rows) {
     attempts_[attempt.lease().token()] = attempt;
     pool_.Restore(attempt.lease());
     const TaskEntry& task = *graph_.Find(attempt.task_id());
-    if (task.record.cancelling() || task.owner() == nullptr || !task.owner()->running()) {
+    const bool wanted = task.handed_out() || (task.owner() != nullptr && task.owner()->running());
+    if (task.record.cancelling() || !wanted) {
       pool_.RequestStop(attempt.lease().token());
     }
   }
@@ -75,10 +76,7 @@ absl::Status State::Load(std::vector<Row> rows) {
   }
   for (const auto& [branch, of_branch] : by_branch) queue(branch).Restore(of_branch);
 
-  ASSIGN_OR_RETURN(const auto approvals, Take<v1::Approval>(rows, RowKind::kApproval));
-  for (const v1::Approval& approval : approvals) {
-    approvals_[approval.item_id()] = approval.plan_digest();
-  }
+  RETURN_IF_ERROR(records_.Restore(rows));
   ASSIGN_OR_RETURN(auto receipts, Take<v1::Receipt>(rows, RowKind::kReceipt));
   for (v1::Receipt& receipt : receipts) receipts_.Restore(std::move(receipt));
   return absl::OkStatus();
@@ -86,6 +84,7 @@ absl::Status State::Load(std::vector<Row> rows) {
 
 void State::Begin(Now now) {
   ledger_.set_now(now);
+  records_.Expire();
   while (const LeaseEntry* expired = pool_.Expired()) {
     const v1::Lease lease = expired->lease;
     const std::string name = pool_.NameOf(lease.worker_id());
@@ -186,14 +185,10 @@ absl::Status State::Cancel(const std::string& id) {
   return absl::OkStatus();
 }
 
-void State::Approve(const std::string& item_id, const std::string& plan_digest) {
-  v1::Approval approval;
-  approval.set_item_id(item_id);
-  approval.set_plan_digest(plan_digest);
-  approval.set_approved_at(ledger_.now().wall_ms);
-  approvals_[item_id] = plan_digest;
-  ledger_.Put({RowKind::kApproval, item_id, item_id, true, approval.SerializeAsString()});
-  ledger_.Log("plan_approved", "", item_id, "", "its task plan was approved");
+absl::StatusOr<const v1::Approval*> State::Respond(const std::string& approval_id, bool approve,
+                                                   const std::string& responder,
+                                                   const std::string& reason) {
+  return records_.Answer(approval_id, approve, responder, reason);
 }
 
 MergeQueue& State::queue(const std::string& branch) {

@@ -53,7 +53,20 @@ class State {
   // `id` names an item or a task.
   absl::Status Retry(const std::string& id, bool fresh);
   absl::Status Cancel(const std::string& id);
-  void Approve(const std::string& item_id, const std::string& plan_digest);
+  // Answers a pending approval of any scope, and acts on the answer.
+  absl::StatusOr<const v1::Approval*> Respond(const std::string& approval_id, bool approve,
+                                              const std::string& responder,
+                                              const std::string& reason);
+
+  // Keeps runs from one of the item's tasks, until it lands, is cancelled or is taken back.
+  absl::Status HandOut(const ItemWork& item, const std::string& task_id, const std::string& holder);
+  // `work`, if there is any, is where a run's agent would go on.
+  void TakeBack(const std::string& task_id, const v1::Work& work);
+  // Starts an attempt at a handed-out task, for a worker-agent that a person started.
+  absl::StatusOr<v1::Lease> Attach(const std::string& task_id, const v1::RunSettings& settings);
+  // Starts a run that only lands a handed-out task's work. Returns its id.
+  absl::StatusOr<std::string> Integrate(v1::Run run, const ItemWork& item,
+                                        const std::string& task_id, const v1::Work& work);
 
   // `session` is new for each call.
   absl::Status Attend(int64_t session, const v1::AttendRequest& request);
@@ -72,6 +85,8 @@ class State {
 
   Ledger& ledger() { return ledger_; }
   Receipts& receipts() { return receipts_; }
+  Records& records() { return records_; }
+  const Decisions& decisions() const { return records_.decisions(); }
   TaskGraph& graph() { return graph_; }
   const WorkerPool& pool() const { return pool_; }
 
@@ -81,13 +96,13 @@ class State {
   // An active or recently ended run; for an empty id, the newest. Null if there is none.
   const v1::Run* FindRun(const std::string& run_id) const;
   MergeQueue* QueueOf(const std::string& task_id);
-  // The digest of the approved plan, by item.
-  const std::map<std::string, std::string>& approvals() const { return approvals_; }
 
  private:
   State(std::string epoch, int64_t last_event);
 
   absl::Status Load(std::vector<Row> rows);
+  // Gives the run its id and time, and says in the log that it is `doing` something.
+  RunEntry& OpenRun(v1::Run run, const std::string& doing);
   RunEntry& Activate(v1::Run run);
   bool IsAbandoned(const RunEntry& run) const;
   void ChangeKeepers(RunEntry& run, int change);
@@ -96,13 +111,18 @@ class State {
 
   absl::StatusOr<std::vector<TaskEntry*>> TasksNamed(const std::string& id);
   void StartAttempt(RunEntry& run, TaskEntry& task);
+  void BeginAttempt(TaskEntry& task, const v1::Lease& lease, const std::string& run_id,
+                    const std::string& agent);
+  // Puts the work of a merging task in its owner's merge queue.
+  void Submit(TaskEntry& task, const std::string& landing_id, const v1::Work& work);
   void EndAttempt(const v1::FinishJobRequest& result);
   void EndJob(const v1::FinishJobRequest& result);
   void LoseLease(const std::string& token, const std::string& why);
 
   Ledger ledger_;
   Receipts receipts_{ledger_};
-  TaskGraph graph_{ledger_};
+  Records records_{ledger_};
+  TaskGraph graph_{ledger_, records_};
   WorkerPool pool_{ledger_};
   std::map<std::string, MergeQueue> queues_;
   // Live ones, by lease.
@@ -110,7 +130,6 @@ class State {
   std::vector<std::unique_ptr<RunEntry>> active_runs_;
   std::deque<v1::Run> ended_runs_;
   int64_t last_run_number_ = 0;
-  std::map<std::string, std::string> approvals_;
 };
 
 }  // namespace platy

@@ -96,16 +96,23 @@ absl::Status State::FinishJob(const v1::FinishJobRequest& result) {
 }
 
 void State::StartAttempt(RunEntry& run, TaskEntry& task) {
+  BeginAttempt(task,
+               pool_.Grant(run.id(), v1::JOB_KIND_ATTEMPT, task.id(), run.settings().lease_ms()),
+               run.id(), run.settings().agent().name());
+}
+
+void State::BeginAttempt(TaskEntry& task, const v1::Lease& lease, const std::string& run_id,
+                         const std::string& agent) {
   v1::Attempt attempt;
-  *attempt.mutable_lease() =
-      pool_.Grant(run.id(), v1::JOB_KIND_ATTEMPT, task.id(), run.settings().lease_ms());
+  *attempt.mutable_lease() = lease;
   attempt.set_task_id(task.id());
   attempt.set_number(task.record.attempts() + 1);
-  attempt.set_run_id(run.id());
-  attempt.set_agent(run.settings().agent().name());
+  attempt.set_run_id(run_id);
+  attempt.set_agent(agent);
   attempt.set_started_at(ledger_.now().wall_ms);
   graph_.Edit(task, [&](v1::Task& record) {
     record.set_state(v1::TASK_STATE_RUNNING);
+    record.clear_reason();
     record.set_attempts(attempt.number());
     record.set_lease(attempt.lease().token());
   });
@@ -144,6 +151,16 @@ void State::EndAttempt(const v1::FinishJobRequest& result) {
   ledger_.Put(attempt, task.spec().item_id());
 
   const bool cancelled = task.record.cancelling();
+  if (task.handed_out() && !cancelled) {
+    // Its result comes through finish_work. A worker-agent that is lost before that fails it.
+    graph_.SetState(task, v1::TASK_STATE_QUEUED);
+    if (attempt.failure().kind() == v1::FAILURE_KIND_LOST &&
+        !HasEnded(records_.handoffs().Find(task.id())->task().status())) {
+      records_.EndHandoff(task.id(), v1::HANDOFF_STATUS_FAILED, attempt.failure().summary());
+      TakeBack(task.id(), {});
+    }
+    return;
+  }
   const bool submitted = !cancelled && !attempt.has_failure() && task.owner() != nullptr;
   graph_.Edit(task, [&](v1::Task& record) {
     if (result.has_work()) *record.mutable_work() = result.work();
@@ -154,20 +171,22 @@ void State::EndAttempt(const v1::FinishJobRequest& result) {
   });
   const char* saved = task.record.has_work() ? "; its work is saved" : "";
   if (cancelled) return graph_.Log("task_cancelled", task, absl::StrCat("cancelled", saved));
-  if (submitted) {
-    graph_.Log("work_submitted", task, "submitted to the merge queue");
-    v1::Landing landing;
-    landing.set_id(result.lease());
-    landing.set_task_id(task.id());
-    landing.set_attempt(attempt.number());
-    landing.set_branch(task.owner()->settings().branch());
-    *landing.mutable_work() = result.work();
-    return queue(landing.branch()).Enqueue(task, landing);
-  }
+  if (submitted) return Submit(task, result.lease(), result.work());
   if (!attempt.has_failure() || attempt.failure().kind() == v1::FAILURE_KIND_INTERRUPTED) {
     return graph_.Log("attempt_interrupted", task, absl::StrCat("interrupted", saved));
   }
   graph_.Fail(task, attempt.failure());
+}
+
+void State::Submit(TaskEntry& task, const std::string& landing_id, const v1::Work& work) {
+  graph_.Log("work_submitted", task, "submitted to the merge queue");
+  v1::Landing landing;
+  landing.set_id(landing_id);
+  landing.set_task_id(task.id());
+  landing.set_attempt(task.record.attempts());
+  landing.set_branch(task.owner()->settings().branch());
+  *landing.mutable_work() = work;
+  queue(landing.branch()).Enqueue(task, landing);
 }
 
 void State::LoseLease(const std::string& token, const std::string& why) {

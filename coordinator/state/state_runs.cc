@@ -55,23 +55,28 @@ absl::StatusOr<std::string> State::StartRun(v1::Run run, const std::vector<ItemW
     }
   }
 
-  run.set_id(absl::StrCat("run-", ++last_run_number_));
-  run.set_state(v1::RUN_STATE_RUNNING);
-  run.set_started_at(ledger_.now().wall_ms);
   for (const ItemWork& item : items) run.add_item_ids(item.item_id);
-  RunEntry& entry = Activate(std::move(run));
-  entry.expects_keeper = true;
-  ledger_.Put(entry.record);
-  ledger_.Log("run_started", entry.id(), "", "",
-              absl::StrCat("working ", Count(items.size(), "item"), " for ",
-                           entry.settings().branch(), " with ", entry.settings().agent().name()));
+  const std::string doing = absl::StrCat("working ", Count(items.size(), "item"), " for ", branch,
+                                         " with ", run.settings().agent().name());
+  RunEntry& entry = OpenRun(std::move(run), doing);
   graph_.Adopt(entry, items, /*renew=*/true);
   return entry.id();
 }
 
+RunEntry& State::OpenRun(v1::Run run, const std::string& doing) {
+  run.set_id(absl::StrCat("run-", ++last_run_number_));
+  run.set_state(v1::RUN_STATE_RUNNING);
+  run.set_started_at(ledger_.now().wall_ms);
+  RunEntry& entry = Activate(std::move(run));
+  entry.expects_keeper = true;
+  ledger_.Put(entry.record);
+  ledger_.Log("run_started", entry.id(), "", "", doing);
+  return entry;
+}
+
 void State::UpdateRun(const std::string& run_id, const std::vector<ItemWork>& items) {
   RunEntry* run = FindActiveRun(run_id);
-  if (run == nullptr || !run->running()) return;
+  if (run == nullptr || !run->running() || run->record.lands_only()) return;
   const std::set<std::string> known(run->record.item_ids().begin(), run->record.item_ids().end());
   for (const ItemWork& item : items) {
     if (known.count(item.item_id) == 0) run->record.add_item_ids(item.item_id);
@@ -88,7 +93,8 @@ void State::StopRun(const std::string& run_id, const std::string& reason) {
   ledger_.Put(run->record);
   ledger_.Log("run_stopping", run_id, "", "", "stopping: " + reason);
   for (const auto& [token, attempt] : attempts_) {
-    if (graph_.Find(attempt.task_id())->owner() == run) pool_.RequestStop(token);
+    const TaskEntry& task = *graph_.Find(attempt.task_id());
+    if (task.owner() == run && !task.handed_out()) pool_.RequestStop(token);
   }
   queue(run->settings().branch()).Suspend(run_id);
 }

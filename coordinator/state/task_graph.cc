@@ -13,15 +13,11 @@ bool AwaitsStart(const TaskEntry& task) {
   return task.state() == v1::TASK_STATE_QUEUED || task.state() == v1::TASK_STATE_HELD;
 }
 
-// A landing or a lease refers to it.
-bool IsBusy(const TaskEntry& task) {
-  return task.in_flight() || task.state() == v1::TASK_STATE_BLOCKED;
-}
-
 // Work that waits in a merge queue with no run may never land, so it holds nobody up.
 bool HoldsSurfaces(const TaskEntry& task) {
   return task.in_flight() && !task.spec().surfaces().empty() &&
-         (task.owner() != nullptr || task.state() == v1::TASK_STATE_RUNNING);
+         (task.owner() != nullptr ||
+          (task.state() == v1::TASK_STATE_RUNNING && !task.handed_out()));
 }
 
 }  // namespace
@@ -96,14 +92,14 @@ void TaskGraph::AdoptItem(RunEntry& run, const ItemWork& item, bool renew) {
     const bool landed =
         task->state() == v1::TASK_STATE_LANDED && (!task->runs.empty() || spec == specs.end());
     const bool renewed = is_new || (renew && task->runs.empty());
-    if (!keep_tasks && spec == specs.end() && !landed && !IsBusy(*task)) {
+    if (!keep_tasks && spec == specs.end() && !landed && !task->busy()) {
       Forget(*task);
       continue;
     }
     Join(run, *task);
-    if (landed || (IsBusy(*task) && !renewed)) continue;
+    if (landed || (task->busy() && !renewed)) continue;
     if (item.closed) {
-      if (!IsBusy(*task)) Land(*task, "");
+      if (!task->busy()) Land(*task, "");
       continue;
     }
 
@@ -113,7 +109,7 @@ void TaskGraph::AdoptItem(RunEntry& run, const ItemWork& item, bool renew) {
       wanted.set_failures(0);
       wanted.set_max_attempts(run.settings().max_attempts());
     }
-    if (!IsBusy(*task) && (renewed || AwaitsStart(*task))) {
+    if (!task->busy() && (renewed || AwaitsStart(*task))) {
       wanted.set_state(held ? v1::TASK_STATE_HELD : v1::TASK_STATE_QUEUED);
       wanted.set_reason(item.hold);
     }
@@ -122,6 +118,30 @@ void TaskGraph::AdoptItem(RunEntry& run, const ItemWork& item, bool renew) {
         wanted.state() == v1::TASK_STATE_HELD && wanted.reason() != task->record.reason();
     Edit(*task, [&](v1::Task& record) { record = std::move(wanted); });
     if (newly_held) Log("task_held", *task, item.hold);
+  }
+}
+
+void TaskGraph::Enrol(const ItemWork& item) {
+  std::set<std::string> listed;
+  for (const v1::TaskSpec& spec : item.tasks) {
+    listed.insert(spec.id());
+    TaskEntry* task = Find(spec.id());
+    if (task != nullptr && (task->in_flight() || !task->runs.empty())) continue;
+    v1::Task fresh;
+    *fresh.mutable_spec() = spec;
+    Edit(task != nullptr ? *task : Insert(fresh), [&](v1::Task& record) {
+      *record.mutable_spec() = spec;
+      if (record.state() == v1::TASK_STATE_UNSPECIFIED || record.state() == v1::TASK_STATE_LANDED) {
+        record.set_state(v1::TASK_STATE_QUEUED);
+      }
+    });
+  }
+  for (TaskEntry* task : TasksOf(item.item_id)) {
+    if (listed.count(task->id()) == 0 && task->runs.empty() && !task->busy()) {
+      Forget(*task);
+    } else {
+      Link(*task);
+    }
   }
 }
 
@@ -153,8 +173,28 @@ TaskEntry* TaskGraph::Next(RunEntry& run) {
 }
 
 void TaskGraph::Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change) {
-  Reindex(task, [&] { change(task.record); });
+  Reindex(task, [&] {
+    change(task.record);
+    if (task.handed_out()) FollowHolder(task.record);
+  });
   ledger_.Put(task.record);
+}
+
+// A handed-out task goes back to its holder, not to an agent, until it lands or is cancelled.
+void TaskGraph::FollowHolder(v1::Task& task) {
+  if (task.state() == v1::TASK_STATE_QUEUED || task.state() == v1::TASK_STATE_FAILED ||
+      task.state() == v1::TASK_STATE_HELD) {
+    task.set_state(v1::TASK_STATE_HELD);
+    task.set_reason(absl::StrCat("is handed out to ", task.holder(),
+                                 "; finish_work hands it in, and `platy cancel ", task.spec().id(),
+                                 "` takes it back"));
+  } else if (task.state() == v1::TASK_STATE_LANDED) {
+    records_.NoteIntegrated(task.spec().id(), task.landed_commit());
+    task.clear_holder();
+  } else if (task.state() == v1::TASK_STATE_CANCELLED) {
+    records_.EndHandoff(task.spec().id(), v1::HANDOFF_STATUS_CANCELLED, "cancelled on request");
+    task.clear_holder();
+  }
 }
 
 void TaskGraph::SetState(TaskEntry& task, v1::TaskState state, const std::string& reason) {

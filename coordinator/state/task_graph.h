@@ -12,6 +12,7 @@
 #include "absl/container/node_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "coordinator/state/ledger.h"
+#include "coordinator/state/records.h"
 
 namespace platy {
 
@@ -62,6 +63,9 @@ struct TaskEntry {
   bool in_flight() const {
     return state() == v1::TASK_STATE_RUNNING || state() == v1::TASK_STATE_MERGING;
   }
+  bool handed_out() const { return !record.holder().empty(); }
+  // A landing, a lease or a handoff refers to it.
+  bool busy() const { return in_flight() || handed_out() || state() == v1::TASK_STATE_BLOCKED; }
 };
 
 // What the backlog says about one item of a run.
@@ -76,7 +80,7 @@ struct ItemWork {
 
 class TaskGraph {
  public:
-  explicit TaskGraph(Ledger& ledger) : ledger_(ledger) {}
+  TaskGraph(Ledger& ledger, Records& records) : ledger_(ledger), records_(records) {}
 
   TaskEntry* Find(const std::string& task_id);
   // An item's tasks by id, or the one task that `id` names.
@@ -90,6 +94,9 @@ class TaskGraph {
   // Adds the items to the run, or brings them up to date. Tasks in flight keep their spec. With
   // `renew`, those that no other run has get a new allowance of attempts.
   void Adopt(RunEntry& run, const std::vector<ItemWork>& items, bool renew);
+
+  // Brings an open item's tasks up to date without a run. Those that a run has are left to it.
+  void Enrol(const ItemWork& item);
 
   // Takes the run off its tasks, and forgets the closed items that no other run has.
   void Leave(RunEntry& run);
@@ -114,6 +121,7 @@ class TaskGraph {
   void Forget(TaskEntry& task);
   void AdoptItem(RunEntry& run, const ItemWork& item, bool renew);
   void Join(RunEntry& run, TaskEntry& task);
+  void FollowHolder(v1::Task& task);
   void Link(TaskEntry& task);
   void Release(const std::string& dependency);
   void Unpark(TaskEntry& task);
@@ -122,6 +130,7 @@ class TaskGraph {
   void Index(TaskEntry& task, int sign);
 
   Ledger& ledger_;
+  Records& records_;
   absl::node_hash_map<std::string, TaskEntry> tasks_;
   absl::flat_hash_map<std::string, std::vector<TaskEntry*>> tasks_of_item_;
   // Task ids, by the task or item that they wait for.

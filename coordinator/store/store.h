@@ -12,7 +12,19 @@
 namespace platy {
 
 // These numbers are stored.
-enum class RowKind { kRun = 1, kTask = 2, kAttempt = 3, kLanding = 4, kApproval = 5, kReceipt = 6 };
+enum class RowKind {
+  kRun = 1,
+  kTask = 2,
+  kAttempt = 3,
+  kLanding = 4,
+  kApproval = 5,
+  kReceipt = 6,
+  kEvidence = 7,
+  kFinding = 8,
+  kAdvisoryLease = 9,
+  kHandoff = 10,
+  kCompletion = 11,
+};
 
 struct Row {
   RowKind kind = RowKind::kRun;
@@ -24,6 +36,10 @@ struct Row {
   // The serialized record. Empty removes the row.
   std::string value;
 };
+
+inline absl::Status DamagedRow(const Row& row) {
+  return absl::DataLossError("the stored record \"" + row.key + "\" is damaged");
+}
 
 struct Batch {
   // Applied in order.

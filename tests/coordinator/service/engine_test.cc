@@ -47,7 +47,7 @@ class EngineTest : public testing::Test {
   }
 
   static absl::Status Change(State& state) {
-    state.Approve("A-001", "digest");
+    state.records().Ask(v1::Approval());
     state.ledger().Emit(DropSession{});
     return absl::OkStatus();
   }
