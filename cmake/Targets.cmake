@@ -5,6 +5,12 @@ target_include_directories(platy_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(platy_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers
                                                $<$<BOOL:${PLATY_WERROR}>:-Werror>)
 
+# When it optimises, GCC 12 sees overflows in correct uses of std::string (GCC bug 105329).
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  target_compile_options(platy_options INTERFACE
+    "$<$<CONFIG:Release>:-Wno-array-bounds;-Wno-restrict;-Wno-stringop-overflow;-Wno-stringop-overread>")
+endif()
+
 # platy_library(NAME FOLDERS ... [DEPS ...] [PCH TARGET]): every .cc file in and under the folders.
 # PCH names the target whose precompiled header is reused.
 function(platy_library name)
