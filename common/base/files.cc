@@ -124,6 +124,18 @@ absl::Status ReplaceFile(const std::string& path, absl::string_view bytes, Sync 
   return sync == Sync::kYes ? SyncFolderOf(path) : absl::OkStatus();
 }
 
+absl::Status ReplaceIfUnchanged(const std::string& path, absl::string_view expected,
+                                absl::string_view bytes) {
+  ASSIGN_OR_RETURN(const std::string real, RealPath(path));
+  ASSIGN_OR_RETURN(const std::string temporary, WriteBeside(real, bytes, Sync::kYes));
+  const absl::Cleanup remove = [&] { unlink(temporary.c_str()); };
+  if (struct stat info{}; stat(real.c_str(), &info) == 0) chmod(temporary.c_str(), info.st_mode);
+  ASSIGN_OR_RETURN(const std::string current, ReadFile(real));
+  if (current != expected) return absl::AbortedError(CleanUtf8(path) + " was changed meanwhile");
+  if (rename(temporary.c_str(), real.c_str()) != 0) return FileError("replace", path);
+  return SyncFolderOf(real);
+}
+
 absl::Status CreateFile(const std::string& path, absl::string_view bytes) {
   ASSIGN_OR_RETURN(const std::string temporary, WriteBeside(path, bytes, Sync::kYes));
   const absl::Cleanup remove = [&] { unlink(temporary.c_str()); };

@@ -63,6 +63,11 @@ enum class Sync { kNo, kYes };
 // A reader sees the old content or the new, never a part.
 absl::Status ReplaceFile(const std::string& path, absl::string_view bytes, Sync sync);
 
+// For a file that a person may be editing too: keeps its mode, follows a link, and is ABORTED if
+// the file no longer holds `expected`.
+absl::Status ReplaceIfUnchanged(const std::string& path, absl::string_view expected,
+                                absl::string_view bytes);
+
 // Whole and synced, or not at all. ALREADY_EXISTS if there is such a file.
 absl::Status CreateFile(const std::string& path, absl::string_view bytes);
 

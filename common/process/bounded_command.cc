@@ -1,0 +1,87 @@
+#include "common/process/bounded_command.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "absl/time/clock.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/process/linux.h"
+
+namespace platy {
+namespace {
+
+constexpr char kMark[] = "PLATY_COMMAND";
+// How often an exit is looked for where the kernel cannot announce it.
+constexpr absl::Duration kLongestPoll = absl::Milliseconds(200);
+// What a pipe can hold at most, in reads.
+constexpr int kMostLastReads = 16;
+
+struct Stream {
+  Pipe pipe;
+  std::string& text;
+  bool& truncated;
+
+  void Read(size_t max_bytes) {
+    if (ReadSome(pipe.read.get(), text) <= 0) pipe.read.Close();
+    truncated |= text.size() > max_bytes;
+    text.resize(std::min(text.size(), max_bytes));
+  }
+
+  void Drain(size_t max_bytes) {
+    for (int i = 0; i < kMostLastReads && pipe.read.is_open(); ++i) {
+      pollfd fd = {pipe.read.get(), POLLIN, 0};
+      if (poll(&fd, 1, 0) <= 0) return;
+      Read(max_bytes);
+    }
+  }
+};
+
+// Leaves the child unreaped, so that its id, and its group's, cannot be used again.
+bool HasExited(pid_t pid) {
+  siginfo_t info{};
+  return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+}  // namespace
+
+absl::StatusOr<BoundedOutput> RunBounded(Command command, const Bounds& bounds) {
+  BoundedOutput output;
+  Stream out = {{}, output.out, output.out_truncated};
+  Stream err = {{}, output.err, output.err_truncated};
+  ASSIGN_OR_RETURN(out.pipe, MakePipe());
+  ASSIGN_OR_RETURN(err.pipe, MakePipe());
+  command.new_session = true;
+  const std::string& mark = command.env[kMark] = RandomId();
+  ASSIGN_OR_RETURN(const pid_t pid,
+                   Spawn(command, {-1, out.pipe.write.get(), err.pipe.write.get()}));
+  out.pipe.write.Close();
+  err.pipe.write.Close();
+
+  const Fd exit = OpenExitFd(pid);
+  const absl::Time deadline = absl::Now() + bounds.timeout;
+  while (!HasExited(pid) && !output.cut_short) {
+    pollfd fds[] = {{out.pipe.read.get(), POLLIN, 0},
+                    {err.pipe.read.get(), POLLIN, 0},
+                    {bounds.cancel_fd, POLLIN, 0},
+                    {exit.get(), POLLIN, 0}};
+    const absl::Duration wait =
+        std::clamp(deadline - absl::Now(), absl::ZeroDuration(), kLongestPoll);
+    poll(fds, std::size(fds), static_cast<int>(absl::ToInt64Milliseconds(wait)) + 1);
+    if (fds[0].revents != 0) out.Read(bounds.max_bytes);
+    if (fds[1].revents != 0) err.Read(bounds.max_bytes);
+    output.cut_short = fds[3].revents == 0 && (fds[2].revents != 0 || absl::Now() >= deadline);
+  }
+  kill(-pid, SIGKILL);
+  output.exit_status = WaitForExit(pid);
+  // Those that left its session are found by the mark in their environment.
+  KillMarked(absl::StrCat(kMark, "=", mark));
+  out.Drain(bounds.max_bytes);
+  err.Drain(bounds.max_bytes);
+  return output;
+}
+
+}  // namespace platy
