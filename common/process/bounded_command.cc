@@ -25,17 +25,22 @@ struct Stream {
   std::string& text;
   bool& truncated;
 
-  void Read(size_t max_bytes) {
+  void Read(const Bounds& bounds) {
     if (ReadSome(pipe.read.get(), text) <= 0) pipe.read.Close();
-    truncated |= text.size() > max_bytes;
-    text.resize(std::min(text.size(), max_bytes));
+    if (text.size() <= bounds.max_bytes) return;
+    truncated = true;
+    if (bounds.keep_end) {
+      text.erase(0, text.size() - bounds.max_bytes / 2);
+    } else {
+      text.resize(bounds.max_bytes);
+    }
   }
 
-  void Drain(size_t max_bytes) {
+  void Drain(const Bounds& bounds) {
     for (int i = 0; i < kMostLastReads && pipe.read.is_open(); ++i) {
       pollfd fd = {pipe.read.get(), POLLIN, 0};
       if (poll(&fd, 1, 0) <= 0) return;
-      Read(max_bytes);
+      Read(bounds);
     }
   }
 };
@@ -71,16 +76,16 @@ absl::StatusOr<BoundedOutput> RunBounded(Command command, const Bounds& bounds) 
     const absl::Duration wait =
         std::clamp(deadline - absl::Now(), absl::ZeroDuration(), kLongestPoll);
     poll(fds, std::size(fds), static_cast<int>(absl::ToInt64Milliseconds(wait)) + 1);
-    if (fds[0].revents != 0) out.Read(bounds.max_bytes);
-    if (fds[1].revents != 0) err.Read(bounds.max_bytes);
+    if (fds[0].revents != 0) out.Read(bounds);
+    if (fds[1].revents != 0) err.Read(bounds);
     output.cut_short = fds[3].revents == 0 && (fds[2].revents != 0 || absl::Now() >= deadline);
   }
   kill(-pid, SIGKILL);
   output.exit_status = WaitForExit(pid);
   // Those that left its session are found by the mark in their environment.
   KillMarked(absl::StrCat(kMark, "=", mark));
-  out.Drain(bounds.max_bytes);
-  err.Drain(bounds.max_bytes);
+  out.Drain(bounds);
+  err.Drain(bounds);
   return output;
 }
 

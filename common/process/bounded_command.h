@@ -16,6 +16,8 @@ struct Bounds {
   size_t max_bytes = 0;
   // The program is ended when this descriptor becomes readable, as a raised Latch's does.
   int cancel_fd = -1;
+  // Drop the start of a stream that is too long instead, keeping at least half of `max_bytes`.
+  bool keep_end = false;
 };
 
 struct BoundedOutput : Output {
