@@ -1,5 +1,6 @@
 platy_library(platy_store PCH platy_base FOLDERS store DEPS platy_base SQLite::SQLite3)
 platy_library(platy_state PCH platy_base FOLDERS state DEPS platy_base)
+platy_embed(ScaffoldFiles scaffold_files.h backlog/scaffold *.md *.yaml)
 platy_library(platy_backlog PCH platy_base FOLDERS backlog
   DEPS platy_git platy_state PkgConfig::YAML_CPP)
 platy_library(platy_landing PCH platy_base FOLDERS landing DEPS platy_backlog)

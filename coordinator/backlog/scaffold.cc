@@ -5,129 +5,46 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/substitute.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/item_file.h"
+#include "embedded/scaffold_files.h"
 
 namespace platy {
 namespace {
 
-constexpr char kConfig[] = R"(project:
-  name: $0
-backlog:
-  id_prefix: PROJ
-  items: backlog/items
-  epics: backlog/epics
-run:
-  # Shell commands that a commit must pass before the branch moves to it.
-$1  # agent: claude
-  # workers: 4
-workflow:
-  integration:
-    merge_style: merge_commit
-    require_clean_manager_workspace: true
-    require_verification_evidence: false
-  dispatch:
-    auto_commit_artifacts_default: false
-  execution:
-    default_path: direct_edit
-    direct_planning_gate: none
-    worker_planning_gate: task_plan
-)";
+constexpr const char* kFolders[] = {"backlog",       "backlog/items",     "backlog/plans",
+                                    "backlog/epics", "backlog/templates", "docs"};
 
-constexpr char kAgents[] = R"(# Guidance for coding agents
+// A file of the project, the one under scaffold/ that it is made from, and that one's blanks.
+struct Template {
+  const char* path;
+  const char* source;
+  const char* title = "";
+  const char* id = "";
+  const char* purpose = "";
+};
 
-This project's work is listed in `backlog/items/`, and Platy hands it out.
-
-- If you were given a brief, do that one task. Leave your changes in the working tree: Platy
-  commits them, runs the `run.verify` commands of `platy.yaml` and lands the result.
-- Stay within the item's `owned_surfaces`. Leave `platy.yaml` and `backlog/` alone.
-- Item files hold no status. An item is closed by a `Platypus-Closes` trailer on the branch.
-- With Platy's MCP tools: `inspect_session` first, `create_backlog_items` to plan, then
-  `start_run` and `wait_run`.
-
-## This project
-
-Describe here how to build and test it, and the conventions that a change must follow.
-)";
-
-constexpr char kBacklogReadme[] = R"(# Backlog
-
-| Folder | Holds |
-| --- | --- |
-| `items/` | One piece of work a file, named for its id. Add one with `platy add "Title"` |
-| `plans/` | Optional: an item split into tasks, as `<item id>.yaml` |
-| `epics/` | The groups that items belong to |
-| `templates/` | An example of each, to copy |
-
-`platy run` works the open items, `platy status` shows where each stands, and `platy why ID` says
-why. No file here records status: git history does.
-)";
-
-constexpr char kEpic[] = R"(---
-id: $0
-title: $1
-status: active
-priority: P1
-area: general
----
-
-# $1
-
-$2
-)";
-
-constexpr char kItemTemplate[] = R"(---
-id: PROJ-000
-title: What changes, in a few words
-priority: P1
-type: feature
-area: tooling
-epic: general
-depends_on: []
-owned_surfaces:
-- src
----
-
-# PROJ-000 What changes, in a few words
-
-## Goal
-
-What a user can do afterwards.
-
-## Implementation Contract
-
-What the change must and must not do.
-
-## Acceptance
-
-- Something that can be checked.
-)";
-
-constexpr char kPlanTemplate[] = R"(item_id: PROJ-000
-version: 1
-mode: standard
-requirements:
-- id: R1
-  text: Something that must hold afterwards.
-design:
-  summary: How the parts fit together.
-  owned_surfaces:
-  - src
-tasks:
-- id: PROJ-000-T001
-  title: The first step
-  goal: What this step achieves.
-  requirement_refs: [R1]
-  depends_on: []
-  verification:
-  - make check
-  acceptance:
-  - Something that can be checked.
-)";
+constexpr Template kTemplates[] = {
+    {"platy.yaml", "platy.yaml"},
+    {"AGENTS.md", "guidance.md", "Guidance for coding agents"},
+    {"CLAUDE.md", "guidance.md", "Guidance for Claude Code"},
+    {"WORKFLOW.md", "workflow.md"},
+    {"docs/product.md", "product.md"},
+    {"docs/architecture.md", "architecture.md"},
+    {"docs/testing.md", "testing.md"},
+    {"docs/engineering.md", "engineering.md"},
+    {"backlog/README.md", "backlog.md"},
+    {"backlog/epics/general.md", "epic.md", "General", "general",
+     "Items that belong to no other epic."},
+    {"backlog/templates/item.md", "item.md"},
+    {"backlog/templates/plan.yaml", "plan.yaml"},
+    {"backlog/templates/epic.md", "epic.md", "Example", "example",
+     "What these items achieve together."},
+};
 
 // A build file, text that it must hold, and the commands that it suggests. The first match wins.
 struct BuildSystem {
@@ -192,7 +109,8 @@ std::string MergeIgnores(std::string text) {
 }  // namespace
 
 absl::StatusOr<v1::InitProjectResponse> Scaffold(const std::string& root,
-                                                 const v1::InitProjectRequest& request) {
+                                                 const v1::InitProjectRequest& request,
+                                                 const std::string& checks) {
   v1::InitProjectResponse response;
   response.set_root(CleanUtf8(root));
   const auto note = [&](const std::string& path, const char* kind, bool created) {
@@ -203,8 +121,7 @@ absl::StatusOr<v1::InitProjectResponse> Scaffold(const std::string& root,
     created ? response.set_created(response.created() + 1)
             : response.set_skipped(response.skipped() + 1);
   };
-  for (const char* folder :
-       {"backlog", "backlog/items", "backlog/plans", "backlog/epics", "backlog/templates"}) {
+  for (const char* folder : kFolders) {
     note(folder, "directory", !IsDir(root + "/" + folder));
     RETURN_IF_ERROR(MakeDirs(root + "/" + folder));
   }
@@ -213,22 +130,22 @@ absl::StatusOr<v1::InitProjectResponse> Scaffold(const std::string& root,
   if (system != nullptr) response.add_suggested_verify(system->verify);
   const std::string name =
       OneLine(request.project_name().empty() ? BaseName(root) : request.project_name());
-  const std::pair<const char*, std::string> files[] = {
-      {"platy.yaml", absl::Substitute(kConfig, YamlScalar(name), RunCommands(system))},
-      {"AGENTS.md", kAgents},
-      {"CLAUDE.md", "# Guidance for Claude Code\n\n@AGENTS.md\n"},
-      {"backlog/README.md", kBacklogReadme},
-      {"backlog/epics/general.md",
-       absl::Substitute(kEpic, "general", "General", "Items that belong to no other epic.")},
-      {"backlog/templates/item.md", kItemTemplate},
-      {"backlog/templates/plan.yaml", kPlanTemplate},
-      {"backlog/templates/epic.md",
-       absl::Substitute(kEpic, "example", "Example", "What these items achieve together.")},
-  };
-  for (const auto& [path, text] : files) {
-    const bool write = request.overwrite() || !Exists(root + "/" + path);
-    if (write) RETURN_IF_ERROR(ReplaceFile(root + "/" + path, text, Sync::kNo));
-    note(path, "file", write);
+  // Claude Code does not read AGENTS.md unless CLAUDE.md names it.
+  const bool has_own_guidance = !request.overwrite() && Exists(root + "/AGENTS.md");
+  for (const Template& file : kTemplates) {
+    const std::string path = root + "/" + file.path;
+    const bool write = request.overwrite() || !Exists(path);
+    note(file.path, "file", write);
+    if (!write) continue;
+    std::string text =
+        absl::StrReplaceAll(ScaffoldFiles().at(file.source), {{"{{title}}", file.title},
+                                                              {"{{id}}", file.id},
+                                                              {"{{purpose}}", file.purpose},
+                                                              {"{{name}}", YamlScalar(name)},
+                                                              {"{{commands}}", RunCommands(system)},
+                                                              {"{{checks}}", checks}});
+    if (has_own_guidance && absl::string_view(file.path) == "CLAUDE.md") text += "\n@AGENTS.md\n";
+    RETURN_IF_ERROR(ReplaceFile(path, text, Sync::kNo));
   }
 
   const absl::StatusOr<std::string> ignores = ReadFile(root + "/.gitignore");
@@ -237,6 +154,16 @@ absl::StatusOr<v1::InitProjectResponse> Scaffold(const std::string& root,
   if (merged != ignores.value_or("")) RETURN_IF_ERROR(WriteFile(root + "/.gitignore", merged));
   note(".gitignore", "file", merged != ignores.value_or(""));
   return response;
+}
+
+std::vector<std::string> MissingFromScaffold(const std::string& root) {
+  std::vector<std::string> missing;
+  for (const Template& file : kTemplates) {
+    if (!Exists(root + "/" + file.path)) missing.emplace_back(file.path);
+  }
+  const std::string ignores = ReadFile(root + "/.gitignore").value_or("");
+  if (MergeIgnores(ignores) != ignores) missing.emplace_back(".gitignore");
+  return missing;
 }
 
 }  // namespace platy

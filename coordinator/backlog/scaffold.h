@@ -2,6 +2,7 @@
 #define PLATY_COORDINATOR_BACKLOG_SCAFFOLD_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "platy/v1/backlog.pb.h"
@@ -9,8 +10,13 @@
 namespace platy {
 
 // Creates what a project lacks, and runs no git command. Fills all of the response but its outcome.
+// `checks` is YAML for platy.yaml, from the line `checks:` on, or "".
 absl::StatusOr<v1::InitProjectResponse> Scaffold(const std::string& root,
-                                                 const v1::InitProjectRequest& request);
+                                                 const v1::InitProjectRequest& request,
+                                                 const std::string& checks);
+
+// The files that Scaffold would write. Git keeps no empty folder, so folders do not count.
+std::vector<std::string> MissingFromScaffold(const std::string& root);
 
 }  // namespace platy
 

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "coordinator/backlog/authoring.h"
 #include "coordinator/backlog/scaffold.h"
+#include "coordinator/checks/suggest.h"
 #include "coordinator/service/services.h"
 #include "coordinator/service/work_queue.h"
 
@@ -16,7 +17,8 @@ absl::StatusOr<v1::InitProjectResponse> InitProject(Services& services,
                                                     rpc::Call&) {
   using Response = v1::InitProjectResponse;
   return WriteOnce<Response>(services, request.request_id(), [&]() -> absl::StatusOr<Response> {
-    ASSIGN_OR_RETURN(Response response, Scaffold(services.project.layout().root, request));
+    const std::string& root = services.project.layout().root;
+    ASSIGN_OR_RETURN(Response response, Scaffold(root, request, SuggestChecks(root)));
     SetOutcome(
         response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
         absl::StrCat("Created ", response.created(), " files and folders; kept ",
