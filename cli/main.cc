@@ -31,6 +31,8 @@ std::vector<std::string> WordsOf(int argc, char** argv) {
   const std::string first = words.empty() ? "--" : words[0];
   if (absl::StartsWith(first, "--") && first != "--help" && first != "--version") {
     words.insert(words.begin(), {"mcp", "--as-platypus"});
+  } else if (first == "tool" || first == "bootstrap") {
+    words.insert(words.begin() + 1, "--as-platypus");
   }
   return words;
 }

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
+#include "mcp-bridge/calls.h"
 #include "mcp-bridge/catalog.h"
 #include "mcp-bridge/codec.h"
 #include "mcp-bridge/session.h"
@@ -44,18 +45,30 @@ void ServeStdio(const Backend& backend, const ServerOptions& options) {
   end_line();
 }
 
-absl::StatusOr<ToolOutput> RunTool(const Backend& backend, const std::string& name,
-                                   const std::string& arguments_json) {
+absl::StatusOr<ToolOutput> RunTool(const Backend& backend, const ServerOptions& options,
+                                   const std::string& name, const std::string& arguments_json) {
   ASSIGN_OR_RETURN(const Json arguments, ParseJson(arguments_json));
   rpc::Cancellation never;
-  ASSIGN_OR_RETURN(const ToolResult result, CallTool(backend, name, arguments, never));
-  return ToolOutput{result.value.is_null() ? result.text : Dump(result.value, 2), result.failed};
+  ASSIGN_OR_RETURN(const ToolResult result, CallTool(backend, options, name, arguments, never));
+  return ToolOutput{result.value.is_null() ? result.text : Dump(result.value, 2),
+                    !result.error.ok()};
 }
 
 std::vector<std::pair<std::string, std::string>> DescribeTools() {
   std::vector<std::pair<std::string, std::string>> tools;
-  for (const Json& tool : ListTools({"all"})) tools.emplace_back(tool["name"], tool["description"]);
+  for (const Json& tool : ListTools({.toolsets = {"all"}}))
+    tools.emplace_back(tool["name"], tool["description"]);
   return tools;
+}
+
+std::string DescribeToolsAsJson(bool confined) {
+  Json tools = Json::array();
+  for (const rpc::Method* method : ToolMethods()) {
+    tools.push_back(Describe(method, confined));
+    tools.back()["toolsets"] = Json::array();
+    for (const std::string& set : ToolOf(method).toolset()) tools.back()["toolsets"].push_back(set);
+  }
+  return Dump(tools);
 }
 
 std::string ToJsonLine(const rpc::Message& message) {
@@ -67,10 +80,6 @@ std::string ToJsonLine(const rpc::Message& message) {
 absl::Status FromJsonText(const std::string& json, rpc::Message& message) {
   ASSIGN_OR_RETURN(const Json value, ParseJson(json));
   return FromJson(value, message);
-}
-
-std::vector<std::string> ToolsetNames() {
-  return {"core", "platypus", "plato", "pios", "checks", "planner", "all"};
 }
 
 }  // namespace platy::mcp

@@ -1,15 +1,29 @@
 #include "mcp-bridge/catalog.h"
 
 #include "absl/algorithm/container.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
 #include "mcp-bridge/codec.h"
-#include "platy/v1/options.pb.h"
+#include "platy/v1/bridge.pb.h"
 
 namespace platy::mcp {
 namespace {
+
+bool TakesRoot(const rpc::Method* method) {
+  return method->input_type() != v1::BridgePingRequest::descriptor() &&
+         method->input_type() != v1::InspectToolsetsRequest::descriptor();
+}
+
+// Hosts refuse a result that does not meet its schema, so this says only what always holds.
+Json EnvelopeSchema() {
+  const Json text = {{"type", "string"}};
+  return {{"type", "object"},
+          {"properties",
+           {{"action", text}, {"status", text}, {"summary", text}, {"data", {{"type", "object"}}}}},
+          {"required", {"action", "status", "summary"}}};
+}
+
+}  // namespace
 
 const v1::ToolOptions& ToolOf(const rpc::Method* method) {
   return method->options().GetExtension(v1::tool);
@@ -25,7 +39,6 @@ const std::vector<const rpc::Method*>& ToolMethods() {
   return *kMethods;
 }
 
-// Hosts turn a dot into an underscore, so the two are one.
 absl::StatusOr<const rpc::Method*> FindTool(const std::string& name) {
   const std::string plain = absl::StrReplaceAll(name, {{".", "_"}});
   std::vector<std::string> names;
@@ -42,54 +55,17 @@ bool HasEnvelope(const rpc::Method* method) {
   return method->output_type()->FindFieldByName("outcome") != nullptr;
 }
 
-ToolResult Envelope(const std::string& name, const Json& outcome, Json data) {
-  Json envelope = {{"action", name}};
-  envelope.update(outcome);
-  if (!data.empty()) envelope["data"] = std::move(data);
-  const bool failed = envelope["status"] == "failed";
-  return {Dump(envelope), std::move(envelope), /*structured=*/true, failed};
+bool IsIn(const rpc::Method* method, const std::string& toolset) {
+  return toolset == "all" || absl::c_linear_search(ToolOf(method).toolset(), toolset);
 }
 
-ToolResult Failed(const rpc::Method* method, const std::string& name, const absl::Status& error) {
-  if (!HasEnvelope(method)) {
-    return {
-        .text = ToolOf(method).error_prefix() + MessageOf(error), .failed = true, .is_error = true};
-  }
-  v1::Outcome outcome;
-  outcome.set_status(v1::OUTCOME_STATUS_FAILED);
-  outcome.set_summary(OneLine(error.message(), 200));
-  outcome.set_error(MessageOf(error));
-  outcome.set_error_code(absl::AsciiStrToLower(absl::StatusCodeToString(error.code())));
-  outcome.set_next_action("Mend what the error names, then call " + name + " again.");
-  outcome.set_recovery_action(outcome.next_action());
-  return Envelope(name, ToJson(outcome), {});
-}
-
-// "" if no field is named.
-std::string TextOf(const rpc::Message& message, const std::string& field_name) {
-  const auto* field = message.GetDescriptor()->FindFieldByName(field_name);
-  return field == nullptr ? "" : message.GetReflection()->GetString(message, field);
-}
-
-ToolResult Show(const rpc::Method* method, const std::string& name, const rpc::Message& response) {
-  const v1::ToolOptions& tool = ToolOf(method);
-  if (const std::string error = TextOf(response, tool.error_field()); !error.empty()) {
-    return Failed(method, name, absl::FailedPreconditionError(error));
-  }
-  if (!tool.text_field().empty()) return {.text = TextOf(response, tool.text_field())};
-  Json value = ToJson(response);
-  if (!HasEnvelope(method))
-    return {Dump(value, tool.indent() ? 2 : -1), std::move(value), tool.structured()};
-  const Json outcome = value["outcome"];
-  value.erase("outcome");
-  return Envelope(name, outcome, std::move(value));
-}
-
-Json Describe(const rpc::Method* method) {
+Json Describe(const rpc::Method* method, bool confined) {
   const v1::ToolOptions& tool = ToolOf(method);
   Json schema = SchemaOf(method->input_type());
-  schema["properties"]["root"] = {{"type", "string"},
-                                  {"description", "The project's folder, if not the server's."}};
+  if (!confined && TakesRoot(method)) {
+    schema["properties"]["root"] = {{"type", "string"},
+                                    {"description", "The project's folder, if not the server's."}};
+  }
   return {{"name", tool.name()},
           {"description", tool.description()},
           {"inputSchema", std::move(schema)},
@@ -100,51 +76,30 @@ Json Describe(const rpc::Method* method) {
             {"openWorldHint", false}}}};
 }
 
-}  // namespace
-
-Json ListTools(const std::vector<std::string>& toolsets) {
+Json ListTools(const ServerOptions& options) {
   Json tools = Json::array();
   for (const rpc::Method* method : ToolMethods()) {
     const v1::ToolOptions& tool = ToolOf(method);
-    bool listed = false;
-    bool with_aliases = false;
-    for (const std::string& set : toolsets) {
-      if (set != "all" && !absl::c_linear_search(tool.toolset(), set)) continue;
+    bool listed = absl::c_linear_search(options.only_tools, tool.name());
+    // The core set must stay small: it has no aliases and no output schemas.
+    bool in_full = false;
+    for (const std::string& set : options.toolsets) {
+      if (!options.only_tools.empty() || !IsIn(method, set)) continue;
       listed = true;
-      with_aliases |= set != "core";
+      in_full |= set != "core";
     }
-    if (listed) tools.push_back(Describe(method));
-    if (!with_aliases) continue;
+    if (!listed) continue;
+    Json entry = Describe(method, options.confined);
+    if (in_full && HasEnvelope(method)) entry["outputSchema"] = EnvelopeSchema();
+    tools.push_back(entry);
+    if (!in_full) continue;
     for (const std::string& alias : tool.alias()) {
-      Json twin = Describe(method);
-      twin["name"] = alias;
-      twin["description"] = "Another name for " + tool.name() + ".";
-      tools.push_back(std::move(twin));
+      entry["name"] = alias;
+      entry["description"] = "Another name for " + tool.name() + ".";
+      tools.push_back(entry);
     }
   }
   return tools;
-}
-
-absl::StatusOr<ToolResult> CallTool(const Backend& backend, const std::string& name,
-                                    const Json& arguments, rpc::Cancellation& cancellation) {
-  ASSIGN_OR_RETURN(const rpc::Method* method, FindTool(name));
-  const std::unique_ptr<rpc::Message> request = rpc::NewMessage(method->input_type());
-  RETURN_IF_ERROR(FromJson(arguments.is_null() ? Json::object() : arguments, *request));
-  const Json& root = Member(arguments, "root");
-  if (!root.is_null() && !root.is_string())
-    return absl::InvalidArgumentError("root must be a string");
-
-  const std::unique_ptr<rpc::Message> response = rpc::NewMessage(method->output_type());
-  const absl::Status status =
-      backend(root.is_null() ? "" : root.get<std::string>(), *request, *response, cancellation);
-  return status.ok() ? Show(method, name, *response) : Failed(method, name, status);
-}
-
-ToolResult BadArguments(const std::string& name, const absl::Status& error) {
-  ToolResult result = Failed(*FindTool(name), name, error);
-  result.structured = false;
-  result.is_error = true;
-  return result;
 }
 
 }  // namespace platy::mcp

@@ -6,32 +6,27 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "mcp-bridge/backend.h"
+#include "mcp-bridge/bridge.h"
 #include "mcp-bridge/json.h"
+#include "platy/v1/options.pb.h"
 
 namespace platy::mcp {
 
-// The members of these toolsets as `tools/list` gives them, in a stable order.
-Json ListTools(const std::vector<std::string>& toolsets);
+// In a stable order.
+const std::vector<const rpc::Method*>& ToolMethods();
 
-struct ToolResult {
-  std::string text;
-  // What the text stands for, if it is JSON.
-  Json value;
-  // The value goes beside the text.
-  bool structured = false;
-  // An envelope that says "failed" is no error to MCP.
-  bool failed = false;
-  bool is_error = false;
-};
+const v1::ToolOptions& ToolOf(const rpc::Method* method);
 
-// An error means that nothing was called: NOT_FOUND for the name, INVALID_ARGUMENT for the
-// arguments.
-absl::StatusOr<ToolResult> CallTool(const Backend& backend, const std::string& name,
-                                    const Json& arguments, rpc::Cancellation& cancellation);
+// By name or alias. Hosts turn a dot into an underscore, so the two are one.
+absl::StatusOr<const rpc::Method*> FindTool(const std::string& name);
 
-// Tells a model what was wrong with its arguments.
-ToolResult BadArguments(const std::string& name, const absl::Status& error);
+bool IsIn(const rpc::Method* method, const std::string& toolset);
+bool HasEnvelope(const rpc::Method* method);
+
+// One entry of `tools/list`, without an output schema.
+Json Describe(const rpc::Method* method, bool confined);
+
+Json ListTools(const ServerOptions& options);
 
 }  // namespace platy::mcp
 

@@ -5,7 +5,12 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "mcp-bridge/calls.h"
 #include "mcp-bridge/catalog.h"
+#include "mcp-bridge/guidance.h"
+#include "mcp-bridge/progress.h"
+#include "mcp-bridge/resources.h"
+#include "mcp-bridge/toolsets.h"
 
 namespace platy::mcp {
 namespace {
@@ -20,23 +25,31 @@ constexpr const char* kHandshakeRevisions[] = {"2025-11-25", "2025-06-18", "2025
 constexpr char kVersionKey[] = "io.modelcontextprotocol/protocolVersion";
 constexpr char kCapabilitiesKey[] = "io.modelcontextprotocol/clientCapabilities";
 constexpr char kServerInfoKey[] = "io.modelcontextprotocol/serverInfo";
+constexpr char kSubscriptionKey[] = "io.modelcontextprotocol/subscriptionId";
 
 enum ErrorCode {
   kParseError = -32700,
   kInvalidRequest = -32600,
   kMethodNotFound = -32601,
   kInvalidParams = -32602,
+  kInternalError = -32603,
+  kResourceNotFound = -32002,
   kUnsupportedVersion = -32022,
 };
 
-constexpr char kInstructions[] =
-    "Platy turns a backlog kept in git into verified commits, using coding agents in parallel. "
-    "Call "
-    "inspect_session first. Add work with create_backlog_items, start it with start_run, and call "
-    "wait_run until done is true. explain_item says why something did not land.";
+Json ServerInfo(const ServerOptions& options) {
+  return {{"name", ServerName(options)}, {"title", "Platy"}, {"version", kVersion}};
+}
 
-Json ServerInfo() { return {{"name", "platy"}, {"version", kVersion}}; }
-Json Capabilities() { return {{"tools", Json::object()}}; }
+// What `initialize` and `server/discover` have in common, added to `result`.
+Json Introduced(Json result, const ServerOptions& options) {
+  result["capabilities"]["tools"] = Json::object();
+  if (!options.only_tools.empty()) return result;
+  result["capabilities"]["resources"] = Json::object();
+  result["capabilities"]["prompts"] = Json::object();
+  result["instructions"] = Instructions(options);
+  return result;
+}
 
 Json AllRevisions() {
   Json revisions = Json::array({kStatelessRevision});
@@ -48,29 +61,37 @@ Json ErrorReply(const Json& id, ErrorCode code, const std::string& message) {
   return {{"jsonrpc", "2.0"}, {"id", id}, {"error", {{"code", code}, {"message", message}}}};
 }
 
-Json Reply(const Json& id, Json result, bool stateless) {
-  if (stateless) {
-    result["resultType"] = "complete";
-    result["_meta"][kServerInfoKey] = ServerInfo();
-  }
-  return {{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}};
+Json Notification(const char* method, Json params) {
+  return {{"jsonrpc", "2.0"}, {"method", method}, {"params", std::move(params)}};
 }
 
 // Codex refuses a server whose discovery lacks these two.
-Json Cacheable(Json result) {
+Json Cacheable(Json result, const char* scope) {
   result["ttlMs"] = 0;
-  result["cacheScope"] = "public";
+  result["cacheScope"] = scope;
   return result;
 }
 
-Json Initialize(const Json& params) {
+Json Initialize(const Json& params, const ServerOptions& options) {
   const Json& asked = Member(params, "protocolVersion");
   const bool known = std::any_of(std::begin(kHandshakeRevisions), std::end(kHandshakeRevisions),
                                  [&](const char* revision) { return asked == revision; });
-  return {{"protocolVersion", known ? asked : Json(kHandshakeRevisions[0])},
-          {"capabilities", Capabilities()},
-          {"serverInfo", ServerInfo()},
-          {"instructions", kInstructions}};
+  return Introduced({{"protocolVersion", known ? asked : Json(kHandshakeRevisions[0])},
+                     {"serverInfo", ServerInfo(options)}},
+                    options);
+}
+
+// Null if the method is no list.
+Json List(const Json& method, const ServerOptions& options) {
+  if (method == "tools/list") return {{"tools", ListTools(options)}};
+  if (method == "server/discover")
+    return Introduced({{"supportedVersions", AllRevisions()}}, options);
+  if (!options.only_tools.empty()) return nullptr;
+  if (method == "prompts/list") return {{"prompts", ListPrompts(options)}};
+  if (method == "resources/list") return {{"resources", ListResources(options)}};
+  if (method == "resources/templates/list")
+    return {{"resourceTemplates", ListResourceTemplates(options)}};
+  return nullptr;
 }
 
 // What is wrong with the `_meta` of a request that stands alone, if anything.
@@ -114,6 +135,8 @@ Session::~Session() {
   for (const auto& [id, call] : calls_) call->Cancel();
   lock.Release();
   threads_.Drain();
+  for (const auto& [key, id] : subscriptions_)
+    send_(Dump(Reply({id, {}, /*stateless=*/true}, {{"_meta", {{kSubscriptionKey, id}}}})));
 }
 
 void Session::Receive(absl::string_view text) {
@@ -169,52 +192,102 @@ void Session::Handle(const Json& message, const Answer& answer) {
   if (std::optional<Json> refusal = stateless ? CheckStateless(id, meta) : std::nullopt) {
     return answer(std::move(refusal));
   }
-  if (method == "tools/call") return StartCall(id, params, stateless, answer);
-  Json result;
-  if (method == "tools/list") {
-    result = {{"tools", ListTools(options_.toolsets)}};
-  } else if (method == "server/discover") {
-    result = {{"supportedVersions", AllRevisions()},
-              {"capabilities", Capabilities()},
-              {"instructions", kInstructions}};
-  } else if (method == "initialize" && !stateless) {
-    result = Initialize(params);
-  } else if (method == "ping" && !stateless) {
-    result = Json::object();
-  } else {
-    return answer(
-        ErrorReply(id, kMethodNotFound, "there is no method " + OneLine(Dump(method), 60)));
-  }
-  answer(Reply(id, stateless ? Cacheable(std::move(result)) : std::move(result), stateless));
+  Dispatch(method, {id, params, stateless}, answer);
 }
 
-void Session::StartCall(const Json& id, const Json& params, bool stateless, const Answer& answer) {
-  if (!Member(params, "name").is_string()) {
-    return answer(ErrorReply(id, kInvalidParams, "tools/call needs the name of a tool"));
+void Session::Dispatch(const Json& method, const Request& request, const Answer& answer) {
+  const bool has_guidance = options_.only_tools.empty();
+  if (method == "tools/call") return Start(&Session::Call, request, answer);
+  if (method == "resources/read" && has_guidance) return Start(&Session::Read, request, answer);
+  if (method == "prompts/get" && has_guidance) {
+    absl::StatusOr<Json> prompt = GetPrompt(Member(request.params, "name"), options_);
+    return answer(prompt.ok() ? Reply(request, *std::move(prompt))
+                              : ErrorReply(request.id, kInvalidParams, MessageOf(prompt.status())));
   }
+  if (Json list = List(method, options_); !list.is_null())
+    return answer(
+        Reply(request, request.stateless ? Cacheable(std::move(list), "public") : std::move(list)));
+  if (method == "subscriptions/listen" && request.stateless) {
+    Subscribe(request.id);
+    return answer(std::nullopt);
+  }
+  if (method == "initialize" && !request.stateless)
+    return answer(Reply(request, Initialize(request.params, options_)));
+  if (method == "ping" && !request.stateless) return answer(Reply(request, Json::object()));
+  answer(
+      ErrorReply(request.id, kMethodNotFound, "there is no method " + OneLine(Dump(method), 60)));
+}
+
+void Session::Start(Work work, const Request& request, const Answer& answer) {
   absl::MutexLock lock(&mutex_);
-  const auto call = calls_.emplace(Dump(id), std::make_shared<rpc::Cancellation>());
-  threads_.Run([this, call, id, params, stateless, answer] {
-    const std::string name = Member(params, "name");
-    const absl::StatusOr<ToolResult> result =
-        CallTool(backend_, name, Member(params, "arguments"), *call->second);
-    if (call->second->cancelled()) {
-      answer(std::nullopt);
-    } else if (absl::IsNotFound(result.status())) {
-      answer(ErrorReply(id, kInvalidParams, MessageOf(result.status())));
-    } else {
-      // Bad arguments come back as a result, which lets the model correct them.
-      answer(Reply(id, OnWire(result.ok() ? *result : BadArguments(name, result.status())),
-                   stateless));
-    }
+  const auto call = calls_.emplace(Dump(request.id), std::make_shared<rpc::Cancellation>());
+  threads_.Run([this, work, call, request, answer] {
+    Json reply = (this->*work)(request, *call->second);
+    answer(call->second->cancelled() ? std::nullopt
+                                     : std::optional<Json>(std::in_place, std::move(reply)));
     absl::MutexLock done(&mutex_);
     calls_.erase(call);
   });
 }
 
+Json Session::Call(const Request& request, rpc::Cancellation& cancellation) const {
+  if (!Member(request.params, "name").is_string())
+    return ErrorReply(request.id, kInvalidParams, "tools/call needs the name of a tool");
+  const std::string name = Member(request.params, "name");
+  const Json& arguments = Member(request.params, "arguments");
+  const Json& token = Member(Member(request.params, "_meta"), "progressToken");
+  std::optional<ProgressReporter> reporter;
+  if (token.is_string() || token.is_number()) {
+    reporter.emplace(backend_, options_, name, arguments, [&](Json progress) {
+      progress["progressToken"] = token;
+      if (!cancellation.cancelled())
+        send_(Dump(Notification("notifications/progress", std::move(progress))));
+    });
+  }
+  const absl::StatusOr<ToolResult> result =
+      CallTool(backend_, options_, name, arguments, cancellation);
+  if (absl::IsNotFound(result.status()))
+    return ErrorReply(request.id, kInvalidParams, MessageOf(result.status()));
+  // Bad arguments come back as a result, which lets the model correct them.
+  return Reply(request, OnWire(result.ok() ? *result : BadArguments(name, result.status())));
+}
+
+Json Session::Read(const Request& request, rpc::Cancellation& cancellation) const {
+  const Json& uri = Member(request.params, "uri");
+  if (!uri.is_string()) return ErrorReply(request.id, kInvalidParams, "resources/read needs a uri");
+  absl::StatusOr<Json> contents =
+      ReadResource(backend_, options_, uri.get<std::string>(), cancellation);
+  if (contents.ok())
+    return Reply(request, request.stateless ? Cacheable(*std::move(contents), "private")
+                                            : *std::move(contents));
+  const ErrorCode not_found = request.stateless ? kInvalidParams : kResourceNotFound;
+  Json reply =
+      ErrorReply(request.id, absl::IsNotFound(contents.status()) ? not_found : kInternalError,
+                 MessageOf(contents.status()));
+  reply["error"]["data"]["uri"] = uri;
+  return reply;
+}
+
+// No list ever changes, so no kind of notice is agreed to.
+void Session::Subscribe(const Json& id) {
+  subscriptions_.insert_or_assign(Dump(id), id);
+  send_(
+      Dump(Notification("notifications/subscriptions/acknowledged",
+                        {{"_meta", {{kSubscriptionKey, id}}}, {"notifications", Json::object()}})));
+}
+
 void Session::Cancel(const Json& id) {
+  subscriptions_.erase(Dump(id));
   absl::MutexLock lock(&mutex_);
   for (auto [call, end] = calls_.equal_range(Dump(id)); call != end; ++call) call->second->Cancel();
+}
+
+Json Session::Reply(const Request& request, Json result) const {
+  if (request.stateless) {
+    result["resultType"] = "complete";
+    result["_meta"][kServerInfoKey] = ServerInfo(options_);
+  }
+  return {{"jsonrpc", "2.0"}, {"id", request.id}, {"result", std::move(result)}};
 }
 
 }  // namespace platy::mcp

@@ -22,7 +22,7 @@ class Session {
   // Lets the calls that were sent finish, and cancels those that take long.
   ~Session();
 
-  // Does not wait for a tool: calls run in parallel.
+  // Called from one thread. Does not wait for a tool: calls run in parallel.
   void Receive(absl::string_view text);
   // Answers input that the transport could not take.
   void Refuse(const std::string& why);
@@ -31,14 +31,30 @@ class Session {
   // Called once for each message, with nothing if it needs no answer.
   using Answer = std::function<void(std::optional<Json>)>;
 
+  struct Request {
+    Json id;
+    Json params;
+    // Of the era without a handshake.
+    bool stateless = false;
+  };
+  // Makes the reply to a request that may take long.
+  using Work = Json (Session::*)(const Request&, rpc::Cancellation&) const;
+
   void ReceiveBatch(const Json& batch);
   void Handle(const Json& message, const Answer& answer);
-  void StartCall(const Json& id, const Json& params, bool stateless, const Answer& answer);
+  void Dispatch(const Json& method, const Request& request, const Answer& answer);
+  void Start(Work work, const Request& request, const Answer& answer);
+  Json Call(const Request& request, rpc::Cancellation& cancellation) const;
+  Json Read(const Request& request, rpc::Cancellation& cancellation) const;
+  void Subscribe(const Json& id);
   void Cancel(const Json& id);
+  Json Reply(const Request& request, Json result) const;
 
   const Backend backend_;
   const ServerOptions options_;
   const std::function<void(const std::string&)> send_;
+  // The ids of the open `subscriptions/listen` requests, by their JSON text.
+  std::map<std::string, Json> subscriptions_;
 
   absl::Mutex mutex_;
   // By the request's id, as JSON text.

@@ -7,12 +7,26 @@ namespace {
 class McpTest : public testing::Test, protected TestProject {
  protected:
   void RunThroughOfficialClient(const std::string& library) {
-    Configure();
+    // The agent ends once the client has been told of its progress.
+    Configure(PauseAt("progress") + "; " + kWriteOwnFile);
     const Output output = Try({"node", kSourceDir + "/tests/node/mcp_run.js", library, kBinary});
     ASSERT_EQ(output.exit_status, 0) << output.err;
     EXPECT_EQ(Must(mcp::ParseJson(output.out))["landed"], Json({"T-002", "T-001"}));
     EXPECT_THAT(Closed(), ElementsAre("T-002", "T-001"));
     WaitUntil("the worker has gone", [&] { return Processes("worker").empty(); });
+  }
+
+  // The result of one request to a server that is started by `command`.
+  Json AskServer(const std::vector<std::string>& command, const char* method, const Json& params) {
+    const Json request = {{"jsonrpc", "2.0"}, {"id", 1}, {"method", method}, {"params", params}};
+    return Must(mcp::ParseJson(Try(command, mcp::Dump(request)).out))["result"];
+  }
+
+  Json InspectSession(std::vector<std::string> flags, const Json& root = nullptr) {
+    flags.insert(flags.begin(), {kBinary, "mcp"});
+    return AskServer(
+        flags, "tools/call",
+        {{"name", "inspect_session"}, {"arguments", {{"root", root}}}})["structuredContent"];
   }
 
   Json Create(const char* items_json, bool preview = false) {
@@ -53,6 +67,40 @@ TEST_F(McpTest, StdoutHoldsOnlyJsonRpcAndListingStartsNothing) {
   for (const std::string& line : lines) EXPECT_EQ(Must(mcp::ParseJson(line))["jsonrpc"], "2.0");
   EXPECT_THAT(lines, ElementsAre(HasSubstr("16 MB"), HasSubstr("-32700"), HasSubstr("start_run"),
                                  HasSubstr("data_loss")));
+}
+
+TEST_F(McpTest, ARootArgumentRoutesToThatProjectUnlessConfined) {
+  Sh("ln -s \"$SCRATCH\" out && ln -s . same");
+  EXPECT_EQ(InspectSession({}, scratch())["data"]["root"], scratch());
+  EXPECT_EQ(InspectSession({"--confine"}, "same/")["data"]["root"], root());
+  for (const std::string other : {"out", "..", "missing"})
+    EXPECT_EQ(InspectSession({"--confine"}, other)["error_code"], "permission_denied") << other;
+  const Json inner = {{"name", "init_project"}, {"arguments", {{"root", scratch()}}}};
+  EXPECT_THAT(Platy({"tool", "--confine", "call_tool", mcp::Dump(inner)}).out,
+              HasSubstr("confined"));
+  EXPECT_THAT(ListDir(scratch()), IsEmpty());
+}
+
+TEST_F(McpTest, TheProjectComesFromAFlagThenAVariableThenTheFolder) {
+  EXPECT_EQ(InspectSession({})["data"]["root"], root());
+  for (const char* variable :
+       {"POS_SUPERVISOR_PROJECT_DIR", "PLATFORMOS_PROJECT_DIR", "PLATYPUS_MCP_ROOT"}) {
+    env()[variable] = scratch() + "/" + variable;
+    Must(MakeDirs(env()[variable]));
+    EXPECT_EQ(InspectSession({})["data"]["root"], env()[variable]);
+  }
+  EXPECT_EQ(InspectSession({"--project=" + scratch()})["data"]["root"], scratch());
+}
+
+TEST_F(McpTest, UnderTheOldNameItIsThatServer) {
+  const std::string platypus = DirName(kBinary) + "/platypus-mcp";
+  EXPECT_EQ(AskServer({platypus}, "initialize", Json::object())["serverInfo"]["name"], "platypus");
+  EXPECT_THAT(mcp::Dump(AskServer({platypus}, "tools/list", Json::object())),
+              HasSubstr(R"("name":"ping")"));
+  EXPECT_THAT(Try({platypus, "tool", "--root", root(), "ping"}).out,
+              HasSubstr(R"("echo": "pong")"));
+  EXPECT_EQ(Try({platypus, "tool", "nothing"}).exit_status, 1);
+  EXPECT_EQ(Platy({"tool", "nothing"}).exit_status, 2);
 }
 
 TEST_F(McpTest, ABatchOfItemsIsAllOrNothing) {

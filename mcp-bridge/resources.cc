@@ -1,0 +1,119 @@
+#include "mcp-bridge/resources.h"
+
+#include <optional>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "mcp-bridge/calls.h"
+#include "mcp-bridge/catalog.h"
+#include "mcp-bridge/guidance.h"
+
+namespace platy::mcp {
+namespace {
+
+constexpr char kMarkdown[] = "text/markdown";
+constexpr char kJson[] = "application/json";
+
+// The result of a read-only tool, listed wherever that tool is. A `{name}` in the URI makes it a
+// template, and is passed as that argument.
+struct ToolResource {
+  const char* uri;
+  const char* tool;
+  const char* description;
+};
+
+constexpr ToolResource kToolResources[] = {
+    {"platy://progress", "inspect_progress", "The active runs and the open items."},
+    {"platy://items/{item_id}", "explain_item", "Where an item stands, and why."},
+};
+
+std::string PercentDecoded(absl::string_view text) {
+  std::string bytes;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool escape = text[i] == '%' && i + 2 < text.size() &&
+                        absl::ascii_isxdigit(text[i + 1]) && absl::ascii_isxdigit(text[i + 2]);
+    bytes += escape ? absl::HexStringToBytes(text.substr(i + 1, 2))[0] : text[i];
+    if (escape) i += 2;
+  }
+  return CleanUtf8(bytes);
+}
+
+// The tool's arguments, if the URI is of that pattern.
+std::optional<Json> Match(absl::string_view pattern, absl::string_view uri) {
+  const std::vector<absl::string_view> wanted = absl::StrSplit(pattern, '/');
+  const std::vector<absl::string_view> given =
+      absl::StrSplit(uri, absl::MaxSplits('/', wanted.size()));
+  if (wanted.size() != given.size()) return std::nullopt;
+  Json arguments = Json::object();
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (absl::StartsWith(wanted[i], "{") && !given[i].empty()) {
+      arguments[std::string(wanted[i].substr(1, wanted[i].size() - 2))] = PercentDecoded(given[i]);
+    } else if (wanted[i] != given[i]) {
+      return std::nullopt;
+    }
+  }
+  return arguments;
+}
+
+void AddToolResources(const ServerOptions& options, bool templates, Json& list) {
+  for (const ToolResource& resource : kToolResources) {
+    const absl::string_view uri = resource.uri;
+    const absl::StatusOr<const rpc::Method*> tool = FindTool(resource.tool);
+    const auto has_tool = [&](const std::string& set) { return IsIn(*tool, set); };
+    if (absl::StrContains(uri, "{") != templates || !tool.ok() ||
+        absl::c_none_of(options.toolsets, has_tool))
+      continue;
+    list.push_back({{templates ? "uriTemplate" : "uri", resource.uri},
+                    {"name", std::string(uri.substr(uri.find("//") + 2))},
+                    {"description", resource.description},
+                    {"mimeType", kJson}});
+  }
+}
+
+Json Contents(const std::string& uri, const char* type, const std::string& text) {
+  return {{"contents", Json::array({{{"uri", uri}, {"mimeType", type}, {"text", text}}})}};
+}
+
+}  // namespace
+
+Json ListResources(const ServerOptions& options) {
+  Json list = Json::array();
+  for (const Guide& guide : ListsGuides(options) ? Guides(options) : std::vector<Guide>()) {
+    list.push_back({{"uri", guide.uri},
+                    {"name", guide.prompt_name},
+                    {"title", guide.title},
+                    {"description", guide.description},
+                    {"mimeType", kMarkdown}});
+  }
+  AddToolResources(options, /*templates=*/false, list);
+  return list;
+}
+
+Json ListResourceTemplates(const ServerOptions& options) {
+  Json list = Json::array();
+  AddToolResources(options, /*templates=*/true, list);
+  return list;
+}
+
+absl::StatusOr<Json> ReadResource(const Backend& backend, const ServerOptions& options,
+                                  const std::string& uri, rpc::Cancellation& cancellation) {
+  for (const Guide& guide : Guides(options)) {
+    if (guide.uri == uri) return Contents(uri, kMarkdown, guide.text);
+  }
+  for (const ToolResource& resource : kToolResources) {
+    const std::optional<Json> arguments = Match(resource.uri, uri);
+    if (!arguments) continue;
+    ASSIGN_OR_RETURN(const ToolResult result,
+                     CallTool(backend, options, resource.tool, *arguments, cancellation));
+    RETURN_IF_ERROR(result.error);
+    return Contents(uri, kJson, result.text);
+  }
+  return absl::NotFoundError("there is no resource " + OneLine(uri, 200));
+}
+
+}  // namespace platy::mcp
