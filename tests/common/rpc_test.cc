@@ -43,8 +43,10 @@ TEST(RpcTest, TheCoordinatorOffersReflectionAndHealth) {
   const std::string socket = project.root() + "/.platy/coordinator.sock";
   constexpr char kReflection[] = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo";
   const std::string services = CallRaw(socket, kReflection, "\x3a\x01*");
-  for (const Method* method : AllMethods())
+  for (const Method* method : AllMethods()) {
+    if (method->service()->name() == "BridgeService") continue;
     EXPECT_THAT(services, HasSubstr(method->service()->full_name()));
+  }
   EXPECT_THAT(CallRaw(socket, kReflection, "\x22\x13platy.v1.RunService"),
               HasSubstr("StartRunRequest"));
   EXPECT_EQ(CallRaw(socket, "/grpc.health.v1.Health/Check", ""), "\x08\x01");

@@ -92,6 +92,29 @@ TEST_F(McpTest, TheProjectComesFromAFlagThenAVariableThenTheFolder) {
   EXPECT_EQ(InspectSession({"--project=" + scratch()})["data"]["root"], scratch());
 }
 
+TEST_F(McpTest, AFlagOrAVariableTurnsImpactOff) {
+  Write(
+      "platy.yaml",
+      R"(checks: [{name: cc, files: ["*.c"], command: [gcc, -fsyntax-only, "{file}"], format: gcc}])");
+  const auto impact = [&](const char* flag) {
+    const Json call = {{"name", "validate_code"},
+                       {"arguments", {{"file_path", "a.c"}, {"content", "int a;\n"}}}};
+    const std::string text =
+        AskServer({kBinary, "mcp", flag}, "tools/call", call)["content"][0]["text"];
+    return Must(mcp::ParseJson(text))["impact"]["status"];
+  };
+  EXPECT_EQ(impact("--no-impact"), "disabled");
+  EXPECT_NE(impact("--tools=checks"), "disabled");
+  env()["POS_SUPERVISOR_NO_IMPACT"] = "1";
+  EXPECT_EQ(impact("--tools=checks"), "disabled");
+}
+
+TEST_F(McpTest, ToolsThatWorkInTheCurrentFolderDoSoUnlessARootIsNamed) {
+  env()["PLATY"] = kBinary;
+  Sh(R"(mkdir a b; cd a; "$PLATY" tool pios_init; cd ../b; "$PLATY" tool --root .. pios_init)");
+  EXPECT_EQ(Sh("find . -name STATUS.md | LC_ALL=C sort"), "./STATUS.md\n./a/STATUS.md");
+}
+
 TEST_F(McpTest, UnderTheOldNameItIsThatServer) {
   const std::string platypus = DirName(kBinary) + "/platypus-mcp";
   EXPECT_EQ(AskServer({platypus}, "initialize", Json::object())["serverInfo"]["name"], "platypus");
