@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -19,6 +21,8 @@ constexpr char kMark[] = "PLATY_COMMAND";
 constexpr absl::Duration kLongestPoll = absl::Milliseconds(200);
 // What a pipe can hold at most, in reads.
 constexpr int kMostLastReads = 16;
+constexpr absl::Duration kTooShortForIdsToWrap = absl::Milliseconds(500);
+constexpr int kMostNewerIds = 50;
 
 struct Stream {
   Pipe pipe;
@@ -51,6 +55,27 @@ bool HasExited(pid_t pid) {
   return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
+// The id that the kernel gave out last; 0 if it does not say.
+pid_t NewestProcess() {
+  const std::string load = ReadFile("/proc/loadavg").value_or("");
+  pid_t pid = 0;
+  return absl::SimpleAtoi(load.substr(load.rfind(' ') + 1), &pid) ? pid : 0;
+}
+
+// What a short-lived program started has the few ids after its own. Looking at those costs far less
+// than looking at every process.
+bool MayHaveLeftAny(pid_t pid, absl::Duration lifetime, const std::string& variable) {
+  pid_t newest = NewestProcess();
+  if (lifetime > kTooShortForIdsToWrap) return true;
+  for (pid_t seen = pid; seen != newest;) {
+    if (newest < seen || newest - pid > kMostNewerIds) return true;
+    const std::string env = ReadFile(absl::StrCat("/proc/", ++seen, "/environ")).value_or("");
+    if (absl::StrContains(env, variable)) return true;
+    if (seen == newest) newest = NewestProcess();
+  }
+  return false;
+}
+
 }  // namespace
 
 absl::StatusOr<BoundedOutput> RunBounded(Command command, const Bounds& bounds) {
@@ -67,7 +92,8 @@ absl::StatusOr<BoundedOutput> RunBounded(Command command, const Bounds& bounds) 
   err.pipe.write.Close();
 
   const Fd exit = OpenExitFd(pid);
-  const absl::Time deadline = absl::Now() + bounds.timeout;
+  const absl::Time start = absl::Now();
+  const absl::Time deadline = start + bounds.timeout;
   while (!HasExited(pid) && !output.cut_short) {
     pollfd fds[] = {{out.pipe.read.get(), POLLIN, 0},
                     {err.pipe.read.get(), POLLIN, 0},
@@ -83,7 +109,8 @@ absl::StatusOr<BoundedOutput> RunBounded(Command command, const Bounds& bounds) 
   kill(-pid, SIGKILL);
   output.exit_status = WaitForExit(pid);
   // Those that left its session are found by the mark in their environment.
-  KillMarked(absl::StrCat(kMark, "=", mark));
+  const std::string variable = absl::StrCat(kMark, "=", mark);
+  if (MayHaveLeftAny(pid, absl::Now() - start, variable)) KillMarked(variable);
   out.Drain(bounds);
   err.Drain(bounds);
   return output;

@@ -182,15 +182,19 @@ absl::StatusOr<Report> Interpret(const Workbench& bench, const Run& run,
 class Allowance {
  public:
   absl::StatusOr<Report> Spend(const Workbench& bench, const Run& run) {
-    const absl::Duration limit = run.for_impact ? run.check->impact_timeout : run.check->timeout;
-    const absl::Status late = absl::DeadlineExceededError(
-        absl::StrCat("it did not finish within its ", run.for_impact ? "impact_timeout" : "timeout",
-                     " of ", absl::FormatDuration(limit)));
-    absl::Time deadline = absl::Now() + limit;
+    const absl::Status late = absl::DeadlineExceededError(absl::StrCat(
+        "it did not finish within its timeout of ", absl::FormatDuration(run.check->timeout),
+        run.for_impact
+            ? ", or its impact_timeout of " + absl::FormatDuration(run.check->impact_timeout)
+            : ""));
+    absl::Time deadline = absl::Now() + run.check->timeout;
     {
       absl::MutexLock lock(&mutex_);
-      if (run.for_impact) deadline = impact_deadline_ = std::min(impact_deadline_, deadline);
-      if (timeouts_ >= kMostTimeouts || absl::Now() >= deadline) return late;
+      if (run.for_impact) {
+        impact_deadline_ = std::min(impact_deadline_, absl::Now() + run.check->impact_timeout);
+        deadline = std::min(deadline, impact_deadline_);
+      }
+      if (timeouts_ >= (run.for_impact ? 1 : kMostTimeouts) || absl::Now() >= deadline) return late;
     }
     if (bench.stop.raised()) return absl::CancelledError("the call was cancelled");
     ASSIGN_OR_RETURN(Command command, CommandFor(bench, run));

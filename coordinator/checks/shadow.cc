@@ -196,7 +196,9 @@ absl::Status Shadow::Link(const std::string& path, const std::string& target) {
 // A link within the source leads into the copy, and any other to where it led.
 std::string Shadow::RetargetLink(const std::string& path) const {
   const std::string link = Join(source_, path);
-  const std::string target = AbsolutePath(DirName(link), ReadLink(link));
+  std::string target = AbsolutePath(DirName(link), ReadLink(link));
+  // The source may go by another name too.
+  if (!Inside(source_, target)) target = RealPath(link).value_or(target);
   if (target == source_) return dir_;
   const std::optional<std::string> inside = Inside(source_, target);
   return inside ? Join(dir_, *inside) : target;

@@ -75,8 +75,8 @@ class GccReader {
     static const LazyRE2 kFirstCode = {R"(([A-Z]+\d+):? +(?:\[\*\] )?(.*))"};
     std::string word, code, message = text;
     if (!RE2::FullMatch(text, *kSeverity, &word, &code, &message)) {
-      // GCC indents the places that a template was instantiated from.
-      if (absl::StartsWith(text, " ")) return trail_.push_back(place);
+      // GCC indents the places that a template was instantiated from. They say more than includes.
+      if (absl::StartsWith(text, " ")) return void(trail_.insert(trail_.begin(), place));
       if (!sources_.Has(place.path)) return;
       RE2::FullMatch(text, *kFirstCode, &code, &message);
     }

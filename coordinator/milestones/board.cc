@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/item_file.h"
 
 namespace platy::milestones {
 namespace {
@@ -99,7 +100,14 @@ Board ReadBoard(const Document& tasks, const Backlog& backlog) {
     }
     board.tasks.push_back(std::move(task));
   }
-  for (Task& task : board.tasks) ReadDetails(tasks, outline, task);
+  for (Task& task : board.tasks) {
+    ReadDetails(tasks, outline, task);
+    // Words such as UTF-8 are no ids.
+    std::erase_if(task.dependencies, [&](const std::string& id) {
+      return !IsItemId(id) && board.Find(id) == nullptr &&
+             !absl::StartsWith(task.id, id.substr(0, id.find('-') + 1));
+    });
+  }
   return board;
 }
 

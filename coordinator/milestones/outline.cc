@@ -15,6 +15,7 @@ namespace {
 struct Line {
   bool is_prose = false;
   bool has_text = false;
+  bool is_fenced = false;
   bool starts_with_link = false;
   // 0 unless a heading starts here.
   int heading_level = 0;
@@ -58,6 +59,7 @@ class LineClassifier {
     if (type == MD_BLOCK_H)
       self.heading_level_ = static_cast<int>(static_cast<MD_BLOCK_H_DETAIL*>(detail)->level);
     self.in_html_ = type == MD_BLOCK_HTML;
+    self.in_fence_ = type == MD_BLOCK_CODE;
     return 0;
   }
 
@@ -87,6 +89,7 @@ class LineClassifier {
                              self.starts_.begin() - 1];
     if (!std::exchange(line.has_text, true)) {
       line.starts_with_link = in_link;
+      line.is_fenced = self.in_fence_;
       line.heading_level = std::exchange(self.heading_level_, 0);
       line.depth = static_cast<int>(self.items_.size());
       line.item = self.items_.empty() ? 0 : self.items_.back();
@@ -111,6 +114,7 @@ class LineClassifier {
   int item_count_ = 0;
   int heading_level_ = 0;
   bool in_html_ = false;
+  bool in_fence_ = false;
   bool in_link_ = false;
   absl::string_view hidden_until_;
 };
@@ -154,10 +158,12 @@ Outline ReadOutline(const Document& document) {
   Outline outline = {.unclosed = !lines.back().is_prose};
   std::vector<int> open;
   std::string heading;
-  // Rules and blank lines at a section's end belong to what follows.
-  int after_last_text = 0;
+  // Rules, blank lines and opening fences at a box's end belong to what follows, and so does what
+  // comes after the last list of a section.
+  int last_text = 0, after_last_text = 0, after_last_list = 0;
   const auto close_innermost = [&] {
-    outline.boxes[open.back()].end = after_last_text;
+    Box& box = outline.boxes[open.back()];
+    box.end = after_last_list > box.line ? after_last_list : after_last_text;
     open.pop_back();
   };
   for (int i = 0; i < count; ++i) {
@@ -165,7 +171,13 @@ Outline ReadOutline(const Document& document) {
     outline.is_prose.push_back(lines[i].is_prose);
     while (!open.empty() && Ends(lines[outline.boxes[open.back()].line], lines[i]))
       close_innermost();
-    if (text.find_first_not_of(" \t-*_") != text.npos) after_last_text = i + 1;
+    if (lines[i].has_text) last_text = i;
+    const bool closes_fence = lines[last_text].is_fenced && after_last_text == last_text + 1 &&
+                              !absl::StripAsciiWhitespace(text).empty();
+    if (lines[i].has_text || closes_fence) {
+      after_last_text = i + 1;
+      if (lines[last_text].depth > 0) after_last_list = i + 1;
+    }
     Box box = {.line = i, .task = open.empty() ? -1 : open[0], .heading = heading};
     const Brackets brackets = ReadBrackets(text, lines[i], box);
     if (brackets == Brackets::kBox) {

@@ -14,7 +14,7 @@ enum class Mark { kPending, kInProgress, kCompleted };
 // Lines are indexes into Document::lines.
 struct Box {
   int line = 0;
-  // One past the last line of its section or list item.
+  // One past the last line of its list item, or of its section's last list.
   int end = 0;
   Mark mark = Mark::kPending;
   std::string text;

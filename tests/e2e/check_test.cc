@@ -176,6 +176,12 @@ TEST_F(CheckTest, ASlowCheckerHoldsUpNoOtherCallAndEndsWithItsCaller) {
   WaitUntil("the checker has ended", [&] { return Processes("sleep").empty(); });
 }
 
+TEST_F(CheckTest, ADaemonThatACheckerStartsEndsWithIt) {
+  Use(Script("setsid sh -c 'touch up; sleep 600' >/dev/null 2>&1 & until [ -e up ]; do :; done"));
+  EXPECT_EQ(Validate("a.txt", "")["status"], "ok");
+  WaitUntil("the daemon has ended", [&] { return Processes("touch up; sleep 600").empty(); });
+}
+
 TEST_F(CheckTest, ACheckerThatWritesChangesNothingAndNamesStayText) {
   Use(
       Script("grep -q one README.md && test -f \"{file}\" && test -f '{file}' && test ! -e junk && "

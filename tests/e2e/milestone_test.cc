@@ -55,8 +55,9 @@ TEST_F(MilestoneTest, InitOverwritesNothingAndItsBlankTemplatesDoNotPass) {
 }
 
 TEST_F(MilestoneTest, StatusCountsEveryBoxAndNamesWhatIsOpen) {
-  Plan(absl::StrCat(kDone, kOpen,
-                    "### [ ] TASK-003: Rest\n- **Dependencies:** TASK-001, TASK-002\n"));
+  Plan(
+      absl::StrCat(kDone, kOpen,
+                   "### [ ] TASK-003: Rest\n- **Dependencies:** TASK-001 (for UTF-8), TASK-002\n"));
   const Json status = Tool("pios_status");
   EXPECT_EQ(status["current_gate"], "Release");
   EXPECT_EQ(status["tasks"], Json({{"completed", 3}, {"in_progress", 1}, {"pending", 2}}));

@@ -49,6 +49,14 @@ TEST(OutlineTest, AFenceOrCommentThatNeverClosesIsNoticed) {
   EXPECT_TRUE(OutlineOf("- [x] a\n\n<!--\n- [ ] hidden\n").unclosed);
 }
 
+TEST(OutlineTest, ABoxEndsWithItsOwnLinesAndNeverInsideAFence) {
+  const auto end = [](const std::string& text) { return OutlineOf(text).boxes.at(0).end; };
+  EXPECT_EQ(end("- [x] a\n\n```\nother\n```\n"), 1);
+  EXPECT_EQ(end("- [x] a\n  ```\n  own\n\n  ```\n\n---\n- [ ] b\n"), 5);
+  EXPECT_EQ(end("### [x] a\nAbout it.\n- [x] b\n\nNotes to keep.\n"), 3);
+  EXPECT_EQ(end("### [x] a\n\nAbout it.\n\n## Next\n"), 3);
+}
+
 TEST(DocumentTest, SettingAValueKeepsEverythingElse) {
   Document document = Must(Document::Parse("s.md",
                                            "\xEF\xBB\xBF--- \r\na: plain # why\r\nb: >\r\n  "
