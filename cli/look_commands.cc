@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"
+#include "common/base/agent_kinds.h"
 #include "common/base/enums.h"
 #include "common/base/text.h"
 #include "platy/v1/inspect.pb.h"
@@ -71,13 +72,17 @@ Result Status(const StatusArguments& arguments) {
   for (const v1::RunProgress& run : status.runs()) {
     Print(absl::StrCat("\n", run.run_id(), " is ", Spell(run.state()), ": ", run.landed(), " of ",
                        Count(run.total(), "task"), " landed",
+                       run.has_usage() ? "; " + DescribeUsage(run.usage()) : "",
                        run.has_waiting_for() ? "; waiting for " + run.waiting_for() : "", "\n",
                        Table(JobRows(run), "  ")));
   }
   std::vector<std::vector<std::string>> rows;
   for (const v1::ItemStatus& item : status.items()) {
-    rows.push_back({item.item_id(), PaintState(item.state()), OneLine(item.title(), kTitleWidth),
-                    item.reason()});
+    rows.push_back(
+        {item.item_id(), PaintState(item.state()), OneLine(item.title(), kTitleWidth),
+         absl::StrCat(item.reason(),
+                      item.has_usage() ? " (" + DescribeUsage(item.usage()) + ")" : "")});
+    if (item.has_answer()) rows.push_back({"", "", "", "the agent said: " + item.answer()});
   }
   if (!rows.empty()) Print("\n" + Table(rows));
   if (status.truncated()) {

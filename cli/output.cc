@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "common/base/agent_kinds.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/process/subprocess.h"
@@ -103,14 +104,11 @@ std::vector<std::vector<std::string>> JobRows(const v1::RunProgress& progress) {
     rows.push_back(
         {ShortName(job.item_id(), job.task_id()),
          job.kind() == v1::JOB_KIND_ATTEMPT ? absl::StrCat("attempt ", job.attempt()) : "verifying",
-         job.elapsed_ms() < 1000 ? "0s" : FormatMillis(job.elapsed_ms()), job.activity()});
+         job.elapsed_ms() < 1000 ? "0s" : FormatMillis(job.elapsed_ms()),
+         absl::StrCat(job.has_usage() ? "(" + DescribeUsage(job.usage()) + ") " : "",
+                      job.activity())});
   }
   return rows;
-}
-
-std::string DescribeUsage(const v1::Usage& usage) {
-  const int64_t tokens = usage.input_tokens() + usage.output_tokens();
-  return tokens == 0 ? "" : absl::StrFormat("$%.2f, %s", usage.cost_usd(), Count(tokens, "token"));
 }
 
 }  // namespace platy::cli

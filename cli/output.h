@@ -39,9 +39,6 @@ std::string ShortName(const std::string& item_id, const std::string& task_id);
 // One row for each job: name, what it is, time and activity.
 std::vector<std::vector<std::string>> JobRows(const v1::RunProgress& progress);
 
-// "$0.42, 12000 tokens", or "".
-std::string DescribeUsage(const v1::Usage& usage);
-
 }  // namespace platy::cli
 
 #endif  // PLATY_CLI_OUTPUT_H_

@@ -4,6 +4,7 @@
 
 #include "absl/time/clock.h"
 #include "cli/commands.h"
+#include "cli/config_command.h"
 #include "cli/connection.h"
 #include "cli/output.h"
 #include "cli/run_display.h"
@@ -18,6 +19,7 @@ struct RunArguments : Arguments {
   std::vector<std::string> items;
   std::optional<int> workers;
   std::string agent;
+  std::string model;
   bool dry_run = false;
   bool wait = false;
 };
@@ -116,6 +118,7 @@ Result Run(const RunArguments& arguments) {
   for (const std::string& id : arguments.items) request.add_item_ids(CleanUtf8(id));
   if (arguments.workers) request.set_workers(*arguments.workers);
   request.set_agent(CleanUtf8(arguments.agent));
+  request.set_model(CleanUtf8(arguments.model));
   request.set_dry_run(arguments.dry_run);
   request.set_wait(arguments.wait);
   request.set_attached(true);
@@ -168,10 +171,13 @@ void AddRunCommand(const Command& platy) {
   run.Value("items", &flags.items, "These and their open dependencies. Default: all open items");
   run.Value("-j,--workers", &flags.workers, "Agents at once; 0 uses only workers that have joined")
       .Between(0, kMostSlots);
-  run.Value("--agent", &flags.agent, "claude, or a name under run.agents").Named("NAME");
+  run.Value("--agent", &flags.agent, "claude, codex, opencode, pi, or a name under run.agents")
+      .Named("NAME");
+  run.Value("--model", &flags.model, "The model of that agent").Named("NAME");
   run.Flag("--dry-run", flags.dry_run, "Only show what would be worked, in order");
   run.Flag("--wait", flags.wait, "Keep going while items wait for a person");
   run.JsonFlag(flags);
+  AddConfigCommand(platy);
 }
 
 }  // namespace platy::cli

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "cli/output.h"
+#include "common/base/agent_kinds.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 
@@ -36,6 +37,11 @@ constexpr Shown kShown[] = {
     {"task_held", "is blocked: ", Color::kYellow},
     {"landing_blocked", "is blocked: ", Color::kYellow},
     {"attempt_interrupted", "", Color::kYellow},
+    {"task_interrupted", "", Color::kYellow},
+    {"task_resumed", "", Color::kDim},
+    {"tool_requested", "", Color::kYellow},
+    {"rate_limited", "waits: ", Color::kYellow},
+    {"allowance_spent", "", Color::kYellow},
     {"scope_warning", "warning: ", Color::kYellow},
     {"checkout_warning", "warning: ", Color::kRed},
     {"candidate_outdated", "", Color::kDim},
@@ -74,6 +80,7 @@ std::string ProgressLine(const v1::RunProgress& progress) {
                                     {progress.blocked(), "blocked"}}) {
     if (count > 0) absl::StrAppend(&line, ", ", count, " ", word);
   }
+  if (progress.has_usage()) absl::StrAppend(&line, "; ", DescribeUsage(progress.usage()));
   return line + "\n";
 }
 

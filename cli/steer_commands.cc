@@ -1,13 +1,20 @@
+#include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"
 #include "platy/v1/run.pb.h"
+#include "platy/v1/steer.pb.h"
 
 namespace platy::cli {
 namespace {
 
 struct RetryArguments : ItemArguments {
   bool fresh = false;
+};
+
+struct MessageArguments : ItemArguments {
+  std::vector<std::string> words;
+  std::string reason;
 };
 
 template <typename Response, typename Request>
@@ -35,7 +42,27 @@ Result Cancel(const ItemArguments& arguments) {
 }
 
 Result Approve(const ItemArguments& arguments) {
-  return Steer<v1::ApprovePlanResponse>(arguments, v1::ApprovePlanRequest());
+  return Steer<v1::ApproveItemResponse>(arguments, v1::ApproveItemRequest());
+}
+
+Result Reject(const MessageArguments& arguments) {
+  v1::RejectItemRequest request;
+  request.set_reason(absl::StrCat(arguments.reason, absl::StrJoin(arguments.words, " ")));
+  return Steer<v1::RejectItemResponse>(arguments, request);
+}
+
+Result Interrupt(const ItemArguments& arguments) {
+  return Steer<v1::InterruptItemResponse>(arguments, v1::InterruptItemRequest());
+}
+
+Result Resume(const ItemArguments& arguments) {
+  return Steer<v1::ResumeItemResponse>(arguments, v1::ResumeItemRequest());
+}
+
+Result SayTo(const MessageArguments& arguments) {
+  v1::SayToAgentRequest request;
+  request.set_text(absl::StrJoin(arguments.words, " "));
+  return Steer<v1::SayToAgentResponse>(arguments, request);
 }
 
 }  // namespace
@@ -51,10 +78,30 @@ void AddSteerCommands(const Command& platy) {
           "cancel", "Stop working an item",
           "Its processes end and its work is saved. It stays open, so a later run takes it again."),
       Cancel);
+  RunsOnItem(platy.Add("interrupt", "Pause an item, keeping its work and conversation",
+                       "It spends no attempt, and waits for `platy resume`."),
+             Interrupt);
   RunsOnItem(
-      platy.Add("approve", "Approve an item's task plan",
-                "Meets the gate approved_task_plan. The approval lapses if the plan changes."),
+      platy.Add("resume", "Let an interrupted item go on",
+                "For an item that waits for a budget or a sign-in, its run reads the budgets in\n"
+                "platy.yaml again and tries once more."),
+      Resume);
+  const Command say =
+      platy.Add("say", "Send guidance to an item's agent",
+                "Exits 1 if the agent cannot be reached. Later briefs have it either way.");
+  say.Value("text", &RunsOnItem(say, SayTo).words, "What to tell it").Required().Text();
+  RunsOnItem(
+      platy.Add("approve", "Approve a tool call, a start, a review or a task plan",
+                "Takes an item, a task or an approval such as APR-001. The approval lapses if\n"
+                "the task, the commit or the plan changes."),
       Approve);
+  const Command reject = platy.Add(
+      "reject", "Refuse what an item waits for",
+      "After a tool call its agent goes on, a task that was to start fails, and reviewed\n"
+      "work goes back to its agent. The agent is told the reason.");
+  MessageArguments& refusal = RunsOnItem(reject, Reject);
+  reject.Value("why", &refusal.words, "The reason").Text();
+  reject.Value("--reason", &refusal.reason, "The same, as a flag").Text();
 }
 
 }  // namespace platy::cli

@@ -4,21 +4,36 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "common/base/agent_kinds.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
 #include "common/git/repository.h"
+#include "worker-agent/agent_watch.h"
+#include "worker-agent/agents/adapters.h"
+#include "worker-agent/user_models.h"
 
 namespace platy {
 namespace {
 
 constexpr size_t kDetailBytes = 8 << 10;
+constexpr size_t kAnswerBytes = 8 << 10;
+// The answer of a plain command is the end of its output.
+constexpr size_t kCommandAnswerBytes = 1000;
+constexpr absl::Duration kAsidePatience = absl::Seconds(60);
 // Between SIGTERM and SIGKILL.
 constexpr absl::Duration kTermGrace = absl::Seconds(2);
 
 std::string LastLine(absl::string_view text) {
   text = absl::StripTrailingAsciiWhitespace(text);
   return OneLine(text.substr(text.find_last_of("\r\n") + 1), 160);
+}
+
+std::string ResumptionNote(const std::string& dir) {
+  return absl::StrCat(
+      "This conversation goes on after a break. Your work is now in `", dir,
+      "`; use that folder, whichever you used before. Below is the task as it stands, "
+      "ending with anything that went wrong.\n\n");
 }
 
 }  // namespace
@@ -49,51 +64,163 @@ JobShell::JobShell(const v1::Job& job, const v1::Lease& lease, const std::string
 
 JobShell::~JobShell() { EndDescendants(kTermGrace); }
 
+std::optional<v1::Failure> JobShell::Confine(Sandbox sandbox) {
+  for (const std::string& path : job_.settings().sandbox_writable())
+    sandbox.AllowFolder(path, command_.env);
+  const absl::Status tried = sandbox.Try(command_.dir, command_.env);
+  sandbox_ = std::move(sandbox);
+  if (tried.ok()) return std::nullopt;
+  // A verifier's fault is not the candidate's.
+  return WithOutput(
+      job_.brief().empty() ? v1::FAILURE_KIND_LOST : v1::FAILURE_KIND_AGENT_UNUSABLE,
+      "nothing was run, because the sandbox (run.sandbox) cannot be set up: " + MessageOf(tried));
+}
+
 std::optional<v1::Failure> JobShell::RunSetup() {
   std::optional<v1::Failure> failure = RunEach(job_.settings().setup(), v1::FAILURE_KIND_SETUP);
   for (const pid_t pid : Children()) left_by_setup_.insert(pid);
   return failure;
 }
 
-AgentReport JobShell::RunAgent(const std::string& brief_path) {
+AgentReport JobShell::RunAgent(const std::string& scratch,
+                               const std::vector<std::string>& mcp_server) {
   const v1::Agent& settings = job_.settings().agent();
-  const std::unique_ptr<Agent> agent = NewAgent(settings);
-  if (agent == nullptr) {
-    return {WithOutput(v1::FAILURE_KIND_AGENT_UNUSABLE,
-                       "this worker is too old for that kind of agent")};
-  }
   link_.SetActivity("running " + settings.name());
-  Step step = NewStep(agent->CommandLine());
-  step.input_path = brief_path;
+  const AgentSetup setup = {
+      .settings = settings,
+      .limits = job_.limits(),
+      .dollars = job_.allowance().usd(),
+      .worktree = command_.dir,
+      .scratch = scratch,
+      .env = command_.env,
+      .confined = sandbox_.has_value(),
+      .mcp_server = mcp_server,
+      .run = [&](const std::vector<std::string>& argv, const Environment& more_env) {
+        return RunAside(argv, more_env, scratch);
+      }};
+  // The agent's own state is not for the set-up and the checks to write.
+  const std::optional<Sandbox> for_commands = sandbox_;
+  if (sandbox_) {
+    sandbox_->AllowAgent(settings, command_.env);
+    sandbox_->writable.push_back(scratch);
+  }
+  const v1::Conversation& earlier = job_.conversation();
+  const bool resumes = earlier.agent() == settings.name() && earlier.kind() == settings.kind();
+  absl::StatusOr<AgentReport> report = RunAgentOnce(setup, resumes ? earlier : v1::Conversation());
+  if (resumes && !stop_.raised() &&
+      (!report.ok() ||
+       (report->failure.kind() == v1::FAILURE_KIND_AGENT && TokensOf(report->usage) == 0))) {
+    Print(absl::StrCat("the conversation cannot go on (",
+                       report.ok() ? report->failure.summary() : MessageOf(report.status()),
+                       "); starting a new one\n"));
+    report = RunAgentOnce(setup, {});
+  }
+  sandbox_ = for_commands;
+  RemoveTree(scratch).IgnoreError();
+  if (report.ok()) return *std::move(report);
+  return {WithOutput(v1::FAILURE_KIND_AGENT_UNUSABLE,
+                     "the agent cannot be started in its worktree: " + MessageOf(report.status()))};
+}
+
+absl::StatusOr<AgentReport> JobShell::RunAgentOnce(AgentSetup setup,
+                                                   const v1::Conversation& earlier) {
+  const AgentFacts& facts = FactsOf(setup.settings.kind());
+  const std::string brief_path = setup.scratch + "/brief.md";
+  const std::string prompt =
+      absl::StrCat(earlier.transcript().empty() ? "" : ResumptionNote(command_.dir), job_.brief());
+  RETURN_IF_ERROR(RemoveTree(setup.scratch));
+  RETURN_IF_ERROR(WriteFile(brief_path, prompt));
+  if (setup.settings.model().empty() && setup.settings.kind() != v1::AGENT_KIND_COMMAND) {
+    ASSIGN_OR_RETURN(UserModels models, LoadUserModels());
+    setup.settings.set_model(models[facts.program]);
+  }
+  const std::unique_ptr<Agent> agent = NewAgent(std::move(setup));
+  if (agent == nullptr)
+    return absl::UnimplementedError("this worker is too old for that kind of agent");
+  ASSIGN_OR_RETURN(Launch launch, agent->Start(prompt, earlier));
+
+  Step step = NewStep(launch.argv);
+  for (auto& [name, value] : launch.more_env) step.command.env[name] = std::move(value);
+  if (!launch.listens) step.input_path = brief_path;
   step.longest_silence = absl::Milliseconds(job_.settings().stall_timeout_ms());
-  if (agent->speaks_events()) {
-    step.on_event = [&](absl::string_view line) {
-      Print(agent->OnEvent(line));
-      return agent->concluded();
-    };
+  AgentWatch watch(*agent, launch.listens, job_, link_, secrets_, step.on_text);
+  if (agent->speaks_events()) step.dialogue = &watch;
+  ASSIGN_OR_RETURN(const StepEnd end, RunStep(step, stop_));
+  link_.StopListening();
+  EndAgentsProcesses();
+  deadline_ += end.waited;
+  agent->OnExit(end.exit_status);
+
+  const AgentProgress& progress = agent->progress();
+  const bool succeeded =
+      progress.concluded && progress.failure.kind() == v1::FAILURE_KIND_UNSPECIFIED;
+  AgentReport report = {.usage = watch.usage()};
+  report.answer = Tail(
+      absl::StripAsciiWhitespace(agent->speaks_events() ? secrets_.Mask(progress.answer) : output_),
+      agent->speaks_events() ? kAnswerBytes : kCommandAnswerBytes);
+  if (watch.objection() && !stop_.raised()) {
+    // Its last request may have been the one that crossed the line.
+    if (!succeeded) report.failure = *watch.objection();
+  } else if (end.cause != StepEnd::kExited) {
+    report.failure = CutShort(end, "the agent");
+  } else if (!progress.concluded) {
+    const std::string last = LastLine(output_);
+    report.failure = WithOutput(v1::FAILURE_KIND_AGENT,
+                                absl::StrCat(facts.title, " exited with status ", end.exit_status,
+                                             agent->speaks_events() ? " and no result" : "",
+                                             last.empty() ? "" : ": ", last));
+  } else if (!succeeded) {
+    report.failure = WithOutput(progress.failure.kind(), progress.failure.summary());
+    report.failure.set_retry_after_ms(progress.failure.retry_after_ms());
   }
-  const absl::StatusOr<StepEnd> end = RunStep(step, stop_);
-  EndDescendants(kTermGrace, [&](pid_t pid) { return left_by_setup_.count(pid) != 0; });
-  if (!end.ok()) {
-    return {WithOutput(v1::FAILURE_KIND_AGENT_UNUSABLE,
-                       "the agent cannot be started in its worktree: " + MessageOf(end.status()))};
-  }
-  AgentReport report = agent->Report(end->exit_status);
-  report.answer = CleanUtf8(secrets_.Mask(report.answer));
-  if (end->cause != StepEnd::kExited) {
-    report.failure = CutShort(*end, "the agent");
-  } else if (report.failure.kind() != v1::FAILURE_KIND_UNSPECIFIED) {
-    const std::string last = agent->concluded() ? "" : LastLine(output_);
-    report.failure =
-        WithOutput(report.failure.kind(),
-                   absl::StrCat(report.failure.summary(), last.empty() ? "" : ": ", last));
+  if (TokensOf(report.usage) > 0) {
+    Print(absl::StrCat("used: ", DescribeUsage(report.usage), "\n"));
+    report.conversation = ConversationOf(*agent, earlier.charged_usd() + report.usage.cost_usd());
   }
   return report;
 }
 
+v1::Conversation JobShell::ConversationOf(Agent& agent, double charged_usd) {
+  absl::StatusOr<v1::Conversation> conversation = agent.SaveConversation();
+  if (!conversation.ok()) {
+    Print(
+        absl::StrCat("the conversation cannot be kept: ", MessageOf(conversation.status()), "\n"));
+    return {};
+  }
+  conversation->set_agent(job_.settings().agent().name());
+  conversation->set_kind(job_.settings().agent().kind());
+  conversation->set_charged_usd(charged_usd);
+  return *std::move(conversation);
+}
+
+// It also runs for a job that is stopping, whose conversation is to be kept.
+absl::StatusOr<std::string> JobShell::RunAside(const std::vector<std::string>& argv,
+                                               const Environment& more_env,
+                                               const std::string& scratch) {
+  Step step = NewStep(argv);
+  for (const auto& [name, value] : more_env) step.command.env[name] = value;
+  step.deadline = absl::Now() + kAsidePatience;
+  // Some CLIs exit before a pipe has taken all their output.
+  step.output_path = absl::StrCat(scratch, "/", RandomId());
+  std::string complaints;
+  step.on_text = [&](absl::string_view text) { complaints = secrets_.Mask(text); };
+  ASSIGN_OR_RETURN(const StepEnd end, RunStep(step, Latch()));
+  EndAgentsProcesses();
+  if (end.cause != StepEnd::kExited) return absl::DeadlineExceededError("the CLI did not answer");
+  if (end.exit_status != 0) return absl::InternalError("the CLI failed: " + LastLine(complaints));
+  return ReadTranscript(scratch, step.output_path);
+}
+
+void JobShell::EndAgentsProcesses() {
+  EndDescendants(kTermGrace, [&](pid_t pid) { return left_by_setup_.count(pid) != 0; });
+}
+
 std::optional<v1::Failure> JobShell::RunChecks() {
+  check_output_.clear();
   return RunEach(job_.checks(), v1::FAILURE_KIND_CHECK);
 }
+
+std::string JobShell::check_output() const { return Tail(check_output_, kAnswerBytes); }
 
 std::optional<v1::Failure> JobShell::RunEach(
     const google::protobuf::RepeatedPtrField<std::string>& commands, v1::FailureKind kind) {
@@ -103,6 +230,7 @@ std::optional<v1::Failure> JobShell::RunEach(
     Print(absl::StrCat("$ ", command, "\n"));
     absl::StatusOr<StepEnd> end = RunStep(NewStep({"/bin/sh", "-c", command}), stop_);
     if (!end.ok()) return WithOutput(v1::FAILURE_KIND_SETUP, MessageOf(end.status()));
+    absl::StrAppend(&check_output_, "$ ", secrets_.Mask(command), "\n", output_);
     if (end->leftover_output.is_open())
       leftover_outputs_.push_back(std::move(end->leftover_output));
     if (end->cause != StepEnd::kExited) return CutShort(*end, name);
@@ -114,10 +242,11 @@ std::optional<v1::Failure> JobShell::RunEach(
   return std::nullopt;
 }
 
-Step JobShell::NewStep(std::vector<std::string> argv) {
+Step JobShell::NewStep(const std::vector<std::string>& argv) {
   output_.clear();
   Step step = {.command = command_, .deadline = deadline_};
-  step.command.argv = std::move(argv);
+  if (sandbox_) step.command.argv = sandbox_->Wrapper(command_.dir, command_.env);
+  step.command.argv.insert(step.command.argv.end(), argv.begin(), argv.end());
   step.on_text = [this](absl::string_view text) { Print(text); };
   for (const Fd& output : leftover_outputs_) step.to_drain.push_back(output.get());
   return step;

@@ -12,6 +12,7 @@
 #include "platy/v1/worker.pb.h"
 #include "worker-agent/agents/agent.h"
 #include "worker-agent/link.h"
+#include "worker-agent/sandbox.h"
 #include "worker-agent/secrets.h"
 #include "worker-agent/step.h"
 
@@ -21,6 +22,15 @@ namespace platy {
 // its supervisor is killed.
 std::string JobMark(const std::string& lease);
 
+struct AgentReport {
+  // No kind on success.
+  v1::Failure failure;
+  std::string answer;
+  v1::Usage usage;
+  // Without a transcript if there is nothing to go on with.
+  v1::Conversation conversation;
+};
+
 class JobShell {
  public:
   JobShell(const v1::Job& job, const v1::Lease& lease, const std::string& dir, int port, Link& link,
@@ -28,16 +38,26 @@ class JobShell {
   // Ends every process that the job started.
   ~JobShell();
 
+  // From now on, commands run in the sandbox. A failure if it cannot be set up.
+  std::optional<v1::Failure> Confine(Sandbox sandbox);
   // What these leave running stays until the job ends.
   std::optional<v1::Failure> RunSetup();
-  // Nothing of the agent's is running when it returns.
-  AgentReport RunAgent(const std::string& brief_path);
+  // Gives it the job's brief. `scratch` is a folder outside the worktree, which is emptied before
+  // and after. Nothing of the agent's is running when it returns.
+  AgentReport RunAgent(const std::string& scratch, const std::vector<std::string>& mcp_server = {});
   std::optional<v1::Failure> RunChecks();
+  // The end of what the checks printed.
+  std::string check_output() const;
 
  private:
   std::optional<v1::Failure> RunEach(
       const google::protobuf::RepeatedPtrField<std::string>& commands, v1::FailureKind kind);
-  Step NewStep(std::vector<std::string> argv);
+  absl::StatusOr<AgentReport> RunAgentOnce(AgentSetup setup, const v1::Conversation& earlier);
+  absl::StatusOr<std::string> RunAside(const std::vector<std::string>& argv,
+                                       const Environment& more_env, const std::string& scratch);
+  v1::Conversation ConversationOf(Agent& agent, double charged_usd);
+  void EndAgentsProcesses();
+  Step NewStep(const std::vector<std::string>& argv);
   void Print(absl::string_view text);
   // For a step that did not exit by itself.
   v1::Failure CutShort(const StepEnd& end, const std::string& what) const;
@@ -46,11 +66,13 @@ class JobShell {
   const v1::Job& job_;
   Link& link_;
   const Latch& stop_;
-  const absl::Time deadline_;
+  absl::Time deadline_;
   Command command_;
   Secrets secrets_;
+  std::optional<Sandbox> sandbox_;
   // The end of the current step's output.
   std::string output_;
+  std::string check_output_;
   std::vector<Fd> leftover_outputs_;
   std::set<pid_t> left_by_setup_;
 };

@@ -2,8 +2,11 @@
 #ifndef PLATY_WORKER_AGENT_LINK_H_
 #define PLATY_WORKER_AGENT_LINK_H_
 
+#include <optional>
+#include <set>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
@@ -29,6 +32,14 @@ class Link {
   void Log(absl::string_view text);
   void SetActivity(std::string activity);
 
+  // Asks often for messages to an agent: answers, and the guidance after the first `known` pieces.
+  void Listen(int known);
+  void StopListening();
+  // What has come since the last call. Each answer comes once.
+  v1::HeartbeatResponse TakeMessages();
+  // How the agent stands now.
+  void Report(const v1::Usage& usage, std::vector<v1::ToolRequest> requests, int guidance_passed);
+
   // Sends the rest of the log.
   void EndHeartbeats();
 
@@ -36,6 +47,7 @@ class Link {
   void Beat();
   // Waits until a heartbeat is due, and fills it. Returns whether it is the last.
   bool Prepare(v1::HeartbeatRequest& request);
+  void Receive(const v1::HeartbeatRequest& request, const v1::HeartbeatResponse& response);
   absl::Duration Patience() const;
 
   const rpc::Client client_;
@@ -46,6 +58,10 @@ class Link {
   std::string log_ ABSL_GUARDED_BY(mutex_);
   int64_t dropped_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   std::string activity_ ABSL_GUARDED_BY(mutex_);
+  // The fields that every heartbeat repeats.
+  v1::HeartbeatRequest standing_ ABSL_GUARDED_BY(mutex_);
+  v1::HeartbeatResponse messages_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::string> answered_ ABSL_GUARDED_BY(mutex_);
   bool ending_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -15,6 +16,8 @@ namespace platy {
 namespace {
 
 constexpr absl::Duration kGraceAfterLastEvent = absl::Seconds(5);
+constexpr absl::Duration kWindDown = absl::Seconds(3);
+constexpr absl::Duration kLookInterval = absl::Milliseconds(50);
 constexpr size_t kLongestTextLine = 64 << 10;
 constexpr size_t kLongestEventLine = 16 << 20;
 // Enough to empty a pipe of the largest size, without following a process that still writes to it.
@@ -72,65 +75,140 @@ bool HasExited(pid_t pid) {
   return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
+// Decides when a step is over.
+class Timekeeper {
+ public:
+  explicit Timekeeper(const Step& step) : step_(step) { Heard(); }
+
+  void Heard() { stalls_at_ = absl::Now() + step_.longest_silence; }
+  absl::Duration waited() const { return waited_; }
+  absl::Time next() const {
+    return ends_at_ != absl::InfiniteFuture() ? ends_at_
+                                              : std::min(step_.deadline + waited_, stalls_at_);
+  }
+  StepEnd::Cause cause() const { return cause_; }
+
+  // For a command that has not exited.
+  bool IsOver(Dialogue::Phase phase, bool stop_raised) {
+    const absl::Time now = absl::Now();
+    const absl::Duration passed = now - std::exchange(last_look_, now);
+    if (std::exchange(phase_, phase) == Dialogue::Phase::kWaiting) {
+      waited_ += passed;
+      Heard();
+    }
+    const bool concluded = phase == Dialogue::Phase::kConcluded;
+    if (cause_ != StepEnd::kExited) return now >= ends_at_;
+    ends_at_ = concluded ? std::min(ends_at_, now + kGraceAfterLastEvent) : absl::InfiniteFuture();
+    if (stop_raised || phase == Dialogue::Phase::kMustEnd) {
+      cause_ = StepEnd::kStopped;
+    } else if (concluded || now < next()) {
+      return now >= ends_at_;
+    } else {
+      cause_ = now >= step_.deadline + waited_ ? StepEnd::kTimedOut : StepEnd::kStalled;
+    }
+    ends_at_ = now + kWindDown;
+    return concluded || step_.dialogue == nullptr || !step_.dialogue->WindDown();
+  }
+
+ private:
+  const Step& step_;
+  Dialogue::Phase phase_ = Dialogue::Phase::kWorking;
+  StepEnd::Cause cause_ = StepEnd::kExited;
+  absl::Time last_look_ = absl::Now();
+  absl::Time stalls_at_;
+  absl::Time ends_at_ = absl::InfiniteFuture();
+  absl::Duration waited_;
+};
+
+// Writes what the pipe takes now. A command that has closed its stdin gets nothing more.
+void Feed(Fd& pipe, std::string& input, bool is_last) {
+  if (pipe.is_open() && !input.empty()) {
+    const ssize_t size = write(pipe.get(), input.data(), input.size());
+    if (size > 0) input.erase(0, size);
+    if (size < 0 && errno != EAGAIN && errno != EINTR) pipe.Close();
+  }
+  if (is_last && input.empty()) pipe.Close();
+  if (!pipe.is_open()) input.clear();
+}
+
+absl::StatusOr<Pipe> OpenInput(const Step& step) {
+  Pipe input;
+  if (!step.input_path.empty()) {
+    ASSIGN_OR_RETURN(input.read, OpenFile(step.input_path, O_RDONLY));
+  } else if (step.dialogue != nullptr) {
+    ASSIGN_OR_RETURN(input, MakePipe());
+    fcntl(input.write.get(), F_SETFL, O_NONBLOCK);
+  }
+  return input;
+}
+
 }  // namespace
 
 absl::StatusOr<StepEnd> RunStep(const Step& step, const Latch& stop) {
   if (stop.raised()) return StepEnd{StepEnd::kStopped};
-  ASSIGN_OR_RETURN(const Fd input,
-                   step.input_path.empty() ? Fd() : OpenFile(step.input_path, O_RDONLY));
+  ASSIGN_OR_RETURN(Pipe input_pipe, OpenInput(step));
   ASSIGN_OR_RETURN(Pipe text_pipe, MakePipe());
   ASSIGN_OR_RETURN(Pipe event_pipe, MakePipe());
-  const int out = step.on_event ? event_pipe.write.get() : text_pipe.write.get();
-  ASSIGN_OR_RETURN(const pid_t pid, Spawn(step.command, {input.get(), out, text_pipe.write.get()}));
-  text_pipe.write.Close();
-  event_pipe.write.Close();
+  ASSIGN_OR_RETURN(const Fd file,
+                   step.output_path.empty()
+                       ? Fd()
+                       : OpenFile(step.output_path, O_WRONLY | O_CREAT | O_EXCL, 0600));
+  const Fd& out = file.is_open()             ? file
+                  : step.dialogue != nullptr ? event_pipe.write
+                                             : text_pipe.write;
+  ASSIGN_OR_RETURN(const pid_t pid,
+                   Spawn(step.command, {input_pipe.read.get(), out.get(), text_pipe.write.get()}));
+  for (Fd* theirs : {&input_pipe.read, &text_pipe.write, &event_pipe.write}) theirs->Close();
   const Fd exit_fd = OpenExitFd(pid);
 
-  absl::Time concluded_by = absl::InfiniteFuture();
   LineReader text(std::move(text_pipe.read), "\r\n", kLongestTextLine, step.on_text);
   LineReader events(
       std::move(event_pipe.read), "\n", kLongestEventLine, [&](absl::string_view lines) {
         for (const absl::string_view line : absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
-          if (step.on_event(line))
-            concluded_by = std::min(concluded_by, absl::Now() + kGraceAfterLastEvent);
+          step.dialogue->OnLine(line);
         }
       });
+  // Without a descriptor for the exit, it has to be looked for.
+  const absl::Duration longest_wait =
+      exit_fd.is_open() && step.dialogue == nullptr ? absl::Hours(1) : kLookInterval;
 
   std::vector<int> to_drain = step.to_drain;
-  std::optional<StepEnd> end;
-  for (absl::Time stalls_at = absl::Now() + step.longest_silence; !end;) {
-    // Without a descriptor for the exit, it has to be looked for.
-    const absl::Duration wait =
-        std::min(std::min({step.deadline, stalls_at, concluded_by}) - absl::Now(),
-                 exit_fd.is_open() ? absl::Hours(1) : absl::Milliseconds(20));
+  std::string input;
+  Timekeeper clock(step);
+  StepEnd end;
+  while (true) {
+    const auto phase =
+        step.dialogue != nullptr ? step.dialogue->Exchange(input) : Dialogue::Phase::kWorking;
+    Feed(input_pipe.write, input, /*is_last=*/phase == Dialogue::Phase::kConcluded);
+    if (HasExited(pid)) {
+      end.exit_status = WaitForExit(pid);
+      break;
+    }
+    if (clock.IsOver(phase, stop.raised())) break;
+
     std::vector<pollfd> fds;
-    for (const int fd : {text.fd(), events.fd(), exit_fd.get(), stop.fd()})
+    for (const int fd : {text.fd(), events.fd(), exit_fd.get(),
+                         clock.cause() == StepEnd::kExited ? stop.fd() : -1})
       fds.push_back({fd, POLLIN, 0});
     for (const int fd : to_drain) fds.push_back({fd, POLLIN, 0});
+    if (!input.empty()) fds.push_back({input_pipe.write.get(), POLLOUT, 0});
+    const absl::Duration wait = std::min(clock.next() - absl::Now(), longest_wait);
     poll(fds.data(), fds.size(),
          static_cast<int>(std::max<int64_t>(absl::ToInt64Milliseconds(wait) + 1, 0)));
     std::erase_if(to_drain, [](int fd) {
       std::string dropped;
       return ReadSome(fd, dropped) == 0;
     });
-    const bool got_text = fds[0].revents != 0 && text.Read();
-    const bool got_events = fds[1].revents != 0 && events.Read();
-    const absl::Time now = absl::Now();
-    if (got_text || got_events) stalls_at = now + step.longest_silence;
-    if (HasExited(pid)) {
-      end = StepEnd{StepEnd::kExited, WaitForExit(pid)};
-    } else if (stop.raised()) {
-      end = StepEnd{StepEnd::kStopped};
-    } else if (now >= std::min({step.deadline, stalls_at, concluded_by})) {
-      end = StepEnd{concluded_by != absl::InfiniteFuture() ? StepEnd::kExited
-                    : now >= step.deadline                 ? StepEnd::kTimedOut
-                                                           : StepEnd::kStalled};
-    }
+    if (fds[0].revents != 0 && text.Read()) clock.Heard();
+    if (fds[1].revents != 0 && events.Read()) clock.Heard();
   }
   events.Finish();
   text.Finish();
-  end->leftover_output = text.Release();
-  return *std::move(end);
+  if (step.dialogue != nullptr) step.dialogue->Exchange(input);
+  end.cause = clock.cause();
+  end.waited = clock.waited();
+  end.leftover_output = text.Release();
+  return end;
 }
 
 }  // namespace platy

@@ -1,10 +1,8 @@
 #include "worker-agent/supervisor.h"
 
-#include <unistd.h>
-
-#include "absl/strings/numbers.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/process/frames.h"
 #include "worker-agent/job_shell.h"
 #include "worker-agent/worktree.h"
 
@@ -17,15 +15,7 @@ constexpr absl::Duration kSlotPatience = absl::Seconds(60);
 std::string JournalPath(const std::string& slot_dir) { return slot_dir + "/journal"; }
 
 absl::StatusOr<v1::Handover> ReadHandover() {
-  std::string bytes;
-  while (isatty(STDIN_FILENO) == 0 && ReadSome(STDIN_FILENO, bytes) > 0) {
-    const size_t line_end = bytes.find('\n');
-    size_t size = 0;
-    if (line_end == std::string::npos || !absl::SimpleAtoi(bytes.substr(0, line_end), &size)) break;
-    if (bytes.size() <= line_end + size) continue;
-    if (v1::Handover handover; handover.ParseFromString(bytes.substr(line_end + 1)))
-      return handover;
-  }
+  if (v1::Handover handover; ReadFrameFromStdin(handover)) return handover;
   return absl::InvalidArgumentError(
       "a worker-agent gets its job from the worker that starts it; use `platy run` or `platy "
       "worker`");
@@ -43,6 +33,7 @@ class Supervisor {
   Supervisor(const v1::Handover& handover, const std::string& slot_dir, Link& link,
              const Latch& stop)
       : lease_(handover.lease()),
+        state_dir_(DirName(handover.socket())),
         slot_dir_(slot_dir),
         link_(link),
         stop_(stop),
@@ -58,6 +49,7 @@ class Supervisor {
       return RemoveTree(JournalPath(slot_dir_));
     }
     KillMarked(JobMark(result().lease()));
+    if (journal_.sandboxed()) worktree_.Confine(NewSandbox());
     SaveWork();
     return Deliver();
   }
@@ -108,9 +100,32 @@ class Supervisor {
     link_.SetActivity("preparing the worktree");
     RETURN_IF_ERROR(link_.Persist([&] { return mirror_.Fetch(link_.client(), job.start()); }));
     for (const v1::CopiedFile& file : job.files()) journal_.add_copied(file.path());
+    journal_.set_sandboxed(job.settings().sandbox());
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
     RETURN_IF_ERROR(worktree_.Reset(job));
     return job;
+  }
+
+  Sandbox NewSandbox() const {
+    return {.hidden = {state_dir_, DirName(slot_dir_)},
+            .readable = {mirror_.dir() + "/objects", OwnProgram()},
+            .writable = {worktree_.dir()},
+            .temp = slot_dir_ + "/tmp"};
+  }
+
+  absl::Status EmptyTemp() const {
+    RETURN_IF_ERROR(RemoveTree(NewSandbox().temp));
+    return MakeDirs(NewSandbox().temp);
+  }
+
+  // Returns whether the coordinator has it.
+  bool KeepConversation(v1::Conversation conversation) {
+    if (conversation.transcript().empty()) return false;
+    v1::KeepConversationRequest request;
+    request.set_lease(lease_.token());
+    *request.mutable_conversation() = std::move(conversation);
+    v1::KeepConversationResponse response;
+    return link_.Persist([&] { return link_.client().Call(request, response); }).ok();
   }
 
   // The job's failure, if it has one. An error is Platy's own.
@@ -118,28 +133,35 @@ class Supervisor {
     ASSIGN_OR_RETURN(const v1::Job job, Prepare());
     ASSIGN_OR_RETURN(const ReservedPort port, ReservePort());
     JobShell shell(job, lease_, worktree_.dir(), port.number, link_, stop_);
+    if (journal_.sandboxed()) {
+      RETURN_IF_ERROR(EmptyTemp());
+      if (std::optional<v1::Failure> failure = shell.Confine(NewSandbox())) return failure;
+      worktree_.Confine(NewSandbox());
+    }
     if (std::optional<v1::Failure> failure = shell.RunSetup()) return failure;
     if (!is_attempt()) return shell.RunChecks();
 
-    const std::string brief_path = slot_dir_ + "/brief.md";
-    RETURN_IF_ERROR(WriteFile(brief_path, job.brief()));
     if (!job.settings().setup().empty()) {
       ASSIGN_OR_RETURN(*journal_.mutable_setup_tree(), worktree_.WriteTree(journal_));
     }
     journal_.set_base(job.head());
     journal_.set_start(job.start());
     RETURN_IF_ERROR(WriteJournal(Sync::kYes));
-    AgentReport report = shell.RunAgent(brief_path);
+    AgentReport report = shell.RunAgent(slot_dir_ + "/agent");
     result().set_answer(std::move(report.answer));
     if (report.usage.ByteSizeLong() > 0) *result().mutable_usage() = report.usage;
 
     // Before the checks, so that what they write is no part of the work.
     link_.SetActivity("saving the work");
     if (!SaveWork()) return result().failure();
+    result().set_kept_conversation(KeepConversation(std::move(report.conversation)));
     if (report.failure.kind() != v1::FAILURE_KIND_UNSPECIFIED) return report.failure;
-    if (!result().has_work() || job.checks().empty()) return std::nullopt;
+    if (job.checks().empty() || !(result().has_work() || job.may_change_nothing()))
+      return std::nullopt;
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
-    return shell.RunChecks();
+    const std::optional<v1::Failure> failure = shell.RunChecks();
+    result().set_check_output(shell.check_output());
+    return failure;
   }
 
   // Takes a snapshot, if the worktree may hold work that has none. Returns whether that went well.
@@ -180,6 +202,7 @@ class Supervisor {
   }
 
   const v1::Lease lease_;
+  const std::string state_dir_;
   const std::string slot_dir_;
   Link& link_;
   const Latch& stop_;
@@ -189,10 +212,6 @@ class Supervisor {
 };
 
 }  // namespace
-
-std::string EncodeHandover(const v1::Handover& handover) {
-  return absl::StrCat(handover.ByteSizeLong(), "\n", handover.SerializeAsString());
-}
 
 bool HasUnfinishedJob(const std::string& worker_dir, const std::string& slot) {
   return Exists(JournalPath(worker_dir + "/" + slot));

@@ -9,9 +9,6 @@
 
 namespace platy {
 
-// What the worker writes to the worker-agent's stdin.
-std::string EncodeHandover(const v1::Handover& handover);
-
 // Whether the slot holds a job whose result has not been delivered.
 bool HasUnfinishedJob(const std::string& worker_dir, const std::string& slot);
 

@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/process/frames.h"
 #include "common/process/linux.h"
 #include "common/process/subprocess.h"
 #include "worker-agent/supervisor.h"
@@ -146,7 +147,7 @@ absl::Status Worker::Supervise(const std::string& slot, const v1::Lease* lease) 
   handover.set_worker_dir(options_.dir);
   handover.set_slot(slot);
   ASSIGN_OR_RETURN(Pipe input, MakePipe());
-  RETURN_IF_ERROR(WriteAll(input.write.get(), EncodeHandover(handover)));
+  RETURN_IF_ERROR(WriteAll(input.write.get(), Frame(handover)));
   const Command command = {
       .argv = {OwnProgram(), "worker-agent"}, .dir = options_.dir, .new_session = true};
   pid_t pid = 0;

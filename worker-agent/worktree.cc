@@ -48,15 +48,27 @@ Worktree::Worktree(const Mirror& mirror, std::string slot_dir)
       slot_dir_(std::move(slot_dir)),
       dir_(slot_dir_ + "/work"),
       index_(slot_dir_ + "/index"),
-      own_git_(git::Git(dir_)
-                   .With("GIT_DIR", mirror.dir())
-                   .With("GIT_WORK_TREE", dir_)
-                   .With("GIT_INDEX_FILE", index_)),
-      agent_git_(git::Git(dir_).With("GIT_CEILING_DIRECTORIES", slot_dir_)) {
+      own_git_(dir_),
+      agent_git_(dir_) {
+  SetUpGit({});
   unlink((index_ + ".lock").c_str());
 }
 
+void Worktree::SetUpGit(const std::vector<std::string>& wrapper) {
+  const git::Git git = git::Git(dir_).Under(wrapper);
+  own_git_ =
+      git.With("GIT_DIR", mirror_.dir()).With("GIT_WORK_TREE", dir_).With("GIT_INDEX_FILE", index_);
+  agent_git_ = git.With("GIT_CEILING_DIRECTORIES", slot_dir_);
+}
+
+void Worktree::Confine(Sandbox sandbox) {
+  sandbox.readable.push_back(mirror_.dir());
+  sandbox.writable = {slot_dir_, mirror_.dir() + "/objects"};
+  SetUpGit(sandbox.Wrapper(dir_, CurrentEnvironment()));
+}
+
 absl::Status Worktree::Reset(const v1::Job& job) {
+  SetUpGit({});
   if (!CheckOut(job).ok()) {
     RETURN_IF_ERROR(RemoveTree(dir_));
     RETURN_IF_ERROR(RemoveTree(index_));

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "platy/v1/worker.pb.h"
 #include "worker-agent/mirror.h"
+#include "worker-agent/sandbox.h"
 
 namespace platy {
 
@@ -25,6 +26,10 @@ class Worktree {
   // Discards what is there, apart from ignored files if the job's settings keep them.
   absl::Status Reset(const v1::Job& job);
 
+  // Until the next Reset, git runs in the sandbox too, since it obeys the configuration of any
+  // repository that the job has left in the directory.
+  void Confine(Sandbox sandbox);
+
   // The tree of all that is there and not ignored.
   absl::StatusOr<std::string> WriteTree(const v1::SlotJournal& journal);
 
@@ -38,6 +43,7 @@ class Worktree {
   absl::StatusOr<std::string> SetAside(const std::string& name);
 
  private:
+  void SetUpGit(const std::vector<std::string>& wrapper);
   absl::Status CheckOut(const v1::Job& job);
   absl::Status CreateRepository(const v1::Job& job);
   absl::Status RemoveSubmodules();
@@ -50,8 +56,8 @@ class Worktree {
   const std::string dir_;
   const std::string index_;
   // With the mirror and the outside index; and with the job's own .git.
-  const git::Git own_git_;
-  const git::Git agent_git_;
+  git::Git own_git_;
+  git::Git agent_git_;
 };
 
 }  // namespace platy

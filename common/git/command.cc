@@ -38,6 +38,12 @@ Git Git::As(const v1::Identity& author, const v1::Identity& committer) const {
       .With("GIT_COMMITTER_EMAIL", committer.email());
 }
 
+Git Git::Under(const std::vector<std::string>& wrapper) const {
+  Git copy = *this;
+  copy.command_.argv.insert(copy.command_.argv.begin(), wrapper.begin(), wrapper.end());
+  return copy;
+}
+
 absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
                                      Plumbing plumbing) const {
   Command command = command_;

@@ -22,6 +22,8 @@ class Git {
   // A copy with one more environment variable.
   Git With(const std::string& name, const std::string& value) const;
   Git As(const v1::Identity& author, const v1::Identity& committer) const;
+  // A copy that runs git through this command, such as a sandbox.
+  Git Under(const std::vector<std::string>& wrapper) const;
 
   // Returns the output less its last newline. An exit status other than 0 is an error that quotes
   // git. No hook runs, and paths are never patterns.

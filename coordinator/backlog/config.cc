@@ -1,7 +1,12 @@
 #include "coordinator/backlog/config.h"
 
+#include <climits>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "common/base/agent_kinds.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -14,7 +19,8 @@ namespace platy {
 namespace {
 
 constexpr int kMostSlots = 1024;
-constexpr char kClaude[] = "claude";
+constexpr double kLeastDollars = 1e-6;
+constexpr double kMostDollars = 1e9;
 
 void ReadBacklog(Fields backlog, Config& config) {
   if (const auto prefix = backlog.Text("id_prefix")) {
@@ -58,11 +64,47 @@ v1::Workflow ReadWorkflow(Fields fields) {
   return workflow;
 }
 
-v1::Agent ReadAgent(const std::string& name, Fields fields) {
-  v1::Agent agent;
-  agent.set_name(name);
-  agent.set_kind(
-      fields.Enum("kind", name == kClaude ? v1::AGENT_KIND_CLAUDE : v1::AGENT_KIND_COMMAND));
+// Zero if it is not set.
+double ReadDollars(Fields& fields, const std::string& key, bool may_be_zero) {
+  const std::optional<std::string> text = fields.Text(key);
+  double dollars = 0;
+  if (!text) return 0;
+  if (absl::SimpleAtod(absl::StripPrefix(*text, "$"), &dollars) && dollars <= kMostDollars &&
+      (dollars >= kLeastDollars || (may_be_zero && dollars == 0))) {
+    return dollars;
+  }
+  fields.Complain(key, absl::StrCat("must be a number of dollars", may_be_zero ? "" : " above 0",
+                                    ", not \"", OneLine(*text, 60), "\""));
+  return 0;
+}
+
+// `prefix` goes before the keys.
+v1::Budget ReadBudget(Fields& fields, const std::string& prefix) {
+  v1::Budget budget;
+  budget.set_usd(ReadDollars(fields, prefix + "budget_usd", /*may_be_zero=*/false));
+  budget.set_tokens(fields.Int(prefix + "budget_tokens", 1, INT_MAX).value_or(0));
+  return budget;
+}
+
+v1::Price ReadPrice(Fields fields) {
+  fields.Require("input");
+  fields.Require("output");
+  v1::Price price;
+  price.set_input(ReadDollars(fields, "input", /*may_be_zero=*/true));
+  price.set_output(ReadDollars(fields, "output", /*may_be_zero=*/true));
+  price.set_cached_input(fields.Has("cached_input")
+                             ? ReadDollars(fields, "cached_input", /*may_be_zero=*/true)
+                             : price.input());
+  fields.RejectUnknown();
+  return price;
+}
+
+// `usual` has the name, and the kind and asking that hold unless the fields say otherwise.
+v1::Agent ReadAgent(v1::Agent usual, Fields fields) {
+  v1::Agent agent = std::move(usual);
+  agent.set_kind(fields.Enum("kind", agent.kind()));
+  agent.set_ask(fields.Enum("ask", agent.ask()));
+  agent.clear_command();
   const bool is_command = agent.kind() == v1::AGENT_KIND_COMMAND;
   if (is_command && fields.IsText("command")) {
     agent.add_command("sh");
@@ -70,21 +112,38 @@ v1::Agent ReadAgent(const std::string& name, Fields fields) {
   }
   agent.mutable_command()->MergeFrom(fields.List("command"));
   agent.set_model(fields.Text("model").value_or(""));
+  if (fields.Has("price")) *agent.mutable_price() = ReadPrice(fields.Section("price"));
   if (is_command && agent.command().empty()) fields.Complain("command", "or kind is needed");
-  if (is_command && !agent.model().empty()) fields.Complain("model", "needs `kind: claude`");
-  if (!is_command && agent.command().empty()) agent.add_command(kClaude);
+  if (is_command && !agent.model().empty()) {
+    fields.Complain("model", "needs a kind: claude, codex, opencode or pi");
+  }
+  if (agent.command().empty()) agent.add_command(FactsOf(agent.kind()).program);
   fields.RejectUnknown();
   return agent;
 }
 
-void ReadRun(Fields fields, Config& config) {
+void ReadAgents(Fields& fields, Config& config) {
   config.agent = fields.Text("agent").value_or("");
   config.agent_line = fields.Line("agent");
+  const v1::Asking ask = fields.Enum("ask", v1::ASKING_OUTSIDE);
+  const auto add = [&](const std::string& name, v1::AgentKind kind) -> v1::Agent& {
+    v1::Agent& agent = config.agents[name];
+    if (agent.name().empty()) agent.set_kind(kind);
+    agent.set_name(name);
+    agent.set_ask(ask);
+    return agent;
+  };
+  for (const AgentFacts& cli : AgentClis()) add(cli.program, cli.kind).add_command(cli.program);
   Fields agents = fields.Section("agents");
   for (const std::string& name : agents.Keys()) {
-    config.agents[name] = ReadAgent(name, agents.Section(name));
+    v1::Agent& agent = add(name, v1::AGENT_KIND_COMMAND);
+    agent = ReadAgent(agent, agents.Section(name));
   }
+  for (const auto& [name, agent] : config.agents) *config.run.add_agents() = agent;
+}
 
+void ReadRun(Fields fields, Config& config) {
+  ReadAgents(fields, config);
   v1::RunSettings& run = config.run;
   run.set_workers(fields.Int("workers", 0, kMostSlots).value_or(4));
   run.set_verifiers(fields.Int("verifiers", 1, kMostSlots).value_or(0));
@@ -104,15 +163,21 @@ void ReadRun(Fields fields, Config& config) {
   run.set_timeout_ms(fields.Millis("timeout").value_or(60 * 60'000));
   run.set_stall_timeout_ms(fields.Millis("stall_timeout").value_or(10 * 60'000));
   run.set_lease_ms(fields.Millis("lease").value_or(30'000));
+  *run.mutable_budget() = ReadBudget(fields, "");
+  *run.mutable_task_budget() = ReadBudget(fields, "task_");
+  run.set_review(fields.Choice("land", {"auto", "review"}) == "review");
+  run.set_sandbox(fields.Bool("sandbox").value_or(false));
+  *run.mutable_sandbox_writable() = fields.List("sandbox_writable");
+  for (const std::string& path : run.sandbox_writable()) {
+    if (absl::StartsWith(path, "/") || absl::StartsWith(path, "~/")) continue;
+    fields.Complain("sandbox_writable",
+                    "takes paths that start with / or ~/, not " + OneLine(path, 60));
+  }
 
   // A safeguard that is asked for and not given would be worse than a refusal.
-  const auto refuse = [&](const char* key) {
-    fields.Complain(key, "is not supported by this version of Platy; remove it to run without");
-  };
-  if (fields.Choice("land", {"auto", "review"}) == "review") refuse("land");
-  if (fields.Bool("sandbox").value_or(false)) refuse("sandbox");
-  for (const char* key : {"remote", "budget_usd", "task_budget_usd"}) {
-    if (fields.Has(key)) refuse(key);
+  if (fields.Has("remote")) {
+    fields.Complain("remote",
+                    "is not supported by this version of Platy; remove it to run without");
   }
   fields.RejectUnknown();
 }
@@ -144,34 +209,41 @@ Config LoadConfig(const std::string& root) {
 
 absl::StatusOr<v1::Agent> ChooseAgent(const Config& config, const std::string& name,
                                       const std::string& root, const std::string* search_path) {
-  std::map<std::string, v1::Agent> agents = config.agents;
-  if (agents.count(kClaude) == 0) {
-    v1::Agent& claude = agents[kClaude];
-    claude.set_name(kClaude);
-    claude.set_kind(v1::AGENT_KIND_CLAUDE);
-    claude.add_command(kClaude);
-  }
+  const auto is_installed = [&](const v1::Agent& agent) {
+    return search_path == nullptr || FindProgram(agent.command(0), *search_path, root);
+  };
   const std::string& chosen = !name.empty() ? name : config.agent;
-  const auto found = agents.find(chosen.empty() ? kClaude : chosen);
-  if (found == agents.end()) {
+  if (chosen.empty()) {
+    for (const AgentFacts& cli : AgentClis()) {
+      if (const v1::Agent& agent = config.agents.at(cli.program); is_installed(agent)) return agent;
+    }
+    return absl::FailedPreconditionError(absl::StrCat(
+        "no coding agent is installed: none of `claude`, `codex`, `opencode` and `pi` is on PATH. "
+        "Install one (such as with npm install -g ",
+        AgentClis()[0].npm_package,
+        "), or define an agent under run.agents in platy.yaml and name it in run.agent"));
+  }
+  const auto found = config.agents.find(chosen);
+  if (found == config.agents.end()) {
     std::vector<std::string> names;
-    for (const auto& [known, agent] : agents) names.push_back(known);
+    for (const auto& [known, agent] : config.agents) names.push_back(known);
     return absl::InvalidArgumentError(absl::StrCat(
         name.empty() ? absl::StrCat("platy.yaml:", config.agent_line, ": ") : "",
         "there is no agent \"", OneLine(chosen, 60), "\" (there are: ", ListSome(names, 20),
         "; any other program can be added under run.agents)", Suggestion(chosen, names)));
   }
   const v1::Agent& agent = found->second;
-  if (search_path == nullptr || FindProgram(agent.command(0), *search_path, root)) return agent;
-  if (agent.command(0) != kClaude) {
+  if (is_installed(agent)) return agent;
+  const AgentFacts& facts = FactsOf(agent.kind());
+  if (agent.command(0) != facts.program) {
     return absl::FailedPreconditionError(absl::StrCat(
         "the agent \"", agent.name(), "\" runs \"", OneLine(agent.command(0)),
         "\", which is not installed or not executable; install it, or correct run.agents"));
   }
   return absl::FailedPreconditionError(absl::StrCat(
-      chosen.empty() ? "no coding agent is installed" : "Claude Code is not installed",
-      ": `claude` is not on PATH. Install it (npm install -g @anthropic-ai/claude-code), or define "
-      "an agent under run.agents in platy.yaml and name it in run.agent"));
+      facts.title, " is not installed: `", facts.program,
+      "` is not on PATH. Install it (npm install -g ", facts.npm_package,
+      "), or define an agent under run.agents in platy.yaml and name it in run.agent"));
 }
 
 std::string CleanIdPrefix(absl::string_view text) {

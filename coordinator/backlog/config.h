@@ -18,10 +18,11 @@ struct Config {
   std::string epics_dir = "backlog/epics";
   v1::Workflow workflow;
 
-  // Without its agent. `branch` is empty and `verifiers` is 0 unless they are set.
+  // Without its own agent. `branch` is empty and `verifiers` is 0 unless they are set.
   v1::RunSettings run;
   std::string agent;
   int agent_line = 0;
+  // The CLIs that Platy knows, and those under run.agents.
   std::map<std::string, v1::Agent> agents;
 
   // Those under `run` stop only a run.

@@ -136,6 +136,7 @@ v1::Item ParseItem(const std::string& path, absl::string_view bytes) {
   *item.mutable_owned_surfaces() = front.Paths("owned_surfaces");
   for (Fields& ref : front.Sections("external_refs"))
     *item.add_external_refs() = ReadExternalRef(ref);
+  item.set_agent(front.Text("agent").value_or(""));
   item.set_execution_path(front.Enum<v1::ExecutionPath>("execution_path"));
   item.set_planning_gate(front.Enum<v1::PlanningGate>("planning_gate"));
   front.RejectMisspelt();

@@ -52,6 +52,7 @@ v1::PlannedTask ReadTask(Fields& fields, const std::string& item_id,
   *task.mutable_verification() = fields.List("verification");
   *task.mutable_acceptance() = fields.List("acceptance");
   *task.mutable_notes() = fields.List("notes");
+  task.set_agent(fields.Text("agent").value_or(""));
   fields.RejectUnknown();
   return task;
 }

@@ -30,6 +30,7 @@ v1::TaskSpec WholeItem(const BacklogItem& item) {
   v1::TaskSpec spec = StandIn(item.id());
   spec.set_title(file.title());
   spec.set_priority(file.priority());
+  spec.set_agent(file.agent());
   for (const BacklogItem* dependency : item.open_dependencies)
     spec.add_depends_on(dependency->id());
   *spec.mutable_surfaces() = file.owned_surfaces();
@@ -43,6 +44,7 @@ v1::TaskSpec PartOfItem(const BacklogItem& item, const v1::PlannedTask& task) {
   v1::TaskSpec spec = WholeItem(item);
   spec.set_id(task.id());
   spec.set_title(task.title());
+  if (!task.agent().empty()) spec.set_agent(task.agent());
   for (const std::string& id : task.depends_on()) {
     if (item.landed_tasks.count(id) == 0) spec.add_depends_on(id);
   }

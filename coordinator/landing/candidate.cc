@@ -7,6 +7,7 @@
 #include "common/git/command.h"
 #include "coordinator/backlog/closure.h"
 #include "coordinator/state/surfaces.h"
+#include "coordinator/state/tool_limits.h"
 
 namespace platy {
 namespace {
@@ -45,10 +46,18 @@ absl::StatusOr<BuildResult> Inspect(const git::Repository& repository,
   ASSIGN_OR_RETURN(const std::vector<git::Change> changes,
                    repository.Diff(work.base(), work.commit()));
   if (changes.empty()) {
+    if (MayChangeNothing(order.task)) return BuildResult{BuildResult::kUnchanged};
     BuildResult result = {BuildResult::kRejected};
     result.failure.set_kind(v1::FAILURE_KIND_NO_CHANGE);
     result.failure.set_summary("the agent finished without changing anything");
     return result;
+  }
+  if (LimitsOf(order.task).no_edits()) {
+    std::vector<std::string> paths;
+    paths.reserve(changes.size());
+    for (const git::Change& change : changes) paths.push_back(change.path);
+    return Rejection(v1::FAILURE_KIND_SCOPE, "its allowed tools do not write, but it changed",
+                     paths);
   }
   std::vector<std::string> outside, forbidden, embedded;
   bool lists_submodules = false;

@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
+#include "common/base/agent_kinds.h"
 #include "common/base/enums.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
@@ -17,6 +18,14 @@ constexpr int kHistoryShown = 20;
 constexpr int kMostWarnings = 20;
 constexpr int kMostDiffFiles = 1000;
 constexpr absl::Duration kLogInterval = absl::Milliseconds(100);
+
+v1::ItemStatus WithAgentsNews(State& state, v1::ItemStatus item) {
+  for (const TaskEntry* task : state.graph().TasksOf(item.item_id())) {
+    if (task->record.has_usage()) AddUsage(task->record.usage(), *item.mutable_usage());
+    if (!task->record.answer().empty()) item.set_answer(OneLine(task->record.answer(), 200));
+  }
+  return item;
+}
 
 absl::StatusOr<v1::GetStatusResponse> GetStatus(Services& services,
                                                 const v1::GetStatusRequest& request, rpc::Call&) {
@@ -44,7 +53,7 @@ absl::StatusOr<v1::GetStatusResponse> GetStatus(Services& services,
         response.set_open_count(response.open_count() + 1);
         if (response.open_count() <= request.offset()) continue;
         if (response.items_size() < request.limit()) {
-          *response.add_items() = standing.ToStatus(state);
+          *response.add_items() = WithAgentsNews(state, standing.ToStatus(state));
         } else {
           response.set_truncated(true);
         }
@@ -173,7 +182,8 @@ absl::StatusOr<std::vector<std::pair<std::string, std::string>>> ChangesOf(
     if (id == item->id() || id == task_id) changes.emplace_back(commit + "^", commit);
   }
   if (item->closed()) {
-    if (changes.empty()) changes.emplace_back(item->closed_by + "^", item->closed_by);
+    if (changes.empty() && !item->closed_by.empty())
+      changes.emplace_back(item->closed_by + "^", item->closed_by);
     return changes;
   }
   RETURN_IF_ERROR(services.engine.Execute([&](State& state) {

@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "coordinator/state/budgets.h"
 
 namespace platy {
 namespace {
@@ -24,6 +25,25 @@ absl::Status SetIdentities(const git::Git& git, v1::Run& run) {
   }
   *run.mutable_author() = *author;
   *run.mutable_committer() = *committer;
+  return absl::OkStatus();
+}
+
+absl::Status CheckAgent(const std::string& model, v1::Run& run) {
+  v1::RunSettings& settings = *run.mutable_settings();
+  v1::Agent& agent = *settings.mutable_agent();
+  if (const std::string objection = ObjectionTo(settings, ""); !objection.empty()) {
+    return absl::InvalidArgumentError(objection);
+  }
+  if (agent.kind() != v1::AGENT_KIND_COMMAND) {
+    if (!model.empty()) agent.set_model(model);
+  } else if (!model.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the agent \"", agent.name(), "\" is a plain command, which takes no model"));
+  } else if (HasLimit(settings.budget()) || HasLimit(settings.task_budget())) {
+    run.add_warnings(
+        absl::StrCat("the agent \"", agent.name(),
+                     "\" is a plain command and reports no usage, so no budget limits it"));
+  }
   return absl::OkStatus();
 }
 
@@ -109,6 +129,13 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
     const bool runs_here = settings.workers() > 0 && !request.dry_run();
     ASSIGN_OR_RETURN(*settings.mutable_agent(), ChooseAgent(config, request.agent(), root,
                                                             runs_here ? &env["PATH"] : nullptr));
+    RETURN_IF_ERROR(CheckAgent(request.model(), run));
+  }
+  if (settings.sandbox() && settings.workers() > 0 && !request.dry_run() &&
+      !FindProgram("bwrap", env["PATH"])) {
+    return absl::FailedPreconditionError(
+        "run.sandbox needs bubblewrap, and `bwrap` is not on PATH; install it (apt install "
+        "bubblewrap)");
   }
 
   if (settings.verify().empty()) {

@@ -1,10 +1,11 @@
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/work_plan.h"
+#include "coordinator/service/conversations.h"
 #include "coordinator/service/preflight.h"
 #include "coordinator/service/services.h"
+#include "coordinator/service/steer_service.h"
 #include "coordinator/state/explain.h"
 
 namespace platy {
@@ -14,7 +15,6 @@ constexpr int kEventsPerUpdate = 500;
 // A watcher hears at least this often, for the jobs' activity, and at most that often.
 constexpr absl::Duration kLongestSilence = absl::Milliseconds(250);
 constexpr absl::Duration kShortestSilence = absl::Milliseconds(15);
-constexpr absl::Duration kCancelPatience = absl::Seconds(20);
 
 absl::Status UnknownRun(const std::string& run_id) {
   return absl::NotFoundError(run_id.empty() ? "no run has been started; start one first"
@@ -137,6 +137,7 @@ absl::StatusOr<v1::WaitRunResponse> WaitRun(Services& services, const v1::WaitRu
     if (!report.run_id().empty() || !waiter.Await(sequence, deadline - absl::Now())) break;
   }
   response.set_done(report.state() >= v1::RUN_STATE_FINISHED);
+  if (response.done()) DropSpentConversations(services);
   const bool troubled = !report.failed().empty() || !report.blocked().empty();
   SetOutcome(
       response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
@@ -184,6 +185,7 @@ absl::StatusOr<bool> SendUpdate(Services& services, const std::string& run_id, i
       if (event.run_id() == run_id) *standing.add_events() = std::move(event);
     }
   }
+  if (standing.has_report()) DropSpentConversations(services);
   call.Send(standing);
   return standing.has_report();
 }
@@ -229,95 +231,6 @@ absl::StatusOr<v1::StopRunResponse> StopRun(Services& services, const v1::StopRu
       });
 }
 
-// The id as the state knows it. A task whose item's file is gone can still be steered.
-absl::StatusOr<std::string> ResolveForSteering(const ProjectView& view, State& state,
-                                               const std::string& id) {
-  std::string upper = absl::AsciiStrToUpper(id);
-  if (state.graph().TasksOf(upper).empty()) RETURN_IF_ERROR(view.backlog->Resolve(id).status());
-  return upper;
-}
-
-// A command that finds the item in the wrong state is skipped, not failed.
-absl::Status Conclude(const absl::Status& status, std::string summary, v1::Outcome* outcome) {
-  if (!status.ok() && !absl::IsFailedPrecondition(status)) return status;
-  SetOutcome(outcome, status.ok() ? v1::OUTCOME_STATUS_COMPLETED : v1::OUTCOME_STATUS_SKIPPED,
-             status.ok() ? std::move(summary) : MessageOf(status));
-  return absl::OkStatus();
-}
-
-absl::StatusOr<v1::RetryItemResponse> RetryItem(Services& services,
-                                                const v1::RetryItemRequest& request, rpc::Call&) {
-  const ProjectView view = services.project.View();
-  return services.engine.ExecuteOnce<v1::RetryItemResponse>(
-      request.request_id(), [&](State& state, v1::RetryItemResponse& response) {
-        ASSIGN_OR_RETURN(const std::string id, ResolveForSteering(view, state, request.item_id()));
-        const absl::Status status = state.Retry(id, request.fresh());
-        const bool in_run = status.ok() && state.graph().TasksOf(id).front()->owner() != nullptr;
-        return Conclude(
-            status,
-            absl::StrCat(id, " is queued again", in_run ? "." : "; the next `platy run` works it."),
-            response.mutable_outcome());
-      });
-}
-
-absl::StatusOr<v1::CancelItemResponse> CancelItem(Services& services,
-                                                  const v1::CancelItemRequest& request,
-                                                  rpc::Call& call) {
-  const ProjectView view = services.project.View();
-  auto response = services.engine.ExecuteOnce<v1::CancelItemResponse>(
-      request.request_id(), [&](State& state, v1::CancelItemResponse& answer) {
-        ASSIGN_OR_RETURN(const std::string id, ResolveForSteering(view, state, request.item_id()));
-        return Conclude(state.Cancel(id), id + " is cancelled; any work is saved.",
-                        answer.mutable_outcome());
-      });
-  // The answer should be true when it is read, so it waits for the agents to have ended.
-  const absl::Time deadline = absl::Now() + kCancelPatience;
-  EventWaiter waiter(services.engine, call);
-  for (bool saving = response.ok(); saving;) {
-    int64_t sequence = 0;
-    RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
-      const auto tasks = state.graph().TasksOf(absl::AsciiStrToUpper(request.item_id()));
-      saving = std::any_of(tasks.begin(), tasks.end(),
-                           [](auto* task) { return task->record.cancelling(); });
-      sequence = state.ledger().last_event();
-      return absl::OkStatus();
-    }));
-    if (saving && (absl::Now() >= deadline || !waiter.Await(sequence, deadline - absl::Now()))) {
-      response->mutable_outcome()->set_summary(
-          "Cancelled, and will not land; its worker has yet to answer.");
-      break;
-    }
-  }
-  return response;
-}
-
-absl::StatusOr<v1::ApprovePlanResponse> ApprovePlan(Services& services,
-                                                    const v1::ApprovePlanRequest& request,
-                                                    rpc::Call&) {
-  const ProjectView view = services.project.View();
-  ASSIGN_OR_RETURN(const BacklogItem* item, view.backlog->Resolve(request.item_id()));
-  return services.engine.ExecuteOnce<v1::ApprovePlanResponse>(
-      request.request_id(), [&](State& state, v1::ApprovePlanResponse& response) {
-        const Gate gate = GateOf(*item, view.config.workflow, state.decisions());
-        if (gate.verdict == Gate::kPlanUnapproved) {
-          const v1::Approval* asked = state.records().PlanningApprovalOf(item->id());
-          if (asked == nullptr || asked->status() != v1::APPROVAL_STATUS_PENDING ||
-              asked->subjects_size() > 1 || asked->subjects(0).digest() != item->plan->digest()) {
-            asked = &state.records().Ask(PlanningQuestion({item}));
-          }
-          RETURN_IF_ERROR(state.Respond(asked->id(), /*approve=*/true, "user", "").status());
-          SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
-                     absl::StrCat("Approved ", item->plan->path(), " as it is now."));
-        } else {
-          SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_SKIPPED,
-                     item->id() + (gate.verdict == Gate::kOpen
-                                       ? " waits for no approval."
-                                       : " has no plan to approve: " + HoldReason(*item, gate)));
-        }
-        return absl::OkStatus();
-      });
-}
-
 }  // namespace
 
 void AddRunService(Services& services, rpc::Handlers& handlers) {
@@ -325,9 +238,7 @@ void AddRunService(Services& services, rpc::Handlers& handlers) {
   Serve(services, handlers, WaitRun);
   Serve(services, handlers, WatchRun);
   Serve(services, handlers, StopRun);
-  Serve(services, handlers, RetryItem);
-  Serve(services, handlers, CancelItem);
-  Serve(services, handlers, ApprovePlan);
+  AddSteerService(services, handlers);
 }
 
 }  // namespace platy

@@ -23,6 +23,9 @@ v1::ItemState StateFrom(const TaskEntry& task) {
       return v1::ITEM_STATE_BLOCKED;
     case v1::TASK_STATE_QUEUED:
       return in_run ? v1::ITEM_STATE_QUEUED : v1::ITEM_STATE_UNSPECIFIED;
+    case v1::TASK_STATE_HELD:
+      return task.record.pause() != v1::PAUSE_UNSPECIFIED ? v1::ITEM_STATE_BLOCKED
+                                                          : v1::ITEM_STATE_UNSPECIFIED;
     default:
       return v1::ITEM_STATE_UNSPECIFIED;
   }

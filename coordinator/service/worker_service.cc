@@ -8,8 +8,10 @@
 #include "common/process/background.h"
 #include "coordinator/landing/candidate.h"
 #include "coordinator/service/brief.h"
+#include "coordinator/service/conversations.h"
 #include "coordinator/service/services.h"
 #include "coordinator/service/task_logs.h"
+#include "coordinator/state/tool_limits.h"
 
 namespace platy {
 namespace {
@@ -81,7 +83,14 @@ absl::StatusOr<v1::Job> BeginJob(Services& services, const v1::BeginJobRequest& 
   ASSIGN_OR_RETURN(const StartingPoint point, services.project.WithRepository(prepare));
   job.set_head(point.head);
   job.set_start(point.start);
-  job.set_brief(ComposeBrief(order.task, order.settings, point.conflicts));
+  job.set_brief(ComposeBrief(order.task, order.settings, point.conflicts, order.dependencies));
+  job.set_guidance_count(order.task.guidance_size());
+  *job.mutable_allowance() = order.allowance;
+  *job.mutable_limits() = LimitsOf(order.task.spec());
+  job.set_may_change_nothing(MayChangeNothing(order.task.spec()));
+  if (order.task.has_conversation()) {
+    *job.mutable_conversation() = LoadConversation(services, order.task.spec().id());
+  }
   *job.mutable_checks() = order.task.spec().checks();
   return job;
 }
@@ -91,12 +100,9 @@ void Heartbeat(Services& services, const v1::HeartbeatRequest& request, const rp
   std::string task_to_log;
   absl::Status status = absl::UnavailableError("the coordinator is stopping");
   services.engine.Post([&](State& state) {
-    const absl::StatusOr<LeaseEntry*> renewed = state.Heartbeat(request.lease());
-    status = renewed.status();
+    status = state.Converse(request, response);
     if (!status.ok()) return status;
-    LeaseEntry& entry = **renewed;
-    response.set_stop(entry.stop_requested);
-    if (!request.activity().empty()) entry.activity = OneLine(request.activity(), 200);
+    LeaseEntry& entry = *state.FindLease(request.lease());
     if (std::exchange(entry.last_heartbeat, request.sequence()) < request.sequence()) {
       task_to_log = entry.lease.task_id();
     }
@@ -194,6 +200,7 @@ void AddWorkerService(Services& services, rpc::Handlers& handlers) {
   handlers.AddQuick<v1::HeartbeatRequest>(std::bind_front(Heartbeat, std::ref(services)));
   handlers.AddQuick<v1::FinishJobRequest>(std::bind_front(FinishJob, std::ref(services)));
   Serve(services, handlers, BeginJob);
+  Serve(services, handlers, KeepConversation);
   Serve(services, handlers, FetchObjects);
   Serve(services, handlers, PushWork);
 }

@@ -3,13 +3,29 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/agent_kinds.h"
 #include "common/base/enums.h"
 #include "common/base/text.h"
+#include "coordinator/state/budgets.h"
 
 namespace platy {
 namespace {
 
 constexpr char kNoWorker[] = "a worker to join; start one with `platy worker`";
+
+// The rate limit that the run's agent of this name waits for, or "".
+std::string RateLimitOf(const State& state, const RunEntry& run, const std::string& agent_name) {
+  const v1::Agent* agent = FindAgent(run.settings(), agent_name);
+  const bool paused = agent != nullptr && state.rate_limits().IsPaused(agent->kind());
+  return paused ? state.rate_limits().Describe(agent->kind()) : "";
+}
+
+// Why a task that could start will not until a person acts, or "".
+std::string Standstill(const State& state, const TaskEntry& task) {
+  if (!task.startable() || task.owner() == nullptr) return "";
+  const std::string reason = state.StandstillOf(*task.owner(), task.spec().agent());
+  return reason.empty() || !task.record.has_work() ? reason : reason + "; its work is saved";
+}
 
 std::string QueuedReason(State& state, const TaskEntry& task) {
   if (!task.unmet.empty()) {
@@ -25,13 +41,29 @@ std::string QueuedReason(State& state, const TaskEntry& task) {
     return task.record.has_work() ? "has saved work; `platy run` goes on from there"
                                   : "is in no run; `platy run` starts it";
   }
+  if (std::string reason = Standstill(state, task); !reason.empty()) return reason;
+  if (const std::string limit = RateLimitOf(state, *task.owner(), task.spec().agent());
+      !limit.empty()) {
+    return "waits for " + limit;
+  }
   if (task.parked_behind != nullptr) {
     return absl::StrCat("waits for ", task.parked_behind->id(), ", whose surfaces overlap its own");
   }
   if (state.pool().Capacity(task.owner()->id(), v1::JOB_KIND_ATTEMPT) == 0) {
     return absl::StrCat("waits for ", kNoWorker);
   }
-  return "waits for a free worker";
+  return state.NextShare(*task.owner())
+             ? "waits for a free worker"
+             : "waits for the part of the run's budget that others have reserved";
+}
+
+std::string ActivityOf(const State& state, const TaskEntry& task, const LeaseEntry& entry) {
+  if (entry.stop_requested) return "saving its work";
+  const std::vector<const v1::Approval*> questions = state.QuestionsOf(task);
+  if (questions.empty()) return entry.activity;
+  const v1::Approval& first = *questions.front();
+  return absl::StrCat("waits for `platy approve ", first.id(), "` or `platy reject ", first.id(),
+                      "`: ", first.title());
 }
 
 std::string RunningReason(State& state, const TaskEntry& task) {
@@ -43,7 +75,7 @@ std::string RunningReason(State& state, const TaskEntry& task) {
     return absl::StrCat(where, ", which is not connected; the lease expires in ",
                         FormatMillis(entry.deadline_ms - state.ledger().now().steady_ms));
   }
-  return absl::StrCat(where, ": ", entry.stop_requested ? "saving its work" : entry.activity);
+  return absl::StrCat(where, ": ", ActivityOf(state, task, entry));
 }
 
 int Rank(const TaskEntry& task) {
@@ -69,6 +101,8 @@ std::string ReasonFor(State& state, const TaskEntry& task) {
     case v1::TASK_STATE_LANDED:
       return "has landed";
     case v1::TASK_STATE_FAILED:
+      if (task.record.failure().kind() == v1::FAILURE_KIND_REJECTED)
+        return task.record.failure().summary();
       return absl::StrCat(task.record.failure().summary(), " (after ",
                           Count(task.record.failures(), "attempt"), ")");
     case v1::TASK_STATE_CANCELLED:
@@ -94,7 +128,12 @@ v1::RunProgress ProgressOf(State& state, const RunEntry& run) {
   progress.set_merging(run.count[v1::TASK_STATE_MERGING]);
   progress.set_failed(run.count[v1::TASK_STATE_FAILED] + run.count[v1::TASK_STATE_CANCELLED]);
   progress.set_blocked(run.count[v1::TASK_STATE_HELD] + run.count[v1::TASK_STATE_BLOCKED]);
-  if (run.startable + progress.running() + progress.merging() == 0) {
+  if (run.record.has_usage()) *progress.mutable_usage() = run.record.usage();
+  for (const auto& [agent, ready] : run.ready) {
+    const std::string limit = ready.empty() ? "" : RateLimitOf(state, run, agent);
+    if (!limit.empty()) progress.set_waiting_for(limit);
+  }
+  if (run.startable - state.CountAtStandstill(run) + progress.running() + progress.merging() == 0) {
     progress.set_waiting_for("a person; `platy status` says for what");
   } else if (run.settings().workers() == 0 &&
              state.pool().Capacity(run.id(), v1::JOB_KIND_ATTEMPT) == 0) {
@@ -111,7 +150,11 @@ v1::RunProgress ProgressOf(State& state, const RunEntry& run) {
     job.set_attempt(task.record.attempts());
     job.set_worker(state.pool().NameOf(entry.lease.worker_id()));
     job.set_elapsed_ms(state.ledger().now().steady_ms - entry.granted_at_ms);
-    job.set_activity(entry.stop_requested ? "saving its work" : entry.activity);
+    job.set_activity(ActivityOf(state, task, entry));
+    if (const v1::Attempt* attempt = state.FindAttempt(token)) job.set_agent(attempt->agent());
+    if (entry.usage.ByteSizeLong() == 0) continue;
+    *job.mutable_usage() = entry.usage;
+    AddUsage(entry.usage, *progress.mutable_usage());
   }
   std::sort(progress.mutable_jobs()->begin(), progress.mutable_jobs()->end(),
             [](const v1::Activity& a, const v1::Activity& b) { return a.task_id() < b.task_id(); });
@@ -135,13 +178,14 @@ v1::RunReport ReportOn(State& state, const RunEntry& run) {
     const TaskEntry& task = Foremost(tasks);
     const bool failed =
         task.state() == v1::TASK_STATE_FAILED || task.state() == v1::TASK_STATE_CANCELLED;
+    const bool stuck = !Standstill(state, task).empty();
     const bool needs_person =
-        task.state() == v1::TASK_STATE_HELD || task.state() == v1::TASK_STATE_BLOCKED;
+        stuck || task.state() == v1::TASK_STATE_HELD || task.state() == v1::TASK_STATE_BLOCKED;
     v1::ItemReason& entry = *(failed                  ? report.add_failed()
                               : ended || needs_person ? report.add_blocked()
                                                       : report.add_pending());
     entry.set_item_id(item_id);
-    if (ended && (task.in_flight() || task.startable())) {
+    if (ended && !stuck && (task.in_flight() || task.startable())) {
       entry.set_reason(absl::StrCat("the run stopped (", run.record.stop_reason(), ")",
                                     task.record.has_work() ? "; its work is saved" : "",
                                     "; `platy run` goes on from there"));

@@ -91,8 +91,12 @@ void MergeQueue::Built(int64_t build_id, const BuildResult& result) {
     case BuildResult::kDeferred:
       if (!chain_.empty()) entry.deferred_behind = chain_.back()->task->id();
       break;
+    case BuildResult::kUnchanged:
     case BuildResult::kAlreadyLanded:
       Close(entry, v1::LANDING_STATE_WITHDRAWN);
+      graph_.Edit(task, [&](v1::Task& record) {
+        record.set_unchanged(result.kind == BuildResult::kUnchanged);
+      });
       graph_.Land(task, "");
       break;
     case BuildResult::kBlocked:
@@ -156,6 +160,7 @@ void MergeQueue::Verified(const std::string& lease, const v1::Failure& failure) 
 
 void MergeQueue::Advance() {
   JudgeFirst();
+  AskForReviews();
   StartMove();
   StartBuild();
   StartVerifications();
@@ -170,6 +175,10 @@ std::optional<int64_t> MergeQueue::NextDeadline() const {
 
 bool MergeQueue::IsMoving(const std::string& task_id) const {
   return Has(task_id) && entries_.at(task_id).landing.state() == v1::LANDING_STATE_MOVING;
+}
+
+bool MergeQueue::AwaitsReview(const std::string& task_id) const {
+  return Has(task_id) && entries_.at(task_id).landing.obstacle() == v1::OBSTACLE_REVIEW;
 }
 
 bool MergeQueue::IsMovingFor(const RunEntry& run) const {
@@ -277,13 +286,35 @@ void MergeQueue::CancelCheck(Check& check) {
   check = {};
 }
 
-void MergeQueue::StartMove() {
-  if (moving_ > 0) return;
+size_t MergeQueue::CountPassed() const {
+  size_t passed = 0;
   for (size_t i = 0; i < chain_.size(); ++i) {
     const Verdict verdict = chain_[i]->check.verdict;
     if (verdict == Verdict::kRunning || verdict == Verdict::kFailed) break;
-    if (verdict == Verdict::kPassed) moving_ = i + 1;
+    if (verdict == Verdict::kPassed) passed = i + 1;
   }
+  return passed;
+}
+
+// Only work that has passed is shown to a person. Once approved, it is built and verified again.
+void MergeQueue::AskForReviews() {
+  if (moving_ > 0 || chain_.empty() || !chain_.front()->task->owner()->settings().review()) return;
+  const auto passed = static_cast<std::ptrdiff_t>(CountPassed());
+  for (Entry* entry : std::vector(chain_.begin(), chain_.begin() + passed)) {
+    TaskEntry& task = *entry->task;
+    const std::string& commit = entry->landing.work().commit();
+    if (task.record.approved_commit() == commit) continue;
+    Block(*entry, v1::OBSTACLE_REVIEW,
+          absl::StrCat("waits for a review: see `platy diff ", task.id(), "`, then `platy approve ",
+                       task.id(), "` or `platy reject ", task.id(), " REASON`"));
+    graph_.Ask(task, kReviewScope, absl::StrCat("asks to land ", commit.substr(0, 10)),
+               task.spec().title(), commit);
+  }
+}
+
+void MergeQueue::StartMove() {
+  if (moving_ > 0) return;
+  moving_ = CountPassed();
   if (moving_ == 0) return;
   MoveBranch move;
   for (size_t i = 0; i < moving_; ++i) {
@@ -322,7 +353,7 @@ void MergeQueue::Probe() {
   if (blocked_.empty() || ledger_.now().steady_ms < probe_at_ms_) return;
   probe_at_ms_ = ledger_.now().steady_ms + kProbeIntervalMs;
   for (const auto& [ticket, entry] : blocked_) {
-    if (!IsWanted(*entry->task)) continue;
+    if (!IsWanted(*entry->task) || entry->landing.obstacle() == v1::OBSTACLE_REVIEW) continue;
     ledger_.Emit(ProbeLanding{entry->landing});
   }
 }

@@ -28,6 +28,8 @@ struct BuildResult {
     kDeferred,
     // The branch has closed the item, or landed the task, already.
     kAlreadyLanded,
+    // It changes nothing, which its task may do.
+    kUnchanged,
     // Something else is at fault: see `note`.
     kBlocked,
   };
@@ -78,6 +80,7 @@ class MergeQueue {
   bool Has(const std::string& task_id) const { return entries_.count(task_id) != 0; }
   // Too late to withdraw: the intent to move the branch is recorded.
   bool IsMoving(const std::string& task_id) const;
+  bool AwaitsReview(const std::string& task_id) const;
   bool IsMovingFor(const RunEntry& run) const;
   // The commit that a verification's lease is for.
   std::optional<std::string> CommitUnder(const std::string& lease) const;
@@ -108,6 +111,9 @@ class MergeQueue {
   std::optional<size_t> NextToVerify(int free_verifiers) const;
   void StartCheck(Check& check, const Entry& entry);
   void CancelCheck(Check& check);
+  // How many entries at the front of the chain are vouched for.
+  size_t CountPassed() const;
+  void AskForReviews();
   void StartMove();
   void JudgeFirst();
   void Probe();

@@ -1,5 +1,6 @@
 // Restoring the state, the passing of time, and what people ask for. Runs are in state_runs.cc,
-// workers and their jobs in state_jobs.cc.
+// workers and their jobs in state_jobs.cc, the choice and cost of attempts in
+// state_attempts.cc, and talk with agents in state_steering.cc.
 #include "coordinator/state/state.h"
 
 #include <algorithm>
@@ -63,7 +64,7 @@ absl::Status State::Load(std::vector<Row> rows) {
     pool_.Restore(attempt.lease());
     const TaskEntry& task = *graph_.Find(attempt.task_id());
     const bool wanted = task.handed_out() || (task.owner() != nullptr && task.owner()->running());
-    if (task.record.cancelling() || !wanted) {
+    if (task.record.cancelling() || task.record.interrupted() || !wanted) {
       pool_.RequestStop(attempt.lease().token());
     }
   }
@@ -104,13 +105,7 @@ void State::Settle() {
   // An ended run hands its tasks to the next, which may then have work.
   for (bool again = true; again;) {
     for (auto& [branch, queue] : queues_) queue.Advance();
-    for (const auto& run : active_runs_) {
-      while (run->running() && pool_.HasFreeSlot(run->id(), v1::JOB_KIND_ATTEMPT)) {
-        TaskEntry* task = graph_.Next(*run);
-        if (task == nullptr) break;
-        StartAttempt(*run, *task);
-      }
-    }
+    for (const auto& run : active_runs_) StartAttempts(*run);
     const auto over = std::find_if(active_runs_.begin(), active_runs_.end(),
                                    [&](const auto& run) { return IsOver(*run); });
     again = over != active_runs_.end();
@@ -123,6 +118,7 @@ std::optional<int64_t> State::NextDeadline() const {
   const auto consider = [&](std::optional<int64_t> deadline) {
     if (deadline && (!next || *deadline < *next)) next = deadline;
   };
+  consider(rate_limits_.NextDeadline());
   for (const auto& [branch, queue] : queues_) consider(queue.NextDeadline());
   for (const auto& run : active_runs_) {
     if (run->running() && IsAbandoned(*run)) consider(run->abandon_at_ms);
@@ -135,7 +131,7 @@ absl::Status State::Retry(const std::string& id, bool fresh) {
   const v1::TaskState state = tasks.front()->state();
   std::erase_if(tasks, [&](const TaskEntry* task) {
     return task->state() != v1::TASK_STATE_FAILED && task->state() != v1::TASK_STATE_CANCELLED &&
-           task->state() != v1::TASK_STATE_BLOCKED &&
+           task->state() != v1::TASK_STATE_BLOCKED && task->record.pause() != v1::PAUSE_BUDGET &&
            !(fresh && task->state() == v1::TASK_STATE_QUEUED);
   });
   if (tasks.empty()) {
@@ -144,14 +140,20 @@ absl::Status State::Retry(const std::string& id, bool fresh) {
   }
   for (TaskEntry* task : tasks) {
     if (MergeQueue* queue = QueueOf(task->id())) queue->Withdraw(task->id());
+    if (RunEntry* run = task->owner(); run != nullptr && !run->record.signed_out().empty()) {
+      run->record.clear_signed_out();
+      ledger_.Put(run->record);
+    }
     graph_.Edit(*task, [&](v1::Task& record) {
       record.set_state(v1::TASK_STATE_QUEUED);
       record.set_failures(0);
+      record.clear_usage();
       record.clear_reason();
       if (!fresh) return;
       record.clear_work();
       record.clear_failure();
       record.clear_lease();
+      record.clear_has_conversation();
     });
     graph_.Log("task_requeued", *task, fresh ? "queued again, from scratch" : "queued again");
   }
@@ -183,12 +185,6 @@ absl::Status State::Cancel(const std::string& id) {
     graph_.Log("task_cancelled", *task, "cancelled");
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<const v1::Approval*> State::Respond(const std::string& approval_id, bool approve,
-                                                   const std::string& responder,
-                                                   const std::string& reason) {
-  return records_.Answer(approval_id, approve, responder, reason);
 }
 
 MergeQueue& State::queue(const std::string& branch) {

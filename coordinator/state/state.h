@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "coordinator/state/ledger.h"
 #include "coordinator/state/merge_queue.h"
+#include "coordinator/state/rate_limits.h"
 #include "coordinator/state/receipts.h"
 #include "coordinator/state/task_graph.h"
 #include "coordinator/state/worker_pool.h"
@@ -24,10 +25,22 @@ namespace platy {
 struct JobOrder {
   v1::JobKind kind = v1::JOB_KIND_UNSPECIFIED;
   v1::Task task;
+  // Its agent is the task's.
   v1::RunSettings settings;
   v1::Identity author;
   // The commit to verify.
   std::string commit;
+  // For an attempt: what it may spend, and the tasks that it depends on and that left an answer.
+  v1::Budget allowance;
+  std::vector<v1::Task> dependencies;
+};
+
+// What became of guidance. It is always kept for the briefs of later attempts.
+struct Said {
+  enum Reach { kOnItsWay, kInNextBrief, kOutOfReach };
+  Reach reach = kInNextBrief;
+  // The same, for a person.
+  std::string summary;
 };
 
 // Every command goes between Begin and Settle. One that fails changes nothing, unless it says so.
@@ -53,6 +66,15 @@ class State {
   // `id` names an item or a task.
   absl::Status Retry(const std::string& id, bool fresh);
   absl::Status Cancel(const std::string& id);
+  // Pauses the tasks that are running or yet to start. Running ones first save their work.
+  absl::Status Interrupt(const std::string& id);
+  // Ends that pause. For a task that waits for a budget or a sign-in, its run tries again, with
+  // the budgets of `fresh_settings` if they are given.
+  absl::Status Resume(const std::string& id, const v1::RunSettings* fresh_settings = nullptr);
+  // To the running tasks, or if there are none, to all that have not landed.
+  absl::StatusOr<Said> Say(const std::string& id, const std::string& text);
+  // The approvals that the task waits for, oldest first.
+  std::vector<const v1::Approval*> QuestionsOf(const TaskEntry& task) const;
   // Answers a pending approval of any scope, and acts on the answer.
   absl::StatusOr<const v1::Approval*> Respond(const std::string& approval_id, bool approve,
                                               const std::string& responder,
@@ -76,6 +98,8 @@ class State {
   absl::StatusOr<JobOrder> BeginJob(const std::string& token);
   // Returns the renewed lease.
   absl::StatusOr<LeaseEntry*> Heartbeat(const std::string& token);
+  // The same, taking the heartbeat's news, all but its log, and answering it.
+  absl::Status Converse(const v1::HeartbeatRequest& heartbeat, v1::HeartbeatResponse& response);
   // Under a lapsed lease it fails, but if nobody has had the task since, the work becomes the next
   // attempt's starting point.
   absl::Status FinishJob(const v1::FinishJobRequest& result);
@@ -89,6 +113,17 @@ class State {
   const Decisions& decisions() const { return records_.decisions(); }
   TaskGraph& graph() { return graph_; }
   const WorkerPool& pool() const { return pool_; }
+  const RateLimits& rate_limits() const { return rate_limits_; }
+  // Both are null unless the lease is live.
+  LeaseEntry* FindLease(const std::string& token) { return pool_.Find(token); }
+  const v1::Attempt* FindAttempt(const std::string& token) const;
+
+  // Why the run starts no task that names this agent until a person acts, or "".
+  std::string StandstillOf(const RunEntry& run, const std::string& agent_name) const;
+  // How many of its startable tasks that holds for.
+  int CountAtStandstill(const RunEntry& run) const;
+  // What it could reserve for one more attempt. Nothing if it has to wait.
+  std::optional<v1::Budget> NextShare(const RunEntry& run) const;
 
   // Oldest first.
   const std::vector<std::unique_ptr<RunEntry>>& active_runs() const { return active_runs_; }
@@ -110,12 +145,25 @@ class State {
   void EndRun(RunEntry& run);
 
   absl::StatusOr<std::vector<TaskEntry*>> TasksNamed(const std::string& id);
-  void StartAttempt(RunEntry& run, TaskEntry& task);
+  void AskToStart(TaskEntry& task);
+  void AnswerStart(TaskEntry& task, bool approved, const std::string& reason);
+  void AnswerReview(TaskEntry& task, const v1::Approval& review);
+  void RelayRequests(TaskEntry& task, const v1::HeartbeatRequest& heartbeat,
+                     v1::HeartbeatResponse& response);
+
+  void StartAttempts(RunEntry& run);
+  // Pauses the task instead if it cannot have its agent, or has spent its budget.
+  void StartAttempt(RunEntry& run, TaskEntry& task, const v1::Budget& share);
   void BeginAttempt(TaskEntry& task, const v1::Lease& lease, const std::string& run_id,
-                    const std::string& agent);
+                    const std::string& agent, const v1::Budget& allowance = {});
   // Puts the work of a merging task in its owner's merge queue.
-  void Submit(TaskEntry& task, const std::string& landing_id, const v1::Work& work);
+  void Submit(TaskEntry& task, const std::string& landing_id, const v1::Work& work,
+              const std::string& note = "");
   void EndAttempt(const v1::FinishJobRequest& result);
+  // Counts what the attempt used against its run, and learns from it how its agent is doing.
+  void Account(v1::Attempt& attempt);
+  // For an attempt that was not cancelled, and whose work goes no further.
+  void TakeSetback(TaskEntry& task, const v1::Attempt& attempt);
   void EndJob(const v1::FinishJobRequest& result);
   void LoseLease(const std::string& token, const std::string& why);
 
@@ -124,6 +172,7 @@ class State {
   Records records_{ledger_};
   TaskGraph graph_{ledger_, records_};
   WorkerPool pool_{ledger_};
+  RateLimits rate_limits_{ledger_};
   std::map<std::string, MergeQueue> queues_;
   // Live ones, by lease.
   std::map<std::string, v1::Attempt> attempts_;

@@ -47,7 +47,8 @@ absl::StatusOr<std::string> State::StartRun(v1::Run run, const std::vector<ItemW
       MergeQueue* current = QueueOf(task->id());
       if (current == nullptr || current->IsMoving(task->id())) continue;
       if (current == &queue(branch)) {
-        current->Unblock(task->id());
+        if (!run.settings().review() || !current->AwaitsReview(task->id()))
+          current->Unblock(task->id());
       } else {
         current->Withdraw(task->id());
         graph_.SetState(*task, v1::TASK_STATE_QUEUED);
@@ -151,9 +152,11 @@ bool State::IsOver(const RunEntry& run) {
            std::none_of(attempts_.begin(), attempts_.end(),
                         [&](const auto& pair) { return pair.second.run_id() == run.id(); });
   }
+  const int stuck = CountAtStandstill(run);
   const int moving =
-      run.startable + run.count[v1::TASK_STATE_RUNNING] + run.count[v1::TASK_STATE_MERGING];
-  const int for_a_person = run.count[v1::TASK_STATE_HELD] + run.count[v1::TASK_STATE_BLOCKED];
+      run.startable - stuck + run.count[v1::TASK_STATE_RUNNING] + run.count[v1::TASK_STATE_MERGING];
+  const int for_a_person =
+      stuck + run.count[v1::TASK_STATE_HELD] + run.count[v1::TASK_STATE_BLOCKED];
   return moving == 0 && !(run.record.wait() && for_a_person > 0);
 }
 

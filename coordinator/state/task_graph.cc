@@ -9,8 +9,24 @@
 namespace platy {
 namespace {
 
-bool AwaitsStart(const TaskEntry& task) {
-  return task.state() == v1::TASK_STATE_QUEUED || task.state() == v1::TASK_STATE_HELD;
+void FollowPause(v1::Task& task) {
+  const v1::TaskState state = task.state();
+  if (state == v1::TASK_STATE_HELD) return;
+  task.clear_pause();
+  if (state != v1::TASK_STATE_QUEUED && state != v1::TASK_STATE_RUNNING) task.clear_interrupted();
+  if (state != v1::TASK_STATE_QUEUED || !task.interrupted()) return;
+  task.set_state(v1::TASK_STATE_HELD);
+  task.set_pause(v1::PAUSE_INTERRUPTED);
+  task.set_reason(absl::StrCat("was interrupted", task.has_work() ? ", and its work is saved" : "",
+                               "; `platy resume ", task.spec().id(), "` lets it go on"));
+}
+
+// Less what only orders the task.
+std::string ContentOf(v1::TaskSpec spec) {
+  spec.clear_priority();
+  spec.clear_critical_path();
+  spec.clear_depends_on();
+  return spec.SerializeAsString();
 }
 
 // Work that waits in a merge queue with no run may never land, so it holds nobody up.
@@ -57,7 +73,7 @@ void TaskGraph::Rejoin(RunEntry& run) {
     for (TaskEntry* task : TasksOf(item_id)) {
       Join(run, *task);
       Link(*task);
-      landed_here |= !task->record.landed_commit().empty();
+      landed_here |= !task->record.landed_commit().empty() || task->record.unchanged();
     }
     if (landed_here && IsClosed(item_id)) run.landed_items.push_back(item_id);
   }
@@ -104,12 +120,16 @@ void TaskGraph::AdoptItem(RunEntry& run, const ItemWork& item, bool renew) {
     }
 
     v1::Task wanted = task->record;
-    if (spec != specs.end()) *wanted.mutable_spec() = *spec->second;
+    const bool same = is_new || spec == specs.end() || Respecify(wanted, *spec->second);
     if (renewed) {
       wanted.set_failures(0);
       wanted.set_max_attempts(run.settings().max_attempts());
     }
-    if (!task->busy() && (renewed || AwaitsStart(*task))) {
+    // A new run takes another look at a pause, but an open question stays open.
+    const bool stays_paused = wanted.pause() != v1::PAUSE_UNSPECIFIED && !held && same &&
+                              (!renewed || wanted.pause() == v1::PAUSE_APPROVAL);
+    if (!task->busy() && !stays_paused && (renewed || task->awaits_start())) {
+      wanted.clear_pause();
       wanted.set_state(held ? v1::TASK_STATE_HELD : v1::TASK_STATE_QUEUED);
       wanted.set_reason(item.hold);
     }
@@ -119,6 +139,21 @@ void TaskGraph::AdoptItem(RunEntry& run, const ItemWork& item, bool renew) {
     Edit(*task, [&](v1::Task& record) { record = std::move(wanted); });
     if (newly_held) Log("task_held", *task, item.hold);
   }
+}
+
+bool TaskGraph::Respecify(v1::Task& task, const v1::TaskSpec& spec) const {
+  v1::TaskSpec old = std::exchange(*task.mutable_spec(), spec);
+  // The backlog lists only open dependencies, but the brief also tells of those that have landed.
+  for (const std::string& id : old.depends_on()) {
+    if (std::count(spec.depends_on().begin(), spec.depends_on().end(), id) == 0 &&
+        !TasksOf(id).empty() && IsClosed(id)) {
+      task.mutable_spec()->add_depends_on(id);
+    }
+  }
+  if (!task.approved() && task.pause() == v1::PAUSE_UNSPECIFIED) return true;
+  const bool same = ContentOf(std::move(old)) == ContentOf(spec);
+  if (!same) task.clear_approved();
+  return same;
 }
 
 void TaskGraph::Enrol(const ItemWork& item) {
@@ -155,9 +190,14 @@ void TaskGraph::Leave(RunEntry& run) {
   }
 }
 
-TaskEntry* TaskGraph::Next(RunEntry& run) {
-  while (!run.ready.empty()) {
-    TaskEntry* task = *run.ready.begin();
+TaskEntry* TaskGraph::Next(RunEntry& run, absl::FunctionRef<bool(const std::string&)> is_usable) {
+  while (true) {
+    TaskEntry* task = nullptr;
+    for (const auto& [agent, ready] : run.ready) {
+      if (ready.empty() || !is_usable(agent)) continue;
+      if (task == nullptr || ByUrgency()(*ready.begin(), task)) task = *ready.begin();
+    }
+    if (task == nullptr) return nullptr;
     if (!run.settings().serialize_overlap() || task->spec().surfaces().empty()) return task;
     const auto rival =
         std::find_if(holding_surfaces_.begin(), holding_surfaces_.end(), [&](TaskEntry* other) {
@@ -165,19 +205,26 @@ TaskEntry* TaskGraph::Next(RunEntry& run) {
                          run.settings().shared_surfaces());
         });
     if (rival == holding_surfaces_.end()) return task;
-    run.ready.erase(task);
+    run.ready[task->spec().agent()].erase(task);
     task->parked_behind = *rival;
     (*rival)->parked.push_back(task);
   }
-  return nullptr;
 }
 
 void TaskGraph::Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change) {
   Reindex(task, [&] {
+    const std::pair before(task.state(), task.record.pause());
     change(task.record);
+    FollowPause(task.record);
+    if (before != std::pair(task.state(), task.record.pause())) LapseQuestions(task.record);
     if (task.handed_out()) FollowHolder(task.record);
   });
   ledger_.Put(task.record);
+}
+
+void TaskGraph::LapseQuestions(v1::Task& task) {
+  for (const std::string& id : task.approval_ids()) records_.Lapse(id);
+  task.clear_approval_ids();
 }
 
 // A handed-out task goes back to its holder, not to an agent, until it lands or is cancelled.
@@ -204,15 +251,41 @@ void TaskGraph::SetState(TaskEntry& task, v1::TaskState state, const std::string
   });
 }
 
-void TaskGraph::Fail(TaskEntry& task, const v1::Failure& failure) {
+void TaskGraph::Pause(TaskEntry& task, v1::Pause pause, const std::string& reason) {
+  Edit(task, [&](v1::Task& record) {
+    record.set_state(v1::TASK_STATE_HELD);
+    record.set_pause(pause);
+    record.set_reason(reason);
+  });
+  Log("task_held", task, reason);
+}
+
+std::string TaskGraph::Ask(TaskEntry& task, const char* scope, const std::string& title,
+                           const std::string& summary, const std::string& digest) {
+  v1::Approval question;
+  question.set_scope(scope);
+  question.set_title(absl::StrCat(task.id(), " ", title));
+  question.set_summary(summary);
+  question.set_requested_by(task.id());
+  v1::Approval::Subject& subject = *question.add_subjects();
+  subject.set_item_id(task.spec().item_id());
+  subject.set_task_id(task.id());
+  subject.set_digest(digest);
+  std::string id = records_.Ask(std::move(question)).id();
+  Edit(task, [&](v1::Task& record) { record.add_approval_ids(id); });
+  return id;
+}
+
+void TaskGraph::Fail(TaskEntry& task, const v1::Failure& failure, const std::string& note) {
   const bool spent = task.record.failures() + 1 >= task.record.max_attempts() ||
-                     failure.kind() == v1::FAILURE_KIND_AGENT_UNUSABLE;
+                     failure.kind() == v1::FAILURE_KIND_AGENT_UNUSABLE ||
+                     failure.kind() == v1::FAILURE_KIND_SIGN_IN;
   Edit(task, [&](v1::Task& record) {
     *record.mutable_failure() = failure;
     record.set_failures(record.failures() + 1);
     record.set_state(spent ? v1::TASK_STATE_FAILED : v1::TASK_STATE_QUEUED);
   });
-  Log(spent ? "task_failed" : "task_retrying", task, failure.summary());
+  Log(spent ? "task_failed" : "task_retrying", task, failure.summary() + note);
 }
 
 void TaskGraph::Land(TaskEntry& task, const std::string& commit) {
@@ -222,15 +295,20 @@ void TaskGraph::Land(TaskEntry& task, const std::string& commit) {
     record.clear_reason();
     record.clear_failure();
     record.clear_work();
+    record.clear_guidance();
+    record.clear_has_conversation();
+    if (!commit.empty()) record.clear_unchanged();
   });
   Log("task_landed", task,
-      commit.empty() ? "already closed on the branch"
-                     : absl::StrCat("landed as ", commit.substr(0, 10), ": ", task.spec().title()));
+      task.record.unchanged() ? "finished with no change"
+      : commit.empty()
+          ? "already closed on the branch"
+          : absl::StrCat("landed as ", commit.substr(0, 10), ": ", task.spec().title()));
   Release(task.id());
   const std::string& item_id = task.spec().item_id();
   if (!IsClosed(item_id)) return;
   Release(item_id);
-  if (commit.empty()) return;
+  if (commit.empty() && !task.record.unchanged()) return;
   for (RunEntry* run : task.runs) run->landed_items.push_back(item_id);
 }
 
@@ -252,6 +330,7 @@ TaskEntry& TaskGraph::Insert(v1::Task task) {
 
 void TaskGraph::Forget(TaskEntry& task) {
   Index(task, -1);
+  LapseQuestions(task.record);
   ledger_.Put(task.record, /*live=*/false);
   const auto siblings = tasks_of_item_.find(task.spec().item_id());
   std::erase(siblings->second, &task);
@@ -285,7 +364,7 @@ void TaskGraph::Release(const std::string& dependency) {
 void TaskGraph::Unpark(TaskEntry& task) {
   for (TaskEntry* parked : std::exchange(task.parked, {})) {
     parked->parked_behind = nullptr;
-    parked->owner()->ready.insert(parked);
+    parked->owner()->ready[parked->spec().agent()].insert(parked);
   }
 }
 
@@ -307,7 +386,10 @@ void TaskGraph::Index(TaskEntry& task, int sign) {
     run->count[task.state()] += sign;
     if (task.startable()) run->startable += sign;
   }
-  if (task.startable() && task.owner() != nullptr) update(task.owner()->ready);
+  if (RunEntry* owner = task.owner(); owner != nullptr && task.startable()) {
+    const bool must_ask = task.spec().requires_approval() && !task.record.approved();
+    update(must_ask ? owner->unapproved : owner->ready[task.spec().agent()]);
+  }
   if (HoldsSurfaces(task)) update(holding_surfaces_);
 }
 

@@ -16,6 +16,11 @@
 
 namespace platy {
 
+// The scopes of the approvals that tasks wait for: to call a tool, to start and to land.
+inline constexpr char kToolScope[] = "tool";
+inline constexpr char kTaskScope[] = "task";
+inline constexpr char kReviewScope[] = "review";
+
 struct TaskEntry;
 
 // Priority first, then the longer critical path, then the lower id.
@@ -28,8 +33,10 @@ struct RunEntry {
   v1::Run record;
 
   // Kept up to date by TaskGraph:
-  // The tasks that this run owns and could start, less those parked behind an overlapping one.
-  std::set<TaskEntry*, ByUrgency> ready;
+  // The tasks that this run owns and could start, less those parked behind an overlapping one, by
+  // the agent that they name; and apart from them, those that must be approved first.
+  std::map<std::string, std::set<TaskEntry*, ByUrgency>> ready;
+  std::set<TaskEntry*, ByUrgency> unapproved;
   // Of all its tasks, those that it shares with an older run included.
   std::array<int, v1::TaskState_ARRAYSIZE> count{};
   int startable = 0;
@@ -54,12 +61,17 @@ struct TaskEntry {
   // The task in flight whose surfaces keep this one waiting, and those that wait for this one.
   TaskEntry* parked_behind = nullptr;
   std::vector<TaskEntry*> parked;
+  // How many pieces of its guidance an agent is known to have been given.
+  int guidance_passed = 0;
 
   const v1::TaskSpec& spec() const { return record.spec(); }
   const std::string& id() const { return spec().id(); }
   v1::TaskState state() const { return record.state(); }
   RunEntry* owner() const { return runs.empty() ? nullptr : runs.front(); }
   bool startable() const { return state() == v1::TASK_STATE_QUEUED && unmet.empty(); }
+  bool awaits_start() const {
+    return state() == v1::TASK_STATE_QUEUED || state() == v1::TASK_STATE_HELD;
+  }
   bool in_flight() const {
     return state() == v1::TASK_STATE_RUNNING || state() == v1::TASK_STATE_MERGING;
   }
@@ -101,17 +113,26 @@ class TaskGraph {
   // Takes the run off its tasks, and forgets the closed items that no other run has.
   void Leave(RunEntry& run);
 
-  // The most urgent task that the run can start now, or null.
-  TaskEntry* Next(RunEntry& run);
+  // The most urgent task that the run can start now, or null. `is_usable` is asked about the
+  // agents that tasks name.
+  TaskEntry* Next(
+      RunEntry& run, absl::FunctionRef<bool(const std::string&)> is_usable =
+                         [](const std::string&) { return true; });
 
   // Every change to a task's record goes through here, which keeps the indexes and the store true.
   void Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change);
   void SetState(TaskEntry& task, v1::TaskState state, const std::string& reason = "");
 
-  // Spends an attempt, and queues the task again if it has another.
-  void Fail(TaskEntry& task, const v1::Failure& failure);
+  void Pause(TaskEntry& task, v1::Pause pause, const std::string& reason);
+  // Puts a question that lapses when the task's state or pause changes. Returns its id.
+  std::string Ask(TaskEntry& task, const char* scope, const std::string& title,
+                  const std::string& summary, const std::string& digest);
 
-  // `commit` is empty if the task was closed by somebody else.
+  // Spends an attempt, and queues the task again if it has another. `note` ends the event's
+  // summary.
+  void Fail(TaskEntry& task, const v1::Failure& failure, const std::string& note = "");
+
+  // `commit` is empty if the task was closed by somebody else, or its record says `unchanged`.
   void Land(TaskEntry& task, const std::string& commit);
 
   void Log(const char* type, const TaskEntry& task, std::string summary);
@@ -122,6 +143,9 @@ class TaskGraph {
   void AdoptItem(RunEntry& run, const ItemWork& item, bool renew);
   void Join(RunEntry& run, TaskEntry& task);
   void FollowHolder(v1::Task& task);
+  void LapseQuestions(v1::Task& task);
+  // Gives `task` the spec, and says whether what its agent is asked to do is still the same.
+  bool Respecify(v1::Task& task, const v1::TaskSpec& spec) const;
   void Link(TaskEntry& task);
   void Release(const std::string& dependency);
   void Unpark(TaskEntry& task);

@@ -23,6 +23,9 @@ struct LeaseEntry {
   bool stop_requested = false;
   std::string activity = "starting";
   int64_t last_heartbeat = 0;
+  // Of an attempt: what its agent has used so far, and whether that takes guidance now.
+  v1::Usage usage;
+  bool listens = false;
 };
 
 class WorkerPool {

@@ -15,6 +15,7 @@ class Simulation {
   explicit Simulation(int seed) : random_(seed) {
     world_.settings.set_verifiers(1 + Below(4));
     world_.settings.set_max_attempts(1 + Below(3));
+    world_.settings.set_review(Below(4) == 0);
     for (int i = 0, count = 2 + Below(12); i < count; ++i) {
       const std::string id = absl::StrFormat("A-%03d", i);
       std::vector<std::string> after, surfaces;
@@ -23,6 +24,7 @@ class Simulation {
       if (Below(6) == 0) bad_.insert(id);
       if (i > 0 && Below(6) == 0) conflicts_with_[id] = AnyItem();
       items_.push_back(Work(id, after, surfaces));
+      items_.back().tasks[0].set_requires_approval(Below(8) == 0);
     }
     world_.passes = [this](const World::Items& items) {
       return std::none_of(items.begin(), items.end(),
@@ -38,14 +40,24 @@ class Simulation {
     for (int step = 0; step < kSteps; ++step) Step();
     for (const std::string& id : world_.closed()) EXPECT_EQ(bad_.count(id), 0) << id;
 
-    // Without faults, every run ends; and with the work mended, one more closes everything.
+    // Without faults, every run ends; and with the work mended and approved, everything closes.
     world_.crash_after_next_move = false;
     Finish();
     bad_.clear();
     conflicts_with_.clear();
-    StartRun();
-    Finish();
+    for (size_t round = 0; round <= 2 * items_.size() && world_.closed().size() < items_.size();
+         ++round) {
+      for (const ItemWork& item : items_) {
+        world_.Do([&](State& state) { state.Resume(item.item_id).IgnoreError(); });
+        Answer(item.item_id, /*approve=*/true);
+      }
+      StartRun();
+      Finish();
+    }
     EXPECT_THAT(world_.closed(), SizeIs(items_.size()));
+    for (const v1::Approval& approval : world_.state().records().approvals().all()) {
+      EXPECT_NE(approval.status(), v1::APPROVAL_STATUS_PENDING);
+    }
   }
 
  private:
@@ -61,6 +73,16 @@ class Simulation {
     run_ = world_.StartRun(open);
   }
 
+  void Answer(const std::string& item_id, bool approve) {
+    world_.Do([&](State& state) {
+      for (const TaskEntry* task : state.graph().TasksOf(item_id)) {
+        for (const v1::Approval* question : state.QuestionsOf(*task)) {
+          Must(state.Respond(question->id(), approve, "test", ""));
+        }
+      }
+    });
+  }
+
   void Finish() {
     Attend();
     world_.RunToEnd();
@@ -71,7 +93,7 @@ class Simulation {
   void Step() {
     const auto& jobs = world_.jobs();
     const std::string job = jobs.empty() ? "" : std::next(jobs.begin(), Below(jobs.size()))->first;
-    const int roll = Below(100);
+    const int roll = Below(110);
     if (roll < 35) {
       world_.StepGit();
     } else if (roll < 70) {
@@ -95,8 +117,14 @@ class Simulation {
       world_.crash_after_next_move = true;
     } else if (roll < 98) {
       world_.Do([&](State& state) { state.StopRun(run_, "at random"); });
-    } else {
+    } else if (roll < 100) {
       StartRun();
+    } else if (roll < 106) {
+      Answer(AnyItem(), Below(3) != 0);
+    } else if (roll < 108) {
+      world_.Do([&](State& state) { state.Interrupt(AnyItem()).IgnoreError(); });
+    } else {
+      world_.Do([&](State& state) { state.Resume(AnyItem()).IgnoreError(); });
     }
   }
 

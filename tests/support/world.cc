@@ -103,9 +103,9 @@ std::string World::LeaseOf(const std::string& item_id, v1::JobKind kind) const {
   throw std::runtime_error(item_id + " has no such job");
 }
 
-absl::Status World::Finish(const std::string& lease, v1::FailureKind failure) {
+absl::Status World::Finish(const std::string& lease, v1::FailureKind failure,
+                           v1::FinishJobRequest result) {
   const v1::Lease job = jobs_.extract(lease).mapped();
-  v1::FinishJobRequest result;
   result.set_lease(lease);
   result.set_task_id(job.task_id());
   if (failure != v1::FAILURE_KIND_UNSPECIFIED) result.mutable_failure()->set_kind(failure);

@@ -39,8 +39,9 @@ class World {
   // The items, sorted, that have a job of this kind.
   std::vector<std::string> Busy(v1::JobKind kind) const;
   std::string LeaseOf(const std::string& item_id, v1::JobKind kind) const;
-  // With work, if it is an attempt's.
-  absl::Status Finish(const std::string& lease, v1::FailureKind failure = {});
+  // With work, if it is an attempt's. `result` has whatever else it reports.
+  absl::Status Finish(const std::string& lease, v1::FailureKind failure = {},
+                      v1::FinishJobRequest result = {});
   // Submits an attempt, or judges a verification by `passes`.
   void Complete(const std::string& lease);
   // Each of these also does the work in git that follows.

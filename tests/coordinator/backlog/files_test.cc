@@ -128,9 +128,9 @@ TEST(ConfigTest, NamesEachProblemUnderRunWithItsLine) {
       {"run:\n\n  timeout: 60", ":3: run.timeout must be a time"},
       {"run:\n  scope: strict", ":2: run.scope must be enforce or warn"},
       {"run:\n  verify:\n  - echo a: b", ":3: run.verify must be a list of text; quote"},
-      {"run:\n  budget_usd: 20", ":2: run.budget_usd is not supported by this version"},
+      {"run:\n  budget_usd: lots", ":2: run.budget_usd must be a number of dollars above 0"},
       {"run:\n  agents:\n    mine: {model: x, command: y}",
-       ":3: run.agents.mine.model needs `kind: claude`"},
+       ":3: run.agents.mine.model needs a kind"},
       {"rnu:\n  workers: 2", ":1: rnu is not a known key; did you mean \"run\"?"},
   };
   for (const auto& [text, problem] : cases) {

@@ -1,0 +1,58 @@
+#include "coordinator/state/rate_limits.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "common/base/agent_kinds.h"
+
+namespace platy {
+namespace {
+
+constexpr int64_t kSecondMs = 1000;
+constexpr int64_t kFirstGuessMs = 10 * kSecondMs;
+constexpr int64_t kLongestGuessMs = kSecondMs * 60 * 15;
+constexpr int64_t kLongestPauseMs = kSecondMs * 3600 * 24 * 7;
+
+}  // namespace
+
+void RateLimits::Hit(v1::AgentKind kind, int64_t retry_after_ms) {
+  const bool was_paused = IsPaused(kind);
+  Pause& pause = pauses_[kind];
+  if (retry_after_ms <= 0) {
+    // Attempts that ran side by side have met the same limit.
+    if (was_paused) return;
+    retry_after_ms = pause.guess_ms =
+        std::clamp(2 * pause.guess_ms, kFirstGuessMs, kLongestGuessMs);
+  }
+  pause.until_ms =
+      std::max(pause.until_ms,
+               ledger_.now().steady_ms + std::clamp(retry_after_ms, kSecondMs, kLongestPauseMs));
+}
+
+void RateLimits::Passed(v1::AgentKind kind) {
+  if (!IsPaused(kind)) pauses_.erase(kind);
+}
+
+bool RateLimits::IsPaused(v1::AgentKind kind) const {
+  const auto pause = pauses_.find(kind);
+  return pause != pauses_.end() && pause->second.until_ms > ledger_.now().steady_ms;
+}
+
+std::string RateLimits::Describe(v1::AgentKind kind) const {
+  const Now& now = ledger_.now();
+  const absl::Time end =
+      absl::FromUnixMillis(now.wall_ms + pauses_.at(kind).until_ms - now.steady_ms);
+  return absl::StrCat("the rate limit of ", FactsOf(kind).title, " to pass, at ",
+                      absl::FormatTime("%a %H:%M UTC", end, absl::UTCTimeZone()));
+}
+
+std::optional<int64_t> RateLimits::NextDeadline() const {
+  std::optional<int64_t> next;
+  for (const auto& [kind, pause] : pauses_) {
+    if (IsPaused(kind)) next = std::min(next.value_or(pause.until_ms), pause.until_ms);
+  }
+  return next;
+}
+
+}  // namespace platy

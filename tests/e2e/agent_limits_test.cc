@@ -1,0 +1,207 @@
+// Budgets, rate limits, reviews and the sandbox, with scripted agents. Those of the kind `claude`
+// are shell scripts that print its events.
+#include <csignal>
+
+#include "absl/strings/match.h"
+#include "tests/support/test_project.h"
+
+namespace platy {
+namespace {
+
+constexpr char kSucceed[] = R"(echo '{"type":"result","is_error":false,"result":"All done"}')";
+constexpr char kUse100Tokens[] =
+    R"(echo '{"type":"assistant","message":{"usage":{"input_tokens":90,"output_tokens":10}}}')";
+
+class AgentLimitsTest : public testing::Test, protected TestProject {
+ protected:
+  // The agent `scripted`, which makes its item's file, is there too.
+  void StandIn(const std::string& script, Json run = Json::object(), Json agent = Json::object()) {
+    agent.update({{"kind", "claude"}, {"command", {"sh", "-ec", script}}});
+    run["agent"] = "stand-in";
+    run["agents"] = {{"stand-in", agent}, {"scripted", {{"command", kWriteOwnFile}}}};
+    Configure("", run);
+  }
+
+  void AwaitReason(const std::string& id, const std::string& words) {
+    WaitUntil(id + " " + words, [&] {
+      return absl::StrContains(Ask({"why", id})["reason"].get<std::string>(), words);
+    });
+  }
+
+  bool HasSandbox() {
+    return Try({"sh", "-c", "bwrap --unshare-pid --ro-bind / / --proc /proc true"}).exit_status ==
+           0;
+  }
+};
+
+TEST_F(AgentLimitsTest, OneThatReportsAndNeverExitsSucceedsAndOneThatGoesSilentIsRetried) {
+  AddItems(2);
+  StandIn(absl::StrCat("[ $PLATY_ITEM_ID$PLATY_ATTEMPT != T-0021 ] || sleep 600; ", kWriteOwnFile,
+                       "; ", kSucceed, "; [ $PLATY_ITEM_ID = T-002 ] || sleep 600"),
+          {{"stall_timeout", "3s"}});
+  EXPECT_THAT(Ask({"run"})["landed"], SizeIs(2));
+  EXPECT_THAT(Ask({"why", "T-001"})["attempts"], SizeIs(1));
+  EXPECT_EQ(Ask({"why", "T-002"})["attempts"][0]["failure"]["kind"], "timeout");
+}
+
+TEST_F(AgentLimitsTest, UsageWithoutEndIsStoppedAtTheCapAndRetriesShareTheBudget) {
+  AddItems(1);
+  StandIn(absl::StrCat("echo work > draft$PLATY_ATTEMPT; case $PLATY_ATTEMPT in 1) ", kUse100Tokens,
+                       "; ", kUse100Tokens, "; exit 1;; 2) while :; do ", kUse100Tokens,
+                       "; sleep 0.05; done;; esac; ", kSucceed),
+          {{"task_budget_usd", 0.5}}, {{"price", {{"input", 1000}, {"output", 1000}}}});
+  const Json report = Ask({"run"}, 1);
+  EXPECT_THAT(FirstReason(report["blocked"]), HasSubstr("run.task_budget_usd is 0.5"));
+  EXPECT_GE(report["usage"]["input_tokens"], 5 * 90);
+  EXPECT_THAT(Platy({"diff", "T-001"}).out, HasSubstr("draft2"));
+  EXPECT_EQ(Ask({"status"})["items"][0]["usage"], report["usage"]);
+
+  // Another run does not refill it.
+  EXPECT_THAT(Ask({"run"}, 1)["blocked"], SizeIs(1));
+  Ask({"retry", "T-001"});
+  EXPECT_EQ(Ask({"run"})["landed"], Json({"T-001"}));
+  EXPECT_EQ(Sh("cat draft1 draft2 draft3"), "work\nwork\nwork");
+}
+
+TEST_F(AgentLimitsTest, ADollarCapNeedsAPriceForAnAgentThatReportsNoCost) {
+  AddItems(1);
+  Configure(
+      "", {{"agent", "codex"}, {"agents", {{"codex", {{"command", "false"}}}}}, {"budget_usd", 5}});
+  const Output refused = Platy({"run"});
+  EXPECT_EQ(refused.exit_status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("set run.agents.codex.price"));
+}
+
+TEST_F(AgentLimitsTest, ARateLimitPausesOnlyThatKindAndSpendsNoAttempt) {
+  AddItems(2);
+  AddItem("T-003", "agent: scripted");
+  StandIn(absl::StrCat(R"(if mkdir "$SCRATCH/limited"; then
+      echo '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":'$(($(date +%s) + 3))'}}'
+      echo '{"type":"result","is_error":true,"api_error_status":429,"result":"Limit reached"}'; exit 1
+    fi; )",
+                       kWriteOwnFile, "; ", kSucceed),
+          {{"workers", 1}, {"max_attempts", 1}});
+  const Output run = Platy({"run"});
+  EXPECT_THAT(run.err, HasSubstr("waiting for the rate limit of Claude Code"));
+  EXPECT_THAT(Closed(), ElementsAre("T-003", "T-001", "T-002"));
+}
+
+TEST_F(AgentLimitsTest, ABadKeyStopsThatAgentAtOnceAndNoOther) {
+  AddItems(2);
+  AddItem("T-003", "agent: scripted");
+  AddItem("T-004", "agent: scriptd");
+  StandIn(
+      R"(echo '{"type":"result","is_error":true,"api_error_status":401,"result":"Invalid key"}')",
+      {{"workers", 1}});
+  const Json report = Ask({"run"}, 1);
+  EXPECT_EQ(report["landed"], Json({"T-003"}));
+  EXPECT_THAT(FirstReason(report["failed"]),
+              AllOf(HasSubstr("platy config login claude"), HasSubstr("1 attempt")));
+  EXPECT_THAT(FirstReason(report["blocked"]),
+              HasSubstr("was not started: Claude Code cannot sign in"));
+  EXPECT_THAT(report["blocked"][1]["reason"], HasSubstr(R"(did you mean "scripted"?)"));
+}
+
+TEST_F(AgentLimitsTest, WaitingForAPersonIsNoStallAndSurvivesARestart) {
+  AddItems(1);
+  env()["MY_TOKEN"] = "hunter2hunter2";
+  StandIn(absl::StrCat(R"(read -r brief
+      echo '{"type":"control_request","request_id":"r","request":{"subtype":"can_use_tool","tool_name":"WebFetch","input":{"url":"hunter2hunter2"}}}'
+      sleep 2.5; touch "$SCRATCH/long.here"; head -n 1 > answer; )",
+                       kSucceed),
+          {{"stall_timeout", "2s"}, {"max_attempts", 1}});
+  const Running run = Start({"run"});
+  AwaitPause("long");
+  AwaitReason("T-001", "asks to use WebFetch: [masked]");
+  Signal("coordinator", SIGKILL);
+  Ask({"reject", "APR-001", "not today"});
+  EXPECT_THAT(run.Wait().err, HasSubstr("`platy approve APR-001`"));
+  EXPECT_THAT(Read("answer"), HasSubstr(R"("behavior":"deny","message":"not today")"));
+  Ask({"approve", "APR-001"}, 1);
+}
+
+TEST_F(AgentLimitsTest, GuidanceToAPlainCommandSaysThatItCannotReachItAndIsInTheNextBrief) {
+  AddItems(1);
+  Configure("[ $PLATY_ATTEMPT = 2 ] || { touch draft; " + PauseAt("busy") + "; }; grep blue > told",
+            {{"max_attempts", 1}});
+  const Running run = Start({"run", "--wait"});
+  AwaitPause("busy");
+  EXPECT_THAT(Ask({"say", "T-001", "make it", "blue"}, 1)["summary"],
+              HasSubstr("cannot be reached"));
+  EXPECT_EQ(Platy({"say", "T-001", " "}).exit_status, 2);
+  Ask({"resume", "T-001"}, 1);
+  Ask({"interrupt", "t-001"});
+  AwaitReason("T-001", "was interrupted, and its work is saved");
+  Ask({"resume", "T-001"});
+  EXPECT_EQ(run.Wait().exit_status, 0);
+  EXPECT_EQ(Sh("cat draft told"), "make it blue");
+}
+
+TEST_F(AgentLimitsTest, AReviewIsOfOneCommitAndLapsesWhenTheWorkChanges) {
+  AddItems(1);
+  Configure(R"(grep -o 'shorter please' > heard || true; echo $PLATY_ATTEMPT > work)",
+            {{"land", "review"},
+             {"verify", R"sh([ ! -e work ] || [ "$(cat work)" != "$(cat "$SCRATCH/bad")" ])sh"}});
+  const auto expect_review = [&] {
+    EXPECT_THAT(FirstReason(Ask({"run"}, 1)["blocked"]), HasSubstr("waits for a review"));
+    EXPECT_THAT(Closed(), IsEmpty());
+  };
+  expect_review();
+  Ask({"reject", "T-001", "--reason", "shorter please"});
+  expect_review();
+  EXPECT_THAT(Platy({"diff", "T-001"}).out, HasSubstr("+shorter please"));
+  Ask({"approve", "T-001"});
+  // The approved work fails when it is verified again, so its agent makes another commit.
+  Sh(R"(echo 2 > "$SCRATCH/bad")");
+  expect_review();
+  Ask({"approve", "T-001"});
+  EXPECT_EQ(Ask({"run"})["landed"], Json({"T-001"}));
+  EXPECT_EQ(Read("work"), "3\n");
+}
+
+TEST_F(AgentLimitsTest, ADependantIsGivenTheAnswerOfItsDependency) {
+  AddItem("T-001");
+  AddItem("T-002", "depends_on: [T-001]");
+  Configure("cat > $PLATY_ITEM_ID.brief; echo I chose the name frob");
+  Ask({"run"});
+  EXPECT_THAT(
+      Read("T-002.brief"),
+      HasSubstr("The agent of T-001-T001 (Do T-001) reported:\n\n```\nI chose the name frob"));
+}
+
+TEST_F(AgentLimitsTest, TheSandboxConfinesSetUpAgentAndVerifier) {
+  if (!HasSandbox()) GTEST_SKIP() << "bubblewrap does not work here";
+  AddItems(1);
+  env()["PROJECT"] = root();
+  // A project that is in the home stays in sight, but for Platy's own files.
+  env()["HOME"] = DirName(root());
+  Sh("cp ../home/.gitconfig ..");
+  const std::string probe =
+      R"(for file in "$HOME/new" "$PROJECT/README.md" "$PROJECT/.platy/new" ../new; do
+      if (echo changed > "$file") 2>/dev/null; then exit 1; fi
+    done
+    test -e "$PROJECT/README.md" -a ! -e "$PROJECT/.platy/platy.db" -a ! -e "$PROJECT/.platy/coordinator.sock" &&
+    echo x > /tmp/own && echo x >> ~/cache/uses)";
+  Configure(probe + "; touch made; git add made; git commit -qm Made",
+            {{"sandbox", true},
+             {"sandbox_writable", "~/cache"},
+             {"setup", probe},
+             {"verify", probe},
+             {"max_attempts", 1}});
+  EXPECT_EQ(Ask({"run"})["landed"], Json({"T-001"})) << Platy({"logs", "T-001"}).out;
+  EXPECT_EQ(Sh("wc -l < ~/cache/uses"), "4");
+}
+
+TEST_F(AgentLimitsTest, NothingRunsIfTheSandboxCannotBeSetUp) {
+  AddItems(1);
+  Must(WriteFile(scratch() + "/bin/bwrap", "#!/bin/sh\necho 'no user namespaces' >&2; exit 1",
+                 0755));
+  env()["PATH"] = scratch() + "/bin:" + env()["PATH"];
+  Configure(R"(touch "$SCRATCH/ran")", {{"sandbox", true}, {"setup", R"(touch "$SCRATCH/ran")"}});
+  EXPECT_THAT(FirstReason(Ask({"run"}, 1)["failed"]),
+              HasSubstr("cannot be set up: no user namespaces"));
+  EXPECT_FALSE(Exists(scratch() + "/ran"));
+}
+
+}  // namespace
+}  // namespace platy

@@ -1,0 +1,40 @@
+// run.sandbox: confines a job's commands with bubblewrap.
+#ifndef PLATY_WORKER_AGENT_SANDBOX_H_
+#define PLATY_WORKER_AGENT_SANDBOX_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/process/subprocess.h"
+#include "platy/v1/project.pb.h"
+
+namespace platy {
+
+// Inside, the machine's files can be read but not written, /tmp is the job's own, and no other
+// process is seen. The network is left as it is.
+struct Sandbox {
+  // Platy's own folders, which look empty. What follows may lie inside them.
+  std::vector<std::string> hidden;
+  std::vector<std::string> readable;
+  std::vector<std::string> writable;
+  // What lies inside a writable folder and must stay as it is.
+  std::vector<std::string> frozen;
+  // Becomes /tmp.
+  std::string temp;
+
+  // Makes `path` writable, and creates it if it is missing. It may start with `~/`.
+  void AllowFolder(const std::string& path, const Environment& env);
+  // Makes the agent's own state writable, but not the settings through which it could have a later
+  // session run something outside.
+  void AllowAgent(const v1::Agent& agent, const Environment& env);
+
+  // What goes before a command that is to run in `dir`.
+  std::vector<std::string> Wrapper(const std::string& dir, const Environment& env) const;
+  // Runs an empty command, and says why if that fails.
+  absl::Status Try(const std::string& dir, const Environment& env) const;
+};
+
+}  // namespace platy
+
+#endif  // PLATY_WORKER_AGENT_SANDBOX_H_
