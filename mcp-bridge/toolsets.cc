@@ -216,7 +216,8 @@ absl::StatusOr<Response> InspectToolsets(const v1::InspectToolsetsRequest& reque
   }
   for (const std::string& name : request.tools()) {
     ASSIGN_OR_RETURN(const rpc::Method* method, FindTool(name));
-    AddTool(method, response).set_input_schema(Dump(SchemaOf(method->input_type())));
+    Response::Tool& entry = AddTool(method, response);
+    if (entry.input_schema().empty()) entry.set_input_schema(Dump(SchemaOf(method->input_type())));
   }
   if (!request.query().empty()) {
     for (const rpc::Method* method : Search(request.query(), request.toolset(), members))

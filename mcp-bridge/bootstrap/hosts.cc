@@ -171,10 +171,15 @@ absl::Status ApproveForClaude(const Setup& setup, const std::string& name) {
 
 absl::Status ConfigureClaude(const Setup& setup) {
   ASSIGN_OR_RETURN(const Entry entry, WriteEntry(setup, {.type = "stdio"}));
-  // The core set is small enough to be shown without a search.
-  if (!absl::StrContains(absl::StrJoin(setup.plan.command, " "), "--tools") &&
-      entry.name == "platy")
-    RETURN_IF_ERROR(setup.settings.SetIfAbsent(entry / "alwaysLoad", true));
+  // The core set is small enough to be shown without a search. Others may not be.
+  const std::string words = absl::StrJoin(setup.plan.command, " ") + " ";
+  const KeyPath always_load = entry / "alwaysLoad";
+  if (entry.name == "platy" &&
+      (!absl::StrContains(words, "--tools") || absl::StrContains(words, "--tools core "))) {
+    RETURN_IF_ERROR(setup.settings.SetIfAbsent(always_load, true));
+  } else if (!setup.request.toolsets.empty() && setup.settings.Get(always_load) == true) {
+    RETURN_IF_ERROR(setup.settings.Set(always_load, false));
+  }
   const bool approve = setup.request.approve && setup.request.config.empty();
   return approve ? ApproveForClaude(setup, entry.name) : absl::OkStatus();
 }

@@ -84,6 +84,7 @@ KEY = "é"
 }
 
 TEST_F(BootstrapTest, ASecondRunMendsThePathAndKeepsTheFlags) {
+  Bootstrap({"claude"});
   Bootstrap({"claude", "--tools", "plato,pios", "--confine", "--command", "/gone/platy",
              "--project-root", root()});
   Bootstrap({"claude", "--check"}, 1);
@@ -91,6 +92,7 @@ TEST_F(BootstrapTest, ASecondRunMendsThePathAndKeepsTheFlags) {
   Json entry = Settings(".mcp.json")["mcpServers"]["platy"];
   EXPECT_EQ(entry["command"], binary_);
   EXPECT_EQ(entry["args"], Json({"mcp", "--tools", "plato,pios", "--confine"}));
+  EXPECT_EQ(entry["alwaysLoad"], false);
   EXPECT_EQ(entry["env"]["PLATYPUS_MCP_ROOT"], root());
 }
 

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { inPackage, messageOf, type Platy } from "./platy.ts";
+import { inPackage, messageOf, type Platy } from "./binary.ts";
 import { describe, describeNext } from "./status.ts";
 import type { Widget } from "./widget.ts";
 

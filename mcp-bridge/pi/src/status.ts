@@ -1,5 +1,5 @@
 // Where the project stands, and that in words.
-import { messageOf, type Platy } from "./platy.ts";
+import { messageOf, type Platy } from "./binary.ts";
 
 interface Session {
   root: string;

@@ -1,6 +1,6 @@
 // Typed tools, made from the binary's catalog when Pi starts, so that they always match it.
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import type { Platy, ToolDefinition } from "./platy.ts";
+import type { Platy, ToolDefinition } from "./binary.ts";
 import type { Widget } from "./widget.ts";
 
 // These are typed whichever sets are chosen: the commands ask for them by name.

@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Platy } from "./platy.ts";
+import type { Platy } from "./binary.ts";
 import { describe, isProject, readStatus, type Status } from "./status.ts";
 
 const KEY = "platy";
