@@ -30,6 +30,14 @@ struct ToolResource {
 constexpr ToolResource kToolResources[] = {
     {"platy://progress", "inspect_progress", "The active runs and the open items."},
     {"platy://items/{item_id}", "explain_item", "Where an item stands, and why."},
+    {"plato://tasks", "plato_list_tasks", "All tasks."},
+    {"plato://tasks/{taskId}", "plato_get_task", "One task."},
+    {"plato://tasks/{taskId}/events", "plato_list_task_events", "A task's events, oldest first."},
+    {"plato://graphs/{taskId}", "plato_get_task_graph", "The graph that a task belongs to."},
+    {"plato://graphs/{taskId}/results", "plato_get_task_graph_results", "A graph's results."},
+    {"plato://approvals", "plato_list_pending_approvals", "The tasks that wait for approval."},
+    {"plato://reviews/approvals", "plato_list_pending_approvals", "The same as plato://approvals."},
+    {"plato://reviews/graphs/{taskId}", "plato_review_task_graph", "How far a graph has come."},
 };
 
 std::string PercentDecoded(absl::string_view text) {

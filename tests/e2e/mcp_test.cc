@@ -143,7 +143,7 @@ TEST_F(McpTest, ABatchOfItemsIsAllOrNothing) {
   EXPECT_EQ(preview["title"], "Line one");
   EXPECT_THAT(ListDir(root() + "/backlog/items"), IsEmpty());
   Create(R"([{"goal":"Line one\nLine two"}])");
-  EXPECT_EQ(Read("backlog/items/PROJ-001.md"), preview["markdown"]);
+  EXPECT_EQ(preview["markdown"], Read("backlog/items/PROJ-001.md"));
   EXPECT_EQ(
       Create(R"([{"title":"A","id":"PROJ-999"},{"title":"B"}])")["data"]["items"][1]["item_id"],
       "PROJ-1000");
