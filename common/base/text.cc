@@ -140,6 +140,17 @@ std::string OneLine(absl::string_view bytes, size_t max_characters) {
   return line;
 }
 
+std::string Or(absl::string_view text, absl::string_view fallback) {
+  text = absl::StripAsciiWhitespace(text);
+  return std::string(text.empty() ? fallback : text);
+}
+
+std::string Head(absl::string_view bytes, size_t max_bytes) {
+  while (max_bytes > 0 && max_bytes < bytes.size() && (bytes[max_bytes] & 0xC0) == 0x80)
+    --max_bytes;
+  return CleanUtf8(bytes.substr(0, max_bytes));
+}
+
 std::string Tail(absl::string_view bytes, size_t max_bytes) {
   if (bytes.size() > max_bytes) {
     bytes.remove_prefix(bytes.size() - max_bytes);

@@ -21,6 +21,12 @@ std::string CleanUtf8(absl::string_view bytes);
 // Valid UTF-8 on one line, without control characters or colour codes, cut to `max_characters`.
 std::string OneLine(absl::string_view bytes, size_t max_characters = 400);
 
+// The text without the space around it, or `fallback` if nothing is left.
+std::string Or(absl::string_view text, absl::string_view fallback);
+
+// At most the first `max_bytes`, as valid UTF-8, not ending within a character.
+std::string Head(absl::string_view bytes, size_t max_bytes);
+
 // At most the last `max_bytes`, as valid UTF-8, starting at a line where one is near.
 std::string Tail(absl::string_view bytes, size_t max_bytes);
 

@@ -214,6 +214,16 @@ absl::StatusOr<std::string> Repository::TreeOf(const std::string& commit) const 
   return Hex(git_commit_tree_id(found.get()));
 }
 
+absl::StatusOr<std::string> Repository::MessageOf(const std::string& commit) const {
+  git_oid prefix{};
+  CommitHandle found;
+  RETURN_IF_ERROR(
+      Check(git_oid_fromstrn(&prefix, commit.data(), commit.size()), "read a commit id"));
+  RETURN_IF_ERROR(Check(git_commit_lookup_prefix(found.out(), repository_, &prefix, commit.size()),
+                        "read commit " + commit));
+  return git_commit_message(found.get());
+}
+
 absl::StatusOr<std::string> Repository::FirstParent(const std::string& commit) const {
   ASSIGN_OR_RETURN(const CommitHandle found, LookUpCommit(repository_, commit));
   const git_oid* parent = git_commit_parent_id(found.get(), 0);

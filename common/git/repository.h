@@ -69,6 +69,7 @@ class Repository {
   // A commit contains itself.
   bool Contains(const std::string& commit, const std::string& ancestor) const;
   absl::StatusOr<std::string> TreeOf(const std::string& commit) const;
+  absl::StatusOr<std::string> MessageOf(const std::string& commit) const;
   absl::StatusOr<std::string> FirstParent(const std::string& commit) const;
   absl::StatusOr<Entry> EntryAt(const std::string& commit, const std::string& path) const;
   absl::StatusOr<std::string> ReadBlob(const std::string& id) const;

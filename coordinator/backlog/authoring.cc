@@ -15,6 +15,7 @@
 #include "common/base/text.h"
 #include "coordinator/backlog/graph.h"
 #include "coordinator/backlog/item_file.h"
+#include "coordinator/backlog/sections.h"
 
 namespace platy {
 namespace {
@@ -23,11 +24,6 @@ using Entry = v1::CreateBacklogItemsResponse::Entry;
 
 constexpr int kLargestBatch = 1000;
 constexpr size_t kTitleFromGoalLength = 80;
-
-std::string Or(absl::string_view text, absl::string_view fallback) {
-  text = absl::StripAsciiWhitespace(text);
-  return std::string(text.empty() ? fallback : text);
-}
 
 // The ids of one batch, and what its keys stand for.
 class Numbering {
@@ -141,9 +137,7 @@ absl::Status Describe(const v1::NewItem& source, Entry& entry) {
   preview.set_implementation_contract(
       Or(source.implementation_contract(),
          Or(source.contract(), "_Not specified. Follow the conventions of the code around it._")));
-  for (const std::string& criterion : source.acceptance()) {
-    if (std::string line = OneLine(criterion, 4000); !line.empty()) preview.add_acceptance(line);
-  }
+  *preview.mutable_acceptance() = CleanCriteria(source.acceptance());
   if (preview.acceptance().empty()) preview.add_acceptance("Done and checked: " + sentence);
   return absl::OkStatus();
 }
@@ -164,11 +158,11 @@ absl::StatusOr<std::string> Compose(const v1::NewItem& source, const Entry& entr
   *item.mutable_external_refs() = source.external_refs();
   item.set_execution_path(source.execution_path());
   item.set_planning_gate(source.planning_gate());
-  const std::string notes = Or(source.notes(), "");
-  item.set_body(absl::StrCat("# ", item.id(), " ", item.title(), "\n\n## Goal\n\n", preview.goal(),
-                             "\n\n## Implementation Contract\n\n",
-                             preview.implementation_contract(), "\n\n## Acceptance\n\n- ",
-                             absl::StrJoin(preview.acceptance(), "\n- "),
+  const std::string notes = AsSectionBody(source.notes());
+  item.set_body(absl::StrCat("# ", item.id(), " ", item.title(), "\n\n## Goal\n\n",
+                             AsSectionBody(preview.goal()), "\n\n## Implementation Contract\n\n",
+                             AsSectionBody(preview.implementation_contract()),
+                             "\n\n## Acceptance\n\n- ", absl::StrJoin(preview.acceptance(), "\n- "),
                              notes.empty() ? "" : "\n\n## Notes\n\n", notes));
   std::string text = FormatItem(item);
   if (text.size() > kMaxProjectFileBytes) return absl::InvalidArgumentError("larger than 1 MB");
@@ -189,20 +183,25 @@ absl::Status WriteAllOrNone(const v1::CreateBacklogItemsResponse& response,
   return absl::OkStatus();
 }
 
+}  // namespace
+
 v1::Validation Validate(const ProjectView& view, const std::string& root) {
-  constexpr int kMostErrors = 20;
+  constexpr int kMostErrors = 200;
   v1::Validation validation;
+  const auto add = [&](const auto& problems) {
+    if (validation.errors_size() < kMostErrors)
+      validation.mutable_errors()->Add(problems.begin(), problems.end());
+  };
+  add(view.config.problems);
+  for (const BacklogItem* item : view.backlog->invalid()) add(item->problems);
+  for (const v1::Epic* epic : view.backlog->epic_files()) add(epic->problems());
+  add(view.backlog->ignored_items());
   validation.set_root(CleanUtf8(root));
-  validation.set_ok(view.backlog->invalid().empty());
+  validation.set_ok(validation.errors().empty());
   validation.set_item_count(static_cast<int>(view.backlog->items().size()));
   validation.set_epic_count(static_cast<int>(view.backlog->epics().size()));
-  for (const BacklogItem* item : view.backlog->invalid()) {
-    if (validation.errors_size() < kMostErrors) validation.add_errors(item->problems[0]);
-  }
   return validation;
 }
-
-}  // namespace
 
 absl::StatusOr<v1::CreateBacklogItemsResponse> CreateItems(
     Project& project, const v1::CreateBacklogItemsRequest& request) {

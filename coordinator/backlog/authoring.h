@@ -12,6 +12,9 @@ namespace platy {
 absl::StatusOr<v1::CreateBacklogItemsResponse> CreateItems(
     Project& project, const v1::CreateBacklogItemsRequest& request);
 
+// The first 200 or so problems of platy.yaml, the open items and the epics.
+v1::Validation Validate(const ProjectView& view, const std::string& root);
+
 }  // namespace platy
 
 #endif  // PLATY_COORDINATOR_BACKLOG_AUTHORING_H_

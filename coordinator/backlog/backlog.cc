@@ -21,16 +21,25 @@ std::string At(const v1::Item& item, int line, const std::string& message) {
 
 }  // namespace
 
-Backlog::Backlog(const FolderIndex& items, const FolderIndex& epics, const FolderIndex& plans,
+bool IsCompleted(const std::string& id, const Completions& completions,
                  const ClosureIndex& closure) {
+  const auto found = completions.find(id);
+  return found != completions.end() && !closure.WasReverted(found->second);
+}
+
+Backlog::Backlog(const FolderIndex& items, const FolderIndex& epics, const FolderIndex& plans,
+                 const ClosureIndex& closure, const Completions& completions) {
   for (const auto& [name, file] : epics.files()) {
+    files_.push_back(file);
     epics_.insert(file->epic().id());
+    epic_files_.push_back(&file->epic());
     warnings_.insert(warnings_.end(), file->epic().problems().begin(),
                      file->epic().problems().end());
   }
   AddItems(items);
+  warnings_.insert(warnings_.end(), ignored_items_.begin(), ignored_items_.end());
   AttachPlans(plans);
-  Link(closure);
+  Link(closure, completions);
   for (const BacklogItem& item : items_) {
     (item.closed()                    ? closed_
      : !item.problems.empty()         ? invalid_
@@ -80,9 +89,10 @@ void Backlog::AddItems(const FolderIndex& items) {
   absl::flat_hash_map<absl::string_view, const v1::Item*> by_id;
   for (const v1::Item* item : named) {
     if (item->id().empty()) {
-      warnings_.push_back(item->path() + " is ignored: it is not named like an item and has no id");
+      ignored_items_.push_back(item->path() +
+                               " is ignored: it is not named like an item and has no id");
     } else if (const auto [first, is_new] = by_id.emplace(item->id(), item); !is_new) {
-      warnings_.push_back(
+      ignored_items_.push_back(
           absl::StrCat(item->path(), " is ignored: ", first->second->path(), " has the same id"));
     } else {
       items_.push_back(
@@ -99,21 +109,23 @@ void Backlog::AddItems(const FolderIndex& items) {
 void Backlog::AttachPlans(const FolderIndex& plans) {
   for (const auto& [name, file] : plans.files()) {
     const v1::Plan& plan = file->plan();
+    files_.push_back(file);
+    plans_.push_back(&plan);
     const auto item = index_.find(plan.item_id());
     if (item == index_.end()) {
       warnings_.push_back(plan.path() + " is ignored: there is no such item");
     } else if (!absl::EndsWithIgnoreCase(name, ".yaml")) {
       warnings_.push_back(plan.path() + " is ignored: a plan's name must end in .yaml");
     } else {
-      files_.push_back(file);
       items_[item->second].plan = &plan;
     }
   }
 }
 
-void Backlog::Link(const ClosureIndex& closure) {
+void Backlog::Link(const ClosureIndex& closure, const Completions& completions) {
   for (BacklogItem& item : items_) {
     if (const std::string* commit = closure.CommitOf(item.id())) item.closed_by = *commit;
+    item.completed_directly = IsCompleted(item.id(), completions, closure);
     if (item.plan == nullptr) continue;
     for (const v1::PlannedTask& task : item.plan->tasks()) {
       if (const std::string* commit = closure.CommitOf(task.id()))
@@ -129,7 +141,9 @@ void Backlog::Link(const ClosureIndex& closure) {
     }
     for (const std::string& id : item.file->depends_on()) {
       // The file of a closed item may have been archived.
-      if (closure.CommitOf(id) != nullptr && IsItemId(id)) continue;
+      if (IsCompleted(id, completions, closure) ||
+          (closure.CommitOf(id) != nullptr && IsItemId(id)))
+        continue;
       if (const auto found = index_.find(id); found != index_.end()) {
         dependencies[i].push_back(found->second);
         item.open_dependencies.push_back(&items_[found->second]);

@@ -19,8 +19,9 @@ struct BacklogItem {
   const v1::Item* file = nullptr;
   // Null if it has none.
   const v1::Plan* plan = nullptr;
-  // Empty while it is open.
+  // The commit that closes it, if one does.
   std::string closed_by;
+  bool completed_directly = false;
   // The commits of its plan's tasks that have landed, by task.
   std::map<std::string, std::string> landed_tasks;
   std::vector<const BacklogItem*> open_dependencies;
@@ -28,14 +29,21 @@ struct BacklogItem {
   std::vector<std::string> problems;
 
   const std::string& id() const { return file->id(); }
-  bool closed() const { return !closed_by.empty(); }
+  bool closed() const { return completed_directly || !closed_by.empty(); }
+  bool runnable() const { return !closed() && problems.empty() && open_dependencies.empty(); }
 };
+
+// The items that were completed directly, each with its commit if one was made.
+using Completions = absl::flat_hash_map<std::string, std::string>;
+
+bool IsCompleted(const std::string& id, const Completions& completions,
+                 const ClosureIndex& closure);
 
 // Immutable, so it can be shared between threads.
 class Backlog {
  public:
   Backlog(const FolderIndex& items, const FolderIndex& epics, const FolderIndex& plans,
-          const ClosureIndex& closure);
+          const ClosureIndex& closure, const Completions& completions);
   Backlog(const Backlog&) = delete;
 
   // By id.
@@ -52,23 +60,31 @@ class Backlog {
 
   // In lower case.
   const std::set<std::string>& epics() const { return epics_; }
+  // By file name.
+  const std::vector<const v1::Epic*>& epic_files() const { return epic_files_; }
+  // By file name, those that belong to no item included.
+  const std::vector<const v1::Plan*>& plans() const { return plans_; }
   // A problem, or "" if an item may name this epic.
   std::string CheckEpic(const std::string& epic) const;
 
   // Problems that block no item.
   const std::vector<std::string>& warnings() const { return warnings_; }
+  // Those of them that say why a file among the items is not read.
+  const std::vector<std::string>& ignored_items() const { return ignored_items_; }
 
  private:
   void AddItems(const FolderIndex& items);
   void AttachPlans(const FolderIndex& plans);
-  void Link(const ClosureIndex& closure);
+  void Link(const ClosureIndex& closure, const Completions& completions);
 
   std::vector<std::shared_ptr<const v1::CachedFile>> files_;
   std::vector<BacklogItem> items_;
   absl::flat_hash_map<absl::string_view, int> index_;
   std::set<std::string> epics_;
+  std::vector<const v1::Epic*> epic_files_;
+  std::vector<const v1::Plan*> plans_;
   std::vector<const BacklogItem*> runnable_, dependency_blocked_, invalid_, closed_;
-  std::vector<std::string> warnings_;
+  std::vector<std::string> warnings_, ignored_items_;
 };
 
 }  // namespace platy

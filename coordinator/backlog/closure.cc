@@ -29,12 +29,6 @@ absl::string_view KeyOf(absl::string_view line) {
   return colon != line.npos && is_token ? key : "";
 }
 
-bool IsTaskId(absl::string_view id) {
-  const size_t mark = id.rfind("-T");
-  return mark != id.npos && IsItemId(id.substr(0, mark)) &&
-         std::all_of(id.begin() + mark + 2, id.end(), absl::ascii_isdigit);
-}
-
 void ReadTrailers(const Lines& paragraph, v1::MarkedCommit& marks) {
   for (const absl::string_view line : paragraph) {
     const bool closes = absl::EqualsIgnoreCase(KeyOf(line), kClosesTrailer);
@@ -134,17 +128,17 @@ void ClosureIndex::Apply(const v1::MarkedCommit& commit) {
 
 void ClosureIndex::Rebuild() {
   // Newest first, so that a revert that was itself reverted is known before its turn.
-  absl::flat_hash_set<std::string> reverted;
+  reverted_.clear();
   for (auto commit = cache_.commits().rbegin(); commit != cache_.commits().rend(); ++commit) {
-    if (reverted.contains(commit->commit())) continue;
-    reverted.insert(commit->reverts().begin(), commit->reverts().end());
+    if (reverted_.contains(commit->commit())) continue;
+    reverted_.insert(commit->reverts().begin(), commit->reverts().end());
   }
   ++version_;
   marked_.clear();
   commit_of_.clear();
   for (const v1::MarkedCommit& commit : cache_.commits()) {
     marked_.insert(commit.commit());
-    if (!reverted.contains(commit.commit())) Apply(commit);
+    if (!reverted_.contains(commit.commit())) Apply(commit);
   }
 }
 

@@ -32,7 +32,8 @@ class ClosureIndex {
 
   // The commit that closed the item, or landed the task; null if none has.
   const std::string* CommitOf(const std::string& id) const;
-  // Changes whenever an answer of CommitOf may have.
+  bool WasReverted(const std::string& commit) const { return reverted_.contains(commit); }
+  // Changes whenever an answer may have.
   int64_t version() const { return version_; }
 
  private:
@@ -43,7 +44,7 @@ class ClosureIndex {
   const std::string cache_path_;
   // Its commits are oldest first.
   v1::ClosureCache cache_;
-  absl::flat_hash_set<std::string> marked_;
+  absl::flat_hash_set<std::string> marked_, reverted_;
   absl::flat_hash_map<std::string, std::string> commit_of_;
   int64_t version_ = 0;
   int walked_since_save_ = 0;

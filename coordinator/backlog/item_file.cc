@@ -15,6 +15,7 @@
 #include "common/base/enums.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/sections.h"
 #include "coordinator/backlog/yaml_fields.h"
 
 namespace platy {
@@ -55,14 +56,9 @@ std::optional<Document> ParseDocument(absl::string_view bytes, Problems problems
 }
 
 void RequireHeadings(const Document& document, const Problems& problems) {
-  std::set<std::string> headings;
-  for (absl::string_view line : absl::StrSplit(document.body, '\n')) {
-    if (!absl::ConsumePrefix(&line, "##")) continue;
-    line = line.substr(0, line.find_last_not_of(" \t#:") + 1);
-    headings.insert(absl::AsciiStrToLower(OneLine(line)));
-  }
-  for (const char* heading : {"Goal", "Implementation Contract", "Acceptance"}) {
-    if (headings.count(absl::AsciiStrToLower(heading)) != 0) continue;
+  const std::vector<Section> sections = FindSections(document.body);
+  for (const char* heading : {kGoalHeading, kContractHeading, kAcceptanceHeading}) {
+    if (SectionNamed(sections, heading) != nullptr) continue;
     problems.Add(document.body_line + 1, absl::StrCat("the heading `## ", heading, "` is missing"));
   }
 }
@@ -80,11 +76,6 @@ v1::ExternalRef ReadExternalRef(Fields& fields) {
   return ref;
 }
 
-void AppendList(std::string& text, absl::string_view key, const Strings& values) {
-  absl::StrAppend(&text, key, values.empty() ? ": []\n" : ":\n");
-  for (const std::string& value : values) absl::StrAppend(&text, "- ", YamlScalar(value), "\n");
-}
-
 }  // namespace
 
 bool IsItemId(absl::string_view text) {
@@ -93,6 +84,12 @@ bool IsItemId(absl::string_view text) {
     return false;
   return std::all_of(text.begin(), text.begin() + hyphen, absl::ascii_isupper) &&
          std::all_of(text.begin() + hyphen + 1, text.end(), absl::ascii_isdigit);
+}
+
+bool IsTaskId(absl::string_view text) {
+  const size_t mark = text.rfind("-T");
+  return mark != text.npos && IsItemId(text.substr(0, mark)) &&
+         std::all_of(text.begin() + mark + 2, text.end(), absl::ascii_isdigit);
 }
 
 bool ByItemId::operator()(absl::string_view a, absl::string_view b) const {
@@ -165,32 +162,53 @@ v1::Epic ParseEpic(const std::string& path, absl::string_view bytes) {
   return epic;
 }
 
-std::string FormatItem(const v1::Item& item) {
-  std::string text =
-      absl::StrCat("---\nid: ", item.id(), "\ntitle: ", YamlScalar(item.title()),
-                   "\npriority: ", Spell(item.priority()), "\ntype: ", Spell(item.type()),
-                   "\narea: ", YamlScalar(item.area()), "\nepic: ", YamlScalar(item.epic()), "\n");
-  AppendList(text, "depends_on", item.depends_on());
-  AppendList(text, "owned_surfaces", item.owned_surfaces());
-  text += item.external_refs().empty() ? "external_refs: []\n" : "external_refs:\n";
+FrontMatter FormatKeys(const v1::Item& item) {
+  FrontMatter keys;
+  const auto add = [&](const char* key, const std::string& value) {
+    if (!value.empty()) keys.emplace_back(key, YamlText(key, value));
+  };
+  add("id", item.id());
+  add("title", item.title());
+  add("priority", Spell(item.priority()));
+  add("type", Spell(item.type()));
+  add("area", item.area());
+  add("epic", item.epic());
+  keys.emplace_back("depends_on", YamlList("depends_on", item.depends_on()));
+  keys.emplace_back("owned_surfaces", YamlList("owned_surfaces", item.owned_surfaces()));
+  std::string refs = item.external_refs().empty() ? "external_refs: []\n" : "external_refs:\n";
   for (const v1::ExternalRef& ref : item.external_refs()) {
-    absl::StrAppend(&text, "- provider: ", YamlScalar(ref.provider()), "\n");
-    for (const auto& [key, value] : {std::pair("kind", &ref.kind()),
-                                     {"id", &ref.id()},
-                                     {"url", &ref.url()},
-                                     {"locator", &ref.locator()},
-                                     {"imported_at", &ref.imported_at()},
-                                     {"source_hash", &ref.source_hash()}}) {
-      if (!value->empty()) absl::StrAppend(&text, "  ", key, ": ", YamlScalar(*value), "\n");
+    refs += YamlText("- provider", ref.provider());
+    for (const auto& [key, value] : {std::pair("  kind", &ref.kind()),
+                                     {"  id", &ref.id()},
+                                     {"  url", &ref.url()},
+                                     {"  locator", &ref.locator()},
+                                     {"  imported_at", &ref.imported_at()},
+                                     {"  source_hash", &ref.source_hash()}}) {
+      if (!value->empty()) refs += YamlText(key, *value);
     }
   }
-  if (item.execution_path() != v1::EXECUTION_PATH_UNSPECIFIED) {
-    absl::StrAppend(&text, "execution_path: ", Spell(item.execution_path()), "\n");
-  }
-  if (item.planning_gate() != v1::PLANNING_GATE_UNSPECIFIED) {
-    absl::StrAppend(&text, "planning_gate: ", Spell(item.planning_gate()), "\n");
-  }
+  keys.emplace_back("external_refs", refs);
+  add("execution_path", Spell(item.execution_path()));
+  add("planning_gate", Spell(item.planning_gate()));
+  return keys;
+}
+
+std::string FormatItem(const v1::Item& item) {
+  std::string text = "---\n";
+  for (const auto& [key, yaml] : FormatKeys(item)) text += yaml;
   return absl::StrCat(text, "---\n\n", item.body(), "\n");
+}
+
+std::string YamlText(absl::string_view key, const std::string& value) {
+  return absl::StrCat(key, ": ", YamlScalar(value), "\n");
+}
+
+std::string YamlList(absl::string_view key, const Strings& values) {
+  std::string text = absl::StrCat(key, values.empty() ? ": []\n" : ":\n");
+  const absl::string_view indent = key.substr(0, key.find_first_not_of(' '));
+  for (const std::string& value : values)
+    absl::StrAppend(&text, indent, "- ", YamlScalar(value), "\n");
+  return text;
 }
 
 std::string YamlScalar(const std::string& text) {

@@ -3,8 +3,11 @@
 #define PLATY_COORDINATOR_BACKLOG_ITEM_FILE_H_
 
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/string_view.h"
+#include "coordinator/state/surfaces.h"
 #include "platy/v1/project.pb.h"
 
 namespace platy {
@@ -14,6 +17,9 @@ inline constexpr size_t kMaxProjectFileBytes = 1 << 20;
 
 // Capital letters, a hyphen and three digits or more.
 bool IsItemId(absl::string_view text);
+
+// An item's id, `-T` and digits.
+bool IsTaskId(absl::string_view text);
 
 // Ids in the order that people expect: PROJ-999 before PROJ-1000.
 struct ByItemId {
@@ -28,11 +34,18 @@ std::string IdFromPath(const std::string& path);
 v1::Item ParseItem(const std::string& path, absl::string_view bytes);
 v1::Epic ParseEpic(const std::string& path, absl::string_view bytes);
 
+// Each key that is set, with its lines, in the order in which they are written.
+using FrontMatter = std::vector<std::pair<std::string, std::string>>;
+FrontMatter FormatKeys(const v1::Item& item);
+
 // The front matter and the body. Whatever text the fields hold, ParseItem gives it back.
 std::string FormatItem(const v1::Item& item);
 
 // A YAML scalar on one line, quoted only if it has to be.
 std::string YamlScalar(const std::string& text);
+// Whole lines for a key, which is given with its indentation.
+std::string YamlText(absl::string_view key, const std::string& value);
+std::string YamlList(absl::string_view key, const Strings& values);
 
 }  // namespace platy
 

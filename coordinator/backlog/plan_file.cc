@@ -16,9 +16,6 @@
 namespace platy {
 namespace {
 
-// With aliases and shared requirements, the tasks can hold far more than the file does.
-constexpr size_t kMostPlanBytes = 16 << 20;
-
 using Requirements = std::map<std::string, std::string>;
 
 bool IsTaskIdOf(absl::string_view id, const std::string& item_id) {

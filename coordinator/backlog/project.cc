@@ -2,6 +2,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/plan_file.h"
 
 namespace platy {
 
@@ -17,13 +18,14 @@ ProjectView Project::View(const std::string& branch) {
   absl::MutexLock lock(&mutex_);
   Refresh(items_, view.config.items_dir, FolderIndex::Kind::kItems);
   Refresh(epics_, view.config.epics_dir, FolderIndex::Kind::kEpics);
-  Refresh(plans_, "backlog/plans", FolderIndex::Kind::kPlans);
+  Refresh(plans_, kPlansDir, FolderIndex::Kind::kPlans);
   view.tip = Follow(view.branch);
 
   Branch& entry = BranchNamed(view.branch);
   const std::pair versions(files_version_, entry.closure.version());
   if (entry.backlog == nullptr || entry.versions != versions) {
-    entry.backlog = std::make_shared<Backlog>(*items_, *epics_, *plans_, entry.closure);
+    entry.backlog =
+        std::make_shared<Backlog>(*items_, *epics_, *plans_, entry.closure, completions_);
     entry.versions = versions;
   }
   view.backlog = entry.backlog;
@@ -34,7 +36,14 @@ ProjectView Project::View(const std::string& branch) {
 absl::StatusOr<bool> Project::HasLanded(const std::string& branch, const std::string& id) {
   absl::MutexLock lock(&mutex_);
   RETURN_IF_ERROR(Follow(branch).status());
-  return BranchNamed(branch).closure.CommitOf(id) != nullptr;
+  const ClosureIndex& closure = BranchNamed(branch).closure;
+  return closure.CommitOf(id) != nullptr || IsCompleted(id, completions_, closure);
+}
+
+void Project::NoteCompleted(const std::string& item_id, const std::string& commit) {
+  absl::MutexLock lock(&mutex_);
+  completions_[item_id] = commit;
+  ++files_version_;
 }
 
 Project::Branch& Project::BranchNamed(const std::string& name) {

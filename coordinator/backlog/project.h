@@ -24,7 +24,7 @@ struct ProjectView {
   absl::StatusOr<std::string> tip;
   // The same object for as long as nothing changes.
   std::shared_ptr<const Backlog> backlog;
-  // Changes with the backlog's files, but not with the branch.
+  // Changes with the backlog's files and direct completions, but not with the branch.
   int64_t files_version = 0;
 };
 
@@ -39,8 +39,11 @@ class Project {
   // was made before the call.
   ProjectView View(const std::string& branch = "");
 
-  // Whether the branch has closed the item or landed the task.
+  // Whether the item is closed, or the task has landed.
   absl::StatusOr<bool> HasLanded(const std::string& branch, const std::string& id);
+
+  // The item counts as closed from now on, unless `commit`, if there is one, is reverted.
+  void NoteCompleted(const std::string& item_id, const std::string& commit);
 
   // Runs `use` with the repository, one caller at a time. `use` returns a Status or StatusOr.
   template <typename Function>
@@ -70,6 +73,7 @@ class Project {
   const Layout layout_;
   absl::Mutex mutex_;
   std::optional<FolderIndex> items_, epics_, plans_;
+  Completions completions_ ABSL_GUARDED_BY(mutex_);
   int64_t files_version_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<std::string, Branch> branches_ ABSL_GUARDED_BY(mutex_);
 

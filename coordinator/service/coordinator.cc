@@ -10,6 +10,8 @@
 #include "common/process/linux.h"
 #include "common/process/signals.h"
 #include "common/rpc/server.h"
+#include "coordinator/platypus/moving_in.h"
+#include "coordinator/platypus/tool_call.h"
 #include "coordinator/service/backlog_follower.h"
 #include "coordinator/service/services.h"
 #include "coordinator/store/sqlite_store.h"
@@ -49,6 +51,12 @@ class LocalCoordinator : public Coordinator {
                      failure_ = failure;
                      RequestExit();
                    });
+    RETURN_IF_ERROR(platypus::MoveIn(project_, *engine_));
+    RETURN_IF_ERROR(engine_->Execute([&](State& state) {
+      for (const v1::Completion& completion : state.records().completions().all())
+        project_.NoteCompleted(completion.id(), completion.commit());
+      return absl::OkStatus();
+    }));
     follower_.emplace(project_, *engine_);
 
     rpc::Handlers handlers;
@@ -57,6 +65,7 @@ class LocalCoordinator : public Coordinator {
     AddInspectService(*services_, handlers);
     AddMilestoneService(*services_, handlers);
     AddPlannerService(*services_, handlers);
+    platypus::AddTools(*services_, handlers);
     AddRunService(*services_, handlers);
     AddWorkerService(*services_, handlers);
     AddAdminService(handlers);

@@ -38,7 +38,12 @@ Standing::Standing(const BacklogItem& item, const ProjectView& view, State& stat
   if (item.closed()) return;
   const std::vector<TaskEntry*> tasks = state.graph().TasksOf(item.id());
   const TaskEntry* foremost = tasks.empty() ? nullptr : &Foremost(tasks);
+  for (const TaskEntry* task : tasks) {
+    if (task->handed_out()) foremost = task;
+  }
   state_ = foremost != nullptr ? StateFrom(*foremost) : v1::ITEM_STATE_UNSPECIFIED;
+  if (foremost != nullptr && foremost->handed_out() && foremost->state() == v1::TASK_STATE_HELD)
+    state_ = v1::ITEM_STATE_RUNNING;
   if (state_ != v1::ITEM_STATE_UNSPECIFIED) {
     task_ = foremost;
   } else if (!HoldReason(item, gate_).empty()) {
@@ -58,7 +63,7 @@ std::string Standing::Reason(State& state) const {
   }
   switch (state_) {
     case v1::ITEM_STATE_CLOSED:
-      return "closed by commit " + git::Abbreviate(item_->closed_by);
+      return ClosedReason(*item_);
     case v1::ITEM_STATE_BLOCKED:
       return HoldReason(*item_, gate_);
     case v1::ITEM_STATE_WAITING:
@@ -75,6 +80,11 @@ v1::ItemStatus Standing::ToStatus(State& state) const {
   status.set_state(state_);
   status.set_reason(Reason(state));
   return status;
+}
+
+std::string ClosedReason(const BacklogItem& item) {
+  return item.closed_by.empty() ? "completed directly"
+                                : "closed by commit " + git::Abbreviate(item.closed_by);
 }
 
 std::string DependencyReason(const BacklogItem& item) {

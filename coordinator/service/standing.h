@@ -33,6 +33,8 @@ class Standing {
   const TaskEntry* task_ = nullptr;
 };
 
+std::string ClosedReason(const BacklogItem& item);
+
 // "depends on A, B"
 std::string DependencyReason(const BacklogItem& item);
 

@@ -35,6 +35,9 @@ absl::Status Records::Restore(const std::vector<Row>& rows) {
     }
     return absl::OkStatus();
   };
+  for (const Row& row : rows) {
+    if (row.kind == RowKind::kMark) marks_.insert(row.key);
+  }
   RETURN_IF_ERROR(restore(RowKind::kApproval, approvals_));
   RETURN_IF_ERROR(restore(RowKind::kEvidence, evidence_));
   RETURN_IF_ERROR(restore(RowKind::kFinding, findings_));
@@ -146,10 +149,10 @@ void Records::Lapse(const std::string& id) {
   Put(std::move(approval));
 }
 
-bool Records::EndHandoff(const std::string& task_id, v1::HandoffStatus status,
+void Records::EndHandoff(const std::string& task_id, v1::HandoffStatus status,
                          const std::string& summary) {
   const v1::Handoff* found = handoffs_.Find(task_id);
-  if (found == nullptr || found->task().status() == status) return false;
+  if (found == nullptr || found->task().status() == status) return;
   v1::Handoff handoff = *found;
   const int64_t now = ledger_.now().wall_ms;
   v1::HandoffTask& task = *handoff.mutable_task();
@@ -167,7 +170,6 @@ bool Records::EndHandoff(const std::string& task_id, v1::HandoffStatus status,
   ledger_.Log("worker_result", "", task.source_item_id(), task_id,
               absl::StrCat(Spell(status), ": ", OneLine(summary)));
   Put(std::move(handoff));
-  return true;
 }
 
 void Records::NoteIntegrated(const std::string& task_id, const std::string& commit) {
@@ -187,6 +189,11 @@ void Records::NoteIntegrated(const std::string& task_id, const std::string& comm
               evidence.summary());
   Add(std::move(evidence));
   Put(std::move(handoff));
+}
+
+void Records::Mark(const std::string& step) {
+  marks_.insert(step);
+  ledger_.Put({RowKind::kMark, step, "", true, step});
 }
 
 const v1::Approval* Records::PlanningApprovalOf(const std::string& item_id) const {

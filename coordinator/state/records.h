@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -99,10 +100,14 @@ class Records {
   // Withdraws a question that is still pending.
   void Lapse(const std::string& id);
 
-  // Ends the handoff's task and its live assignment, unless they have ended. Returns whether.
-  bool EndHandoff(const std::string& task_id, v1::HandoffStatus status, const std::string& summary);
+  // Gives the handoff's task this last status, and its assignment too if that is live.
+  void EndHandoff(const std::string& task_id, v1::HandoffStatus status, const std::string& summary);
   // Notes that a handed-out task has landed, with evidence of the commit.
   void NoteIntegrated(const std::string& task_id, const std::string& commit);
+
+  // Notes for good that a step which must happen only once has happened.
+  void Mark(const std::string& step);
+  bool IsMarked(const std::string& step) const { return marks_.count(step) != 0; }
 
   const Decisions& decisions() const { return decisions_; }
   // The newest planning approval that names the item, or null.
@@ -130,6 +135,8 @@ class Records {
   Book<v1::AdvisoryLease> leases_;
   Book<v1::Handoff> handoffs_;
   Book<v1::Completion> completions_;
+
+  std::set<std::string> marks_;
 
   Decisions decisions_;
   std::map<std::string, const v1::Approval*> planning_approvals_;

@@ -24,6 +24,7 @@ enum class RowKind {
   kAdvisoryLease = 9,
   kHandoff = 10,
   kCompletion = 11,
+  kMark = 12,
 };
 
 struct Row {

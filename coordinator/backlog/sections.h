@@ -1,0 +1,43 @@
+// The `##` sections of an item's Markdown.
+#ifndef PLATY_COORDINATOR_BACKLOG_SECTIONS_H_
+#define PLATY_COORDINATOR_BACKLOG_SECTIONS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "coordinator/state/surfaces.h"
+
+namespace platy {
+
+inline constexpr char kGoalHeading[] = "Goal";
+inline constexpr char kContractHeading[] = "Implementation Contract";
+inline constexpr char kAcceptanceHeading[] = "Acceptance";
+inline constexpr char kNotesHeading[] = "Notes";
+
+// Its views point into the text that it was found in.
+struct Section {
+  std::string title;
+  // From its heading up to the next; and the part of that after the heading's line.
+  absl::string_view whole;
+  absl::string_view body;
+};
+
+// Takes LF and CRLF. A heading in a code fence is none.
+std::vector<Section> FindSections(absl::string_view markdown);
+
+// The first one with this title in any letter case, or null.
+const Section* SectionNamed(const std::vector<Section>& sections, absl::string_view title);
+
+// Without the space around it; "" if there is no such section.
+std::string SectionText(absl::string_view markdown, absl::string_view title);
+
+// A user's text as the body of a section: it cannot start another, nor hide those after it.
+std::string AsSectionBody(absl::string_view text);
+
+// Each on one line, and none blank.
+Strings CleanCriteria(const Strings& criteria);
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_BACKLOG_SECTIONS_H_

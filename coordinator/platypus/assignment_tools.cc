@@ -1,0 +1,144 @@
+// An assignment while it is worked: its start, progress and guidance.
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "common/base/enums.h"
+#include "common/base/text.h"
+#include "coordinator/platypus/events.h"
+#include "coordinator/platypus/handoffs.h"
+#include "coordinator/platypus/json_text.h"
+#include "coordinator/platypus/task_worktree.h"
+#include "coordinator/service/preflight.h"
+
+namespace platy::platypus {
+namespace {
+
+constexpr char kGuidanceEvent[] = "worker_guidance";
+constexpr size_t kLongestEventType = 80;
+
+absl::Status WrongState(const v1::Assignment& assignment) {
+  return NotNow(assignment.id(), " is ", Spell(assignment.status()), ".");
+}
+
+absl::Status StartWorkerTask(ToolCall& call, const v1::StartWorkerTaskRequest& request,
+                             v1::AssignmentResponse& response) {
+  return call.Conclude([&](State& state) {
+    ASSIGN_OR_RETURN(const v1::Handoff* found, FindTurn(state, request.turn()));
+    v1::Handoff handoff = *found;
+    if (Current(handoff).status() != v1::HANDOFF_STATUS_PREPARED) {
+      return request.turn().assignment_id().empty() ? WrongState(Current(handoff))
+                                                    : Skipped(WrongState(Current(handoff)));
+    }
+    Start(state, handoff, OneLine(request.worker_session()));
+    *response.mutable_assignment() = Current(handoff);
+    return call.Done(response.assignment().id() + " is running.",
+                     "Call finish_work when it is done.");
+  });
+}
+
+absl::Status RecordWorkerProgress(ToolCall& call, const v1::RecordWorkerProgressRequest& request,
+                                  v1::RecordWorkerProgressResponse& response) {
+  const std::string& type = request.event_type();
+  const auto allowed = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("_.:-", c);
+  };
+  if (type.empty() || type.size() > kLongestEventType ||
+      !std::all_of(type.begin(), type.end(), allowed)) {
+    return Invalid("event_type must be 1 to ", kLongestEventType, " letters, digits and _.:-");
+  }
+  ASSIGN_OR_RETURN(const std::string summary, NotBlank("summary", request.summary()));
+  ASSIGN_OR_RETURN(const v1::Handoff handoff, ReadTurn(call, request.turn()));
+  ASSIGN_OR_RETURN(const std::vector<v1::Event> earlier, EventsOfTask(call, handoff.id()));
+  for (const v1::Event& event : earlier) {
+    if (!JsonTextAt(event.payload(), "assignment_id").empty()) {
+      response.clear_guidance();
+    } else if (event.type() == kGuidanceEvent) {
+      response.add_guidance(JsonTextAt(event.payload(), "message"));
+    }
+  }
+  return call.Conclude([&](State& state) {
+    ASSIGN_OR_RETURN(const v1::Handoff* current, FindTurn(state, request.turn()));
+    const v1::Assignment& assignment = Current(*current);
+    if (HasEnded(assignment.status())) return Skipped(WrongState(assignment));
+    v1::Event& event = state.ledger().Log(type, "", current->task().source_item_id(), current->id(),
+                                          OneLine(summary, 2000));
+    event.set_payload(JsonObject()
+                          .Text("assignment_id", assignment.id())
+                          .Json("payload", request.payload())
+                          .Build());
+    response.set_assignment_id(assignment.id());
+    response.set_task_id(current->id());
+    *response.mutable_event() = AsTaskEvent(event, earlier.size() + 1);
+    return call.Done("Recorded.", response.guidance().empty() ? "" : "Read guidance: it is new.");
+  });
+}
+
+absl::Status SendWorkerGuidance(ToolCall& call, const v1::SendWorkerGuidanceRequest& request,
+                                v1::SendWorkerGuidanceResponse& response) {
+  ASSIGN_OR_RETURN(*response.mutable_task_id(), NotBlank("task_id", CleanId(request.task_id())));
+  ASSIGN_OR_RETURN(*response.mutable_message(), NotBlank("message", request.message()));
+  response.set_author(Or(OneLine(request.author(), 80), "user"));
+  const std::string& id = response.task_id();
+  ASSIGN_OR_RETURN(const std::vector<v1::Event> earlier, EventsOfTask(call, id));
+  return call.Conclude([&](State& state) {
+    const TaskEntry* task = state.graph().Find(id);
+    const bool live =
+        task != nullptr &&
+        (task->handed_out() ? !HasEnded(state.records().handoffs().Find(id)->task().status())
+                            : task->state() == v1::TASK_STATE_RUNNING);
+    if (!live) return Skipped(NotNow("Nobody is working on ", id, "."), "Call inspect_task.");
+    const absl::Status said =
+        task->state() != v1::TASK_STATE_RUNNING
+            ? NotNow("its worker gets it with its next record_worker_progress")
+            : NotNow("its agent takes no messages");
+    response.set_delivered(said.ok());
+    v1::Event& event = state.ledger().Log(kGuidanceEvent, "", task->spec().item_id(), id,
+                                          OneLine(response.message()));
+    event.set_payload(
+        JsonObject().Text("author", response.author()).Text("message", response.message()).Build());
+    *response.mutable_event() = AsTaskEvent(event, earlier.size() + 1);
+    return call.Done(said.ok() ? "Sent to the agent."
+                               : absl::StrCat("Logged, but not delivered: ", said.message(), "."));
+  });
+}
+
+absl::Status AttachToWorktree(ToolCall& call, const v1::AttachToWorktreeRequest& request,
+                              v1::AttachToWorktreeResponse& response) {
+  v1::StartRunRequest wish;
+  wish.set_agent(request.agent());
+  wish.set_workers(1);
+  *wish.mutable_environment() = request.environment();
+  ASSIGN_OR_RETURN(const v1::Run run, Preflight(call.services().project, call.view(), wish));
+  ASSIGN_OR_RETURN(const v1::Handoff before, ReadHandoff(call, request.task_id()));
+  ASSIGN_OR_RETURN(const TaskWorktree::Survey survey, TaskWorktree(call, before.task()).Examine());
+  return call.Conclude([&](State& state) {
+    v1::Handoff handoff = *state.records().handoffs().Find(before.id());
+    if (handoff.assignments().empty() || HasEnded(Current(handoff).status())) {
+      return NotNow(handoff.id(), " has no live assignment; prepare_work makes one");
+    }
+    ASSIGN_OR_RETURN(*response.mutable_lease(), state.Attach(handoff.id(), run.settings()));
+    if (Current(handoff).status() == v1::HANDOFF_STATUS_PREPARED)
+      Start(state, handoff, "platy worker-agent");
+    response.set_assignment_id(Current(handoff).id());
+    v1::Job& job = *response.mutable_job();
+    job.set_item_id(handoff.task().source_item_id());
+    job.set_attempt(state.graph().Find(handoff.id())->record.attempts());
+    *job.mutable_settings() = run.settings();
+    *job.mutable_author() = run.author();
+    job.set_head(survey.base);
+    job.set_brief(Current(handoff).bundle().brief() +
+                  "\n## How to finish\n\nWork in the current directory and leave your changes "
+                  "there. You need not commit, and must not push.\n");
+    return call.Done("Attached to " + response.assignment_id() + ".");
+  });
+}
+
+}  // namespace
+
+void AddAssignmentTools(Services& services, rpc::Handlers& handlers) {
+  ServeTool(services, handlers, StartWorkerTask);
+  ServeTool(services, handlers, RecordWorkerProgress);
+  ServeTool(services, handlers, SendWorkerGuidance);
+  ServeTool(services, handlers, AttachToWorktree);
+}
+
+}  // namespace platy::platypus

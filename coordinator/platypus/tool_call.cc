@@ -1,0 +1,190 @@
+#include "coordinator/platypus/tool_call.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/cord.h"
+#include "absl/strings/str_join.h"
+#include "common/base/text.h"
+#include "google/protobuf/reflection.h"
+
+namespace platy::platypus {
+namespace {
+
+// A status payload, which holds the next action.
+constexpr char kSkipMark[] = "platy/skipped";
+constexpr size_t kSummaryLength = 300;
+
+}  // namespace
+
+absl::Status Skipped(const absl::Status& cause, const std::string& next_action) {
+  absl::Status marked = cause;
+  marked.SetPayload(kSkipMark, absl::Cord(next_action));
+  return marked;
+}
+
+bool IsSkipped(const absl::Status& status) { return status.GetPayload(kSkipMark).has_value(); }
+
+ToolCall::ToolCall(Services& services, rpc::Call& call, const rpc::Message& request,
+                   rpc::Message& response)
+    : services_(services), call_(call), response_(response) {
+  const auto& fields = *request.GetReflection();
+  const auto* id = request.GetDescriptor()->FindFieldByName("request_id");
+  if (id != nullptr) request_id_ = fields.GetString(request, id);
+  const auto* env = request.GetDescriptor()->FindFieldByName("environment");
+  env_ = env != nullptr ? EnvironmentFrom(fields.GetRepeatedFieldRef<std::string>(request, env))
+                        : CurrentEnvironment();
+}
+
+absl::Status ToolCall::Run(Services& services, rpc::Call& call, const rpc::Message& request,
+                           rpc::Message& response, Body body) {
+  ToolCall tool(services, call, request, response);
+  const absl::Status status = tool.request_id_ ? tool.RunOnce(body) : body(tool);
+  if (status.ok()) {
+    tool.SetRoot();
+  } else if (const auto next_action = status.GetPayload(kSkipMark)) {
+    response.Clear();
+    tool.SetCause(v1::OUTCOME_STATUS_SKIPPED, status, std::string(*next_action));
+  } else {
+    return status;
+  }
+  call.Reply(response);
+  return absl::OkStatus();
+}
+
+absl::Status ToolCall::RunOnce(Body body) {
+  absl::MutexLock turn(&services_.writing_files);
+  bool answered = false;
+  RETURN_IF_ERROR(WithState([&](State& state) {
+    answered = state.receipts().Recall(*request_id_, response_);
+    return absl::OkStatus();
+  }));
+  if (answered) return absl::OkStatus();
+  RETURN_IF_ERROR(body(*this));
+  if (concluded_ || outcome().status() != v1::OUTCOME_STATUS_COMPLETED) return absl::OkStatus();
+  return WithState([&](State& state) {
+    state.receipts().Keep(*request_id_, response_);
+    return absl::OkStatus();
+  });
+}
+
+std::string ToolCall::Shown(const std::string& relative) const {
+  return CleanUtf8(root() + "/" + relative);
+}
+
+const ProjectView& ToolCall::view() {
+  if (!view_) Refresh();
+  return *view_;
+}
+
+absl::Status ToolCall::CheckConfig() {
+  const Strings& problems = view().config.problems;
+  return problems.empty() ? absl::OkStatus() : Invalid(absl::StrJoin(problems, "\n"));
+}
+
+absl::StatusOr<const BacklogItem*> ToolCall::Item(const std::string& id) {
+  return view().backlog->Resolve(CleanId(id));
+}
+
+absl::Status ToolCall::Look(absl::FunctionRef<void(State&)> command) const {
+  return WithState([&](State& state) {
+    command(state);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status ToolCall::Conclude(Engine::Command command) {
+  // Outside a project the coordinator keeps nothing.
+  if (!services_.project.layout().IsProject()) {
+    return NotNow(CleanUtf8(root()),
+                  " is no Platy project, so nothing can be recorded; call init_project");
+  }
+  concluded_ = true;
+  return WithState([&](State& state) {
+    RETURN_IF_ERROR(command(state));
+    if (outcome().status() == v1::OUTCOME_STATUS_COMPLETED)
+      state.receipts().Keep(*request_id_, response_);
+    return absl::OkStatus();
+  });
+}
+
+void ToolCall::Yielding(absl::FunctionRef<void()> wait) {
+  services_.writing_files.Unlock();
+  wait();
+  services_.writing_files.Lock();
+}
+
+absl::Status ToolCall::Done(std::string summary, std::string next_action) {
+  outcome().Clear();
+  SetOutcome(&outcome(), v1::OUTCOME_STATUS_COMPLETED, std::move(summary), std::move(next_action));
+  return absl::OkStatus();
+}
+
+absl::Status ToolCall::Skip(const absl::Status& cause, const std::string& next_action) {
+  SetCause(v1::OUTCOME_STATUS_SKIPPED, cause, next_action);
+  return absl::OkStatus();
+}
+
+absl::Status ToolCall::Fail(const absl::Status& cause, const std::string& next_action) {
+  SetCause(v1::OUTCOME_STATUS_FAILED, cause, next_action);
+  outcome().set_error(MessageOf(cause));
+  outcome().set_recovery_action(next_action);
+  return absl::OkStatus();
+}
+
+v1::Outcome& ToolCall::outcome() {
+  return static_cast<v1::Outcome&>(
+      *response_.GetReflection()->MutableMessage(&response_, response_.GetDescriptor()->field(0)));
+}
+
+void ToolCall::SetRoot() {
+  const auto* field = response_.GetDescriptor()->FindFieldByName("root");
+  if (field != nullptr) response_.GetReflection()->SetString(&response_, field, CleanUtf8(root()));
+}
+
+void ToolCall::SetCause(v1::OutcomeStatus status, const absl::Status& cause,
+                        const std::string& next_action) {
+  outcome().Clear();
+  const absl::string_view message = cause.message();
+  SetOutcome(&outcome(), status, OneLine(message.substr(0, message.find('\n')), kSummaryLength),
+             next_action);
+  outcome().set_error_code(absl::AsciiStrToLower(absl::StatusCodeToString(cause.code())));
+}
+
+bool Pager::Takes() {
+  const int index = page_.total();
+  page_.set_total(index + 1);
+  if (index < offset_) return false;
+  if (page_.returned() < limit_) {
+    page_.set_returned(page_.returned() + 1);
+    return true;
+  }
+  if (!page_.has_next_offset()) page_.set_next_offset(index);
+  return false;
+}
+
+absl::Status Listed(ToolCall& call, const v1::Page& page, const char* noun) {
+  if (page.total() == 0)
+    return call.Skip(absl::NotFoundError(absl::StrCat("There is no such ", noun, ".")));
+  return call.Done(absl::StrCat(page.returned(), " of ", Count(page.total(), noun), "."),
+                   page.has_next_offset() ? "Pass next_offset as offset for more." : "");
+}
+
+absl::StatusOr<std::string> NotBlank(const char* name, absl::string_view text) {
+  std::string trimmed = Or(text, "");
+  if (trimmed.empty()) return Invalid(name, " cannot be blank");
+  return trimmed;
+}
+
+std::string CleanId(absl::string_view typed) { return absl::AsciiStrToUpper(OneLine(typed, 100)); }
+
+void AddTools(Services& services, rpc::Handlers& handlers) {
+  for (const auto add :
+       {AddAuthoringTools,      AddPlanTools,        AddSessionTools,     AddQueueTools,
+        AddDependencyGraphTool, AddReconcileTool,    AddStorageProbeTool, AddEvidenceTools,
+        AddApprovalTools,       AddLeaseTools,       AddEventTools,       AddCompletionTool,
+        AddDispatchTools,       AddTaskTools,        AddAssignmentTools,  AddVerificationTool,
+        AddFinishTools,         AddIntegrationTools, AddImportTools,      AddReportTools}) {
+    add(services, handlers);
+  }
+}
+
+}  // namespace platy::platypus
