@@ -1,5 +1,6 @@
 #include "cli/connection.h"
 
+#include "absl/strings/match.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/process/background.h"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr absl::Duration kAnswerPatience = absl::Seconds(20);
 constexpr int kMostTries = 4;
+constexpr absl::string_view kHandoffWorktrees = "/.platy/worktrees/";
 
 struct Reached {
   // Null if no coordinator is there.
@@ -56,6 +58,15 @@ void FillEnvironment(rpc::Message& request) {
   }
 }
 
+// Code is checked against the worktree that its author is in.
+void FillWorktree(const Layout& layout, rpc::Message& request) {
+  const auto* field = request.GetDescriptor()->FindFieldByName("worktree");
+  if (field == nullptr || request.GetReflection()->HasField(request, field)) return;
+  const std::string worktree = HandoffWorktreeAround(".");
+  if (absl::StartsWith(worktree, layout.state_dir() + "/"))
+    request.GetReflection()->SetString(&request, field, worktree);
+}
+
 }  // namespace
 
 absl::Status TakeOverFromOnDemand(const Layout& layout) {
@@ -68,6 +79,12 @@ absl::Status TakeOverFromOnDemand(const Layout& layout) {
   return absl::OkStatus();
 }
 
+std::string HandoffWorktreeAround(const std::string& folder) {
+  const std::string path = RealPath(folder).value_or("");
+  const size_t mark = path.rfind(kHandoffWorktrees);
+  return mark == path.npos ? "" : path.substr(0, path.find('/', mark + kHandoffWorktrees.size()));
+}
+
 absl::StatusOr<Layout> FindProject(const std::string& root) {
   const std::string named = root.empty() ? GetEnv("PLATYPUS_MCP_ROOT") : root;
   if (!named.empty() && !IsDir(named)) {
@@ -75,10 +92,10 @@ absl::StatusOr<Layout> FindProject(const std::string& root) {
                                       ", is not a folder");
   }
   ASSIGN_OR_RETURN(const std::string start, RealPath(named.empty() ? "." : named));
-  for (std::string dir = start; named.empty() && dir != "/"; dir = DirName(dir)) {
-    if (Exists(dir + "/.git")) return Layout{dir};
-  }
-  return Layout{start};
+  std::string top = start;
+  while (named.empty() && top != "/" && !Exists(top + "/.git")) top = DirName(top);
+  if (top == HandoffWorktreeAround(top)) return Layout{top.substr(0, top.rfind(kHandoffWorktrees))};
+  return Layout{top == "/" ? start : top};
 }
 
 absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Reconnect() {
@@ -93,6 +110,7 @@ absl::Status Connection::Call(rpc::Message& request, rpc::Message& response,
                               rpc::Cancellation* cancellation) {
   rpc::FillRequestId(request);
   FillEnvironment(request);
+  FillWorktree(layout_, request);
   absl::Status status;
   for (int tries = 0; tries < kMostTries; ++tries) {
     ASSIGN_OR_RETURN(const std::shared_ptr<rpc::Client> client,

@@ -17,6 +17,10 @@ namespace platy::cli {
 // directory.
 absl::StatusOr<Layout> FindProject(const std::string& root);
 
+// The worktree of a handed-out task that the folder lies in, or "". It belongs to the project that
+// handed it out.
+std::string HandoffWorktreeAround(const std::string& folder);
+
 // Has a coordinator that was started on demand exit, leaving its runs for the next. Fails if the
 // project has one that a person started.
 absl::Status TakeOverFromOnDemand(const Layout& layout);

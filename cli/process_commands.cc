@@ -13,6 +13,7 @@
 #include "common/process/signals.h"
 #include "coordinator/service/coordinator.h"
 #include "platy/v1/admin.pb.h"
+#include "worker-agent/handoff.h"
 #include "worker-agent/supervisor.h"
 #include "worker-agent/worker.h"
 
@@ -21,6 +22,10 @@ namespace {
 
 struct CoordinatorArguments : Arguments {
   bool on_demand = false;
+};
+
+struct WorkerAgentFlags : Arguments {
+  std::string agent;
 };
 
 struct WorkerFlags : Arguments {
@@ -145,10 +150,21 @@ Result ServeWorker(const WorkerFlags& flags) {
   return kDone;
 }
 
-Result ServeWorkerAgent(const Arguments&) {
+Result ServeWorkerAgent(const WorkerAgentFlags& flags) {
   BlockStopSignals();
-  RETURN_IF_ERROR(Supervise());
-  return kDone;
+  const std::string worktree = HandoffWorktreeAround(flags.root.empty() ? "." : flags.root);
+  if (worktree.empty()) {
+    RETURN_IF_ERROR(Supervise());
+    return kDone;
+  }
+  ASSIGN_OR_RETURN(const Layout layout, FindProject(worktree));
+  Connection connection(layout);
+  const auto call = [&](rpc::Message& request, rpc::Message& response) {
+    return connection.Call(request, response);
+  };
+  ASSIGN_OR_RETURN(const bool ready, TakeOver({layout, CleanUtf8(BaseName(worktree)), worktree,
+                                               flags.agent, call, Say}));
+  return ready ? kDone : kFailed;
 }
 
 Result Stop(const Arguments& arguments) {
@@ -187,10 +203,13 @@ void AddProcessCommands(const Command& platy) {
       .Named("DIR");
   worker.Value("--run", &flags.run_id, "").Hidden();
   worker.Flag("--until-input-ends", flags.until_input_ends, "").Hidden();
-  platy
-      .Add("worker-agent", "Supervise one attempt in one worktree",
-           "A worker starts one for each job, and tells it the job on stdin.")
-      .Runs(ServeWorkerAgent);
+  const Command agent = platy.Add(
+      "worker-agent", "Supervise one attempt in one worktree",
+      "A worker starts one for each job. Start one yourself in a worktree from prepare_work, and\n"
+      "an agent does that assignment; it is verified and handed in, but not integrated.");
+  agent.Value("--agent", &agent.Runs(ServeWorkerAgent).agent, "Default: run.agent")
+      .Named("NAME")
+      .Text();
   platy
       .Add("stop", "Stop this project's runs, workers and coordinator",
            "Agents' work is saved first, and the next run goes on from there.")

@@ -81,23 +81,24 @@ absl::Status SendWorkerGuidance(ToolCall& call, const v1::SendWorkerGuidanceRequ
   ASSIGN_OR_RETURN(const std::vector<v1::Event> earlier, EventsOfTask(call, id));
   return call.Conclude([&](State& state) {
     const TaskEntry* task = state.graph().Find(id);
-    const bool live =
-        task != nullptr &&
-        (task->handed_out() ? !HasEnded(state.records().handoffs().Find(id)->task().status())
-                            : task->state() == v1::TASK_STATE_RUNNING);
-    if (!live) return Skipped(NotNow("Nobody is working on ", id, "."), "Call inspect_task.");
-    const absl::Status said =
-        task->state() != v1::TASK_STATE_RUNNING
-            ? NotNow("its worker gets it with its next record_worker_progress")
-            : NotNow("its agent takes no messages");
-    response.set_delivered(said.ok());
+    const bool ended =
+        task == nullptr || task->state() == v1::TASK_STATE_FAILED ||
+        task->state() == v1::TASK_STATE_CANCELLED || task->state() == v1::TASK_STATE_LANDED ||
+        (task->handed_out() ? HasEnded(state.records().handoffs().Find(id)->task().status())
+                            : task->owner() == nullptr);
+    if (ended) return Skipped(NotNow("Nobody is working on ", id, "."), "Call inspect_task.");
+    Said said = {Said::kOutOfReach,
+                 "Logged. Its worker gets it with its next record_worker_progress."};
+    if (!task->handed_out() || task->state() == v1::TASK_STATE_RUNNING) {
+      ASSIGN_OR_RETURN(said, state.Say(id, response.message()));
+    }
+    response.set_delivered(said.reach == Said::kOnItsWay);
     v1::Event& event = state.ledger().Log(kGuidanceEvent, "", task->spec().item_id(), id,
                                           OneLine(response.message()));
     event.set_payload(
         JsonObject().Text("author", response.author()).Text("message", response.message()).Build());
     *response.mutable_event() = AsTaskEvent(event, earlier.size() + 1);
-    return call.Done(said.ok() ? "Sent to the agent."
-                               : absl::StrCat("Logged, but not delivered: ", said.message(), "."));
+    return call.Done(said.summary);
   });
 }
 
@@ -108,6 +109,11 @@ absl::Status AttachToWorktree(ToolCall& call, const v1::AttachToWorktreeRequest&
   wish.set_workers(1);
   *wish.mutable_environment() = request.environment();
   ASSIGN_OR_RETURN(const v1::Run run, Preflight(call.services().project, call.view(), wish));
+  if (run.settings().sandbox()) {
+    return NotNow(
+        "run.sandbox is on, and a worktree that shares your repository cannot be confined; use "
+        "`platy cancel`, then `platy run`");
+  }
   ASSIGN_OR_RETURN(const v1::Handoff before, ReadHandoff(call, request.task_id()));
   ASSIGN_OR_RETURN(const TaskWorktree::Survey survey, TaskWorktree(call, before.task()).Examine());
   return call.Conclude([&](State& state) {

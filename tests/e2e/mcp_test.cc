@@ -7,6 +7,7 @@ namespace {
 class McpTest : public testing::Test, protected TestProject {
  protected:
   void RunThroughOfficialClient(const std::string& library) {
+    Sh("mkdir -p backlog/items");
     // The agent ends once the client has been told of its progress.
     Configure(PauseAt("progress") + "; " + kWriteOwnFile);
     const Output output = Try({"node", kSourceDir + "/tests/node/mcp_run.js", library, kBinary});

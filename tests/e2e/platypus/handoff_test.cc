@@ -261,7 +261,8 @@ TEST_F(HandoffTest, AWorkerAgentStartedByHandTakesTheAssignmentOver) {
   const Json assignment = Do("inspect_worker_assignment", turn)["assignment"];
   EXPECT_EQ(assignment["status"], "completed");
   EXPECT_EQ(assignment["verification_status"], "passed");
-  EXPECT_THAT(project_.Platy({"logs", "T-001"}).out, HasSubstr("working hard"));
+  EXPECT_THAT(project_.Try({"env", "-C", worktree_, kBinary, "logs", "T-001"}).out,
+              HasSubstr("working hard"));
   Do("integrate_worker_result", kTask);
   EXPECT_THAT(project_.Read("brief"), HasSubstr("## Goal"));
 }
