@@ -56,6 +56,13 @@ TEST(ToolsetsTest, WithoutArgumentsGivesTheWorkflowAndNamesTheOtherSets) {
   EXPECT_EQ(envelope["data"]["other_toolsets"].size(), ToolsetNames().size());
 }
 
+TEST(ToolsetsTest, TheWorkflowNamesOnlyToolsThatExist) {
+  for (const Toolset& toolset : WorkflowToolsets()) {
+    EXPECT_THAT(MembersOf(toolset), Contains(toolset.first_tool));
+    for (const std::string& name : MembersOf(toolset)) EXPECT_TRUE(FindTool(name).ok()) << name;
+  }
+}
+
 TEST(ToolsetsTest, SelectorsUseTheNameThatTheHostKnows) {
   Json toolset = Inspect(R"({"toolset":"Evidence-Findings"})")["data"]["toolsets"][0];
   EXPECT_THAT(

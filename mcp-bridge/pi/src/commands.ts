@@ -55,7 +55,9 @@ function registerDisplays(pi: ExtensionAPI, platy: Platy, widget: Widget): void 
   });
   display("platy-doctor", "Check the project's set-up", async (context) => {
     const { checks } = await platy.read<Doctor>("doctor_snapshot", {}, context.cwd);
-    return checks.map((check) => `${check.status} ${check.name}: ${check.summary} ${check.next_action ?? ""}`.trim()).join("\n");
+    return checks
+      .map(({ status, name, summary, next_action }) => `${status} ${name}: ${summary}${next_action ? `\n     ${next_action}` : ""}`)
+      .join("\n");
   });
   display("platy-hide", "Hide the status widget", (context) => {
     widget.show(context, false);
