@@ -1,0 +1,35 @@
+#ifndef PLATY_COORDINATOR_PLANNER_SEARCH_LANDMARKS_H_
+#define PLATY_COORDINATOR_PLANNER_SEARCH_LANDMARKS_H_
+
+#include <vector>
+
+#include "coordinator/planner/search/relaxed_graph.h"
+
+namespace platy::planner {
+
+// The propositions that every relaxed plan passes through (Keyder, Richter & Helmert 2010), counted
+// as LAMA counts them (Richter & Westphal 2010). Immutable.
+class Landmarks {
+ public:
+  Landmarks(const RelaxedGraph& graph, const Word* initial, Meter& meter);
+
+  // The size of a set of landmarks.
+  int words() const { return WordsFor(landmarks_.size()); }
+  // Adds those that hold in the state to `accepted`, the ones met on the way to it. Returns how
+  // many are yet to be reached, for the first time or again.
+  int Advance(const Word* state, Word* accepted) const;
+
+ private:
+  struct Landmark {
+    int proposition = 0;
+    bool is_goal = false;
+    std::vector<int> enables;  // Landmarks whose first achievers all need this one.
+  };
+
+  const RelaxedGraph& graph_;
+  std::vector<Landmark> landmarks_;
+};
+
+}  // namespace platy::planner
+
+#endif  // PLATY_COORDINATOR_PLANNER_SEARCH_LANDMARKS_H_

@@ -1,0 +1,2 @@
+add_executable(planner_bench EXCLUDE_FROM_ALL planner_bench.cc)
+target_link_libraries(planner_bench PRIVATE platy_planner)

@@ -1,0 +1,40 @@
+// A libFuzzer target for the PDDL and plan readers: `make fuzz-pddl`. An input is a domain, a
+// problem and a plan, separated by form feeds.
+#include <cstdint>
+#include <cstdlib>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "coordinator/planner/language/reader.h"
+#include "coordinator/planner/plan.h"
+
+namespace platy::planner {
+namespace {
+
+void Require(bool condition) {
+  if (!condition) std::abort();
+}
+
+void Read(absl::string_view input) {
+  std::vector<absl::string_view> texts = absl::StrSplit(input, '\f');
+  texts.resize(3);
+  if (const absl::StatusOr<Model> model = ReadModel(texts[0], texts[1]); model.ok()) {
+    // Printing follows every name that was resolved.
+    Require(!model->Show(model->goal.hard, model->NewBinding()).empty());
+    Require(!model->Show(model->constraints.hard, model->NewBinding()).empty());
+  } else {
+    Require(absl::StrContains(model.status().message(), ": column "));
+  }
+  ModelReader(/*has_domain=*/false).ReadProblem(texts[1]).IgnoreError();
+  if (const absl::StatusOr<std::vector<Step>> steps = ReadPlan(texts[2]); steps.ok()) {
+    Require(steps->empty() == WritePlan(*steps).empty());
+  }
+}
+
+}  // namespace
+}  // namespace platy::planner
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  platy::planner::Read({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
