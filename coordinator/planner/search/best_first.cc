@@ -66,7 +66,8 @@ int64_t BestFirst::bytes() const {
 
 int BestFirst::AddNode(int parent, Move move, const Transition& transition) {
   nodes_.push_back({parent, move, kNone, nodes_[parent].steps + 1,
-                    nodes_[parent].paid + transition.cost, nodes_[parent].accepted});
+                    nodes_[parent].paid + transition.cost, nodes_[parent].accepted,
+                    nodes_[parent].record});
   if (task_.temporal) {
     durations_.resize(nodes_.size());
     durations_.back() = transition.duration;
@@ -263,6 +264,10 @@ void BestFirst::Enqueue(int node, double cost, const Estimate& estimate, Turn& t
   if (tactic_.landmarks) turn.work_left -= 400 * int64_t{arena_.landmarks->words()};
   const double remaining = estimate.distance + (estimate.cost + estimate.lost) /
                                                    arena_.graph.cost_unit * tactic_.by_cost;
+  if (remaining < best_key_) {
+    best_node_ = nodes_[node].record = node;
+    frontier_.ClearLocal();
+  }
   if (remaining < best_key_ || landmarks < fewest_landmarks_) {
     if (tactic_.hill_climb) frontier_ = {};
     frontier_.Boost();
@@ -276,6 +281,10 @@ void BestFirst::Enqueue(int node, double cost, const Estimate& estimate, Turn& t
   if (tactic_.relaxed_plan) {
     frontier_.Push(Frontier::kByKey, key);
     if (preferred > 0) frontier_.Push(Frontier::kPreferredByKey, key);
+    if (tactic_.local && nodes_[node].record == best_node_) {
+      frontier_.Push(Frontier::kLocal, key);
+      if (preferred > 0) frontier_.Push(Frontier::kPreferredLocal, key);
+    }
     if (tactic_.landmarks) frontier_.Push(Frontier::kByLandmarks, landmarks);
     if (tactic_.landmarks && preferred > 0)
       frontier_.Push(Frontier::kPreferredByLandmarks, landmarks);

@@ -20,7 +20,8 @@ struct Tactic {
   bool preferred = true;  // Extra queues for the moves that start the relaxed plan.
   bool landmarks = false;
   bool novelty = false;
-  bool explore = false;     // A queue that picks a random state of a random kind (Xie et al. 2014).
+  bool local = false;       // Extra queues for the descendants of the best state (Xie et al. 2014).
+  bool explore = false;     // A queue that picks a random state of a random kind.
   bool lookahead = false;   // Also jumps to where the relaxed plan leads (Vidal 2004).
   bool hill_climb = false;  // Only preferred moves, and only from the best state so far.
   bool reopen = false;      // A cheaper path makes a known state new again.
@@ -67,7 +68,8 @@ class BestFirst {
     int steps = 0;
     double paid = 0;  // Without the makespan.
     int accepted = kNone;
-    int group = kNone;  // Its class for novelty.
+    int record = kNone;  // The last node on its path that had the best estimate of its time.
+    int group = kNone;   // Its class for novelty.
   };
 
   int AddNode(int parent, Move move, const Transition& transition);
@@ -99,6 +101,7 @@ class BestFirst {
   Frontier frontier_;
   Novelty novelty_;
   double best_key_ = kInfinity;
+  int best_node_ = kNone;
   int fewest_landmarks_ = 0;
   // A node that is to be visited before any in the frontier. `state_` holds its state.
   int next_ = kNone;

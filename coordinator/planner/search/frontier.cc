@@ -8,7 +8,8 @@ namespace {
 constexpr int kBoostTurns = 1000;
 
 bool IsPreferred(int queue) {
-  return queue == Frontier::kPreferredByKey || queue == Frontier::kPreferredByLandmarks;
+  return queue == Frontier::kPreferredByKey || queue == Frontier::kPreferredByLandmarks ||
+         queue == Frontier::kPreferredLocal;
 }
 
 }  // namespace
@@ -32,9 +33,17 @@ void Frontier::PushKind(int distance, int steps) {
   kinds_[kind].push_back(static_cast<int>(openings_.size()) - 1);
 }
 
+void Frontier::ClearLocal() {
+  heaps_[kLocal].clear();
+  heaps_[kPreferredLocal].clear();
+  turns_[kLocal] = turns_[kByKey];
+  turns_[kPreferredLocal] = turns_[kPreferredByKey];
+}
+
 void Frontier::Boost() {
   turns_[kPreferredByKey] -= kBoostTurns;
   turns_[kPreferredByLandmarks] -= kBoostTurns;
+  turns_[kPreferredLocal] -= kBoostTurns;
 }
 
 // The queue's best node that has a move left for it, or null.

@@ -22,6 +22,8 @@ class Frontier {
     kByLandmarks,
     kPreferredByLandmarks,
     kByNovelty,
+    kLocal,
+    kPreferredLocal,
     kAtRandom
   };
   struct Edge {
@@ -35,6 +37,7 @@ class Frontier {
   void Push(Queue queue, double key);
   // For kAtRandom, which picks a kind and then a node of that kind.
   void PushKind(int distance, int steps);
+  void ClearLocal();
   // Gives the queues of preferred moves many turns in a row.
   void Boost();
   std::optional<Edge> Pop(Random& random);

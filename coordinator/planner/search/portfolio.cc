@@ -70,8 +70,9 @@ class Portfolio {
       return AddSearcher("hill-climbing, then best-first search", arena,
                          {{{.hill_climb = true}, kHillClimbingWork}, {weighted}});
     }
-    AddFinder("greedy search with landmarks", arena, {.landmarks = true});
-    AddFinder("greedy search with lookahead", arena, {.novelty = true, .lookahead = true});
+    AddFinder("greedy search with landmarks", arena, {.landmarks = true, .local = true});
+    AddFinder("greedy search with lookahead", arena,
+              {.novelty = true, .local = true, .lookahead = true, .ambition = {.replenish = true}});
     AddFinder("width search", arena, {.relaxed_plan = false, .landmarks = true, .novelty = true});
     // Cheap or short steps are the ones that leave room under a deadline or a quota.
     AddFinder("greedy search with exploration", arena,
@@ -101,12 +102,14 @@ class Portfolio {
       const bool timed = !task_.timed.empty();
       attempts.push_back({{.landmarks = random.OneIn(2),
                            .novelty = random.OneIn(2),
+                           .local = random.OneIn(2),
                            .lookahead = random.OneIn(2),
                            .reopen = timed,
                            .watch_deadlines = timed,
                            .goal_order = &*goal_order_,
                            .by_cost = random.OneIn(2),
                            .noise = random.Fraction(),
+                           .ambition = {.replenish = random.OneIn(2)},
                            .weight_paid = timed ? random.Fraction() : 0},
                           length * unit});
     }
@@ -120,7 +123,7 @@ class Portfolio {
       goal_order_.emplace(task_, meter_);
       if (!goal_order_->empty())
         AddFinder("greedy search with ordered goals", *arena,
-                  {.landmarks = true, .novelty = true, .goal_order = &*goal_order_});
+                  {.landmarks = true, .novelty = true, .local = true, .goal_order = &*goal_order_});
       AddSearcher("restarting greedy search", *arena, Restarts());
     }
     if (const Arena* arena = task_.temporal ? ArenaFor(Space::kAll) : nullptr) {

@@ -115,6 +115,8 @@ class Rebuilder : public Member {
       tactic.ambition = ChooseWishes(plan);
       tactic.weight_wishes = random_.OneIn(2) ? 1 : 4 * random_.Fraction();
     }
+    tactic.local = random_.OneIn(2);
+    tactic.ambition.replenish = random_.OneIn(2);
     search_.Start(tactic, prefix);
     turn.work_left -= 5 * static_cast<int64_t>(arena_.graph.operators.size()) +
                       (replayer_.stepper().work_per_move() + (task_.temporal ? 400 : 0)) *

@@ -25,7 +25,8 @@ class Builder {
         initial_(task_.initial),
         negations_(task_.facts, kNone),
         axiom_of_(task_.facts, kNone),
-        comparisons_(task_.fluents) {}
+        comparisons_(task_.fluents),
+        replenished_(task_.fluents, kNone) {}
 
   void Run() {
     graph_.meanings.resize(task_.facts);
@@ -54,6 +55,7 @@ class Builder {
       AddSnap({kTimedMove, 1}, timed.snap, {graph_.timed_pending.back()});
     }
     AddAxioms();
+    FindStocks();
     Link();
   }
 
@@ -199,6 +201,21 @@ class Builder {
     }
   }
 
+  void FindStocks() {
+    for (int fluent = 0; fluent < task_.fluents; ++fluent) {
+      const auto wants_more = [&](int proposition) {
+        const Condition& node = logic_.condition(graph_.meanings[proposition].condition);
+        const Linear linear = logic_.Linearize(node.subject).value_or(Linear());
+        return linear.size() == 1 &&
+               (linear.begin()->second > 0) == (node.comparator > Comparator::kEqual);
+      };
+      if (std::none_of(comparisons_[fluent].begin(), comparisons_[fluent].end(), wants_more))
+        continue;
+      replenished_[fluent] = NewProposition({});
+      graph_.stocks.push_back({fluent, replenished_[fluent]});
+    }
+  }
+
   // Nothing if the effect can never bring the comparison closer.
   std::optional<RelaxedGraph::Boost> BoostOf(const GroundEffect& effect, int proposition) {
     const RelaxedGraph::Meaning& meaning = graph_.meanings[proposition];
@@ -243,6 +260,8 @@ class Builder {
     for (const Update& update : draft.op.effect->updates) {
       affected.insert(affected.end(), comparisons_[update.fluent].begin(),
                       comparisons_[update.fluent].end());
+      if (replenished_[update.fluent] != kNone && logic_.ConstantOf(update.value).value_or(1) > 0)
+        draft.gives.push_back(replenished_[update.fluent]);
     }
     SortUnique(affected);
     std::vector<RelaxedGraph::Boost> boosts;
@@ -298,6 +317,7 @@ class Builder {
   std::vector<int> axiom_of_;
   std::vector<int> unrefuted_;
   std::vector<std::vector<int>> comparisons_;  // By fluent.
+  std::vector<int> replenished_;
   std::map<int, std::optional<Linear>> linear_;
 };
 

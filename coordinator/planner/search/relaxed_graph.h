@@ -46,6 +46,11 @@ struct RelaxedGraph {
     int condition = kNone;
     bool wanted = true;
   };
+  // A fluent that conditions want high. Each operator that raises it gives `replenished`.
+  struct Stock {
+    int fluent = 0;
+    int replenished = 0;
+  };
   struct Progress {
     int started = kNone;
     int ended = kNone;
@@ -75,6 +80,7 @@ struct RelaxedGraph {
   Lists<Boost> boosts;
   Lists<int> consumers, achievers;  // By proposition.
   std::vector<int> goals;
+  std::vector<Stock> stocks;
   std::vector<Progress> progress;  // By split action.
   std::vector<int> timed_pending;  // By timed snap.
   // A typical cost of one step, to compare costs with distances.

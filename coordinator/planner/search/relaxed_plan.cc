@@ -213,6 +213,29 @@ void RelaxedPlanner::Pursue(const Ambition& ambition, Estimate& estimate) {
   }
 }
 
+void RelaxedPlanner::Replenish(const Word* state, Estimate& estimate) {
+  balances_.assign(task_.fluents, 0);
+  for (const Step& step : steps_) {
+    if (PartOf(step.move) >= Part::kEnd) continue;
+    const GroundAction& action = task_.actions[ActionOf(step.move)];
+    for (const Snap* snap : {&action.start, &action.end}) {
+      for (const GroundEffect& effect : snap->effects) {
+        for (const Update& update : effect.updates) {
+          balances_[update.fluent] +=
+              update.assigns ? kInfinity : task_.logic.Value(update.value, state);
+        }
+      }
+    }
+  }
+  for (const RelaxedGraph::Stock& stock : graph_.stocks) {
+    if (!(balances_[stock.fluent] < 0 &&
+          balances_[stock.fluent] + task_.logic.Get(state, stock.fluent) < 0))
+      continue;
+    if (reached_[stock.replenished].cost == kUnreached) estimate.distance += kUnclearRepetitions;
+    Support(stock.replenished, estimate);
+  }
+}
+
 std::optional<Estimate> RelaxedPlanner::Evaluate(const Word* state, const Ambition& ambition) {
   work_ = 100 + static_cast<int64_t>(fresh_.size() / 2 + reached_.size() +
                                      8 * graph_.tested.size() + 10 * task_.wishes.size());
@@ -242,6 +265,9 @@ std::optional<Estimate> RelaxedPlanner::Evaluate(const Word* state, const Ambiti
     if (wanted_.size() > begin) open_wishes_.emplace_back(number, wanted_.size());
   }
 
+  if (ambition.replenish) {
+    for (const RelaxedGraph::Stock& stock : graph_.stocks) wanted_.push_back(stock.replenished);
+  }
   int targets = 0;
   for (const int proposition : wanted_) targets += !std::exchange(is_target_[proposition], true);
   Explore(state, targets);
@@ -251,6 +277,7 @@ std::optional<Estimate> RelaxedPlanner::Evaluate(const Word* state, const Ambiti
     Support(proposition, estimate);
   }
   Pursue(ambition, estimate);
+  if (ambition.replenish && !graph_.stocks.empty()) Replenish(state, estimate);
   return estimate;
 }
 

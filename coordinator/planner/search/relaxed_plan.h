@@ -11,11 +11,12 @@
 
 namespace platy::planner {
 
-// Which preferences a relaxed plan sets out to grant, besides the hard goal.
+// What a relaxed plan sets out to do besides reaching the hard goal: which preferences to grant.
 struct Ambition {
   enum Kind { kNone, kWorthwhile, kChosen };
   Kind kind = kNone;
   std::vector<bool> chosen;  // By wish.
+  bool replenish = false;    // And whether to top up each fluent that it would overdraw.
 };
 
 struct Estimate {
@@ -66,6 +67,7 @@ class RelaxedPlanner {
   void Support(int proposition, Estimate& estimate);
   void Unmark(size_t propositions, size_t steps);
   void Pursue(const Ambition& ambition, Estimate& estimate);
+  void Replenish(const Word* state, Estimate& estimate);
 
   const RelaxedGraph& graph_;
   const Task& task_;
@@ -84,6 +86,7 @@ class RelaxedPlanner {
   std::vector<int> marked_, stack_;
   std::vector<Step> steps_;
   State scratch_;
+  std::vector<double> balances_;  // By fluent.
   int64_t work_ = 0;
 };
 

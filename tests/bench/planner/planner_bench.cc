@@ -1,7 +1,13 @@
 // Solves every CLASS/DOMAIN/p*.pddl under a folder on one thread, and prints coverage and quality.
 // If the folder has a results.tsv, another planner's results in it stand alongside.
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <ctime>
 #include <filesystem>
@@ -12,6 +18,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "coordinator/planner/planner.h"
@@ -26,7 +34,8 @@ constexpr char kUsage[] =
 
 struct Settings {
   fs::path folder;
-  Options options = {.threads = 1, .time_limit_seconds = 10};
+  double seconds = 10;
+  bool first = false;
   bool verbose = false;
   std::vector<std::string> filters;
 };
@@ -101,38 +110,61 @@ std::string Show(std::optional<double> value) { return value ? FormatNumber(*val
 
 double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
-// Prints the problem's row. An empty plan is no success, nor is one that came after the limit.
-std::optional<double> Measure(const Settings& settings, const std::string& name,
-                              std::optional<double> baseline) {
-  const fs::path path = settings.folder / name;
-  const auto start = std::chrono::steady_clock::now();
-  const auto elapsed = [&] {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  };
-  const double cpu_start = CpuSeconds();
-  std::optional<double> first, value;
-  Options options = settings.options;
+// Shared with the process that searches.
+struct Progress {
+  std::optional<double> value;  // An empty plan has none.
+  double first_seconds = 0;
+  double best_seconds = 0;
+  char outcome[400] = "stopped";
+};
+
+// The limit is on CPU time, so that a busy machine gives the same table.
+[[noreturn]] void Search(const Settings& settings, const fs::path& path, Progress& progress) {
+  const auto micros = static_cast<int64_t>(settings.seconds * 1e6);
+  const itimerval limit = {.it_value = {micros / 1'000'000, micros % 1'000'000}};
+  setitimer(ITIMER_PROF, &limit, nullptr);
+  Options options = {.threads = 1, .optimize = !settings.first, .time_limit_seconds = 86400};
   options.on_progress = [&](const Solution& solution) {
-    if (solution.plan->steps.empty() || elapsed() > options.time_limit_seconds) return;
-    if (!first) first = CpuSeconds() - cpu_start;
-    value = solution.plan->metric.value_or(solution.plan->steps.size());
+    if (solution.plan->steps.empty()) return;
+    progress.best_seconds = CpuSeconds();
+    if (!progress.value) progress.first_seconds = progress.best_seconds;
+    progress.value = solution.plan->metric.value_or(solution.plan->steps.size());
   };
   const absl::StatusOr<Solution> solution =
       Solve(Contents(path.parent_path() / "domain.pddl"), Contents(path), options);
-  const std::string outcome = !solution.ok()      ? std::string(solution.status().message())
-                              : solution->optimal ? "optimal"
-                                                  : Name(solution->outcome);
-  std::printf("%-44s %10s %10s %9.2f %6.2f %6.2f  %s\n", name.c_str(), Show(value).c_str(),
-              Show(baseline).c_str(), first.value_or(0), CpuSeconds() - cpu_start, elapsed(),
-              outcome.c_str());
+  std::string outcome = !solution.ok()      ? std::string(solution.status().message())
+                        : solution->optimal ? "optimal"
+                                            : Name(solution->outcome);
   if (settings.verbose && solution.ok()) {
-    const Statistics& counts = solution->statistics;
-    std::printf("  %ld facts, %ld actions, %ld states", counts.grounded_facts,
-                counts.grounded_actions, counts.evaluated_states);
-    for (const std::string& note : solution->notes) std::printf("; %s", note.c_str());
-    std::printf("\n");
+    absl::StrAppend(&outcome, "; ", solution->statistics.grounded_actions, " actions; ",
+                    solution->statistics.evaluated_states, " states; ",
+                    absl::StrJoin(solution->notes, "; "));
   }
+  std::snprintf(progress.outcome, sizeof progress.outcome, "%s", outcome.c_str());
+  _exit(0);
+}
+
+// Prints the problem's row.
+std::optional<double> Measure(const Settings& settings, const std::string& name,
+                              std::optional<double> baseline) {
+  void* const shared =
+      mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) std::abort();
+  Progress& progress = *new (shared) Progress;
+  const pid_t child = fork();
+  if (child == 0) Search(settings, settings.folder / name, progress);
+  int status = 0;
+  rusage usage = {};
+  const bool ended_well = child > 0 && wait4(child, &status, 0, &usage) == child &&
+                          (status == 0 || WTERMSIG(status) == SIGPROF);
+  const double seconds = static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+  const std::optional<double> value = ended_well ? progress.value : std::nullopt;
+  std::printf("%-44s %10s %10s %6.2f %6.2f %6.2f %5ld  %s\n", name.c_str(), Show(value).c_str(),
+              Show(baseline).c_str(), progress.first_seconds, progress.best_seconds, seconds,
+              usage.ru_maxrss / 1024, ended_well ? progress.outcome : "crashed");
   std::fflush(stdout);
+  munmap(shared, sizeof(Progress));
   return value;
 }
 
@@ -140,8 +172,8 @@ void Run(const Settings& settings) {
   auto baseline = ReadBaseline(settings.folder / "results.tsv");
   std::map<std::string, Tally> classes;
   Tally total;
-  std::printf("%-44s %10s %10s %9s %6s %6s  %s\n", "problem", "value", "baseline", "first cpu",
-              "cpu", "wall", "outcome");
+  std::printf("%-44s %10s %10s %6s %6s %6s %5s  %s\n", "problem (times are CPU seconds)", "value",
+              "baseline", "first", "best", "total", "MB", "outcome");
   for (const std::string& name : ListProblems(settings)) {
     const std::optional<double> value = Measure(settings, name, baseline[name]);
     const bool maximize =
@@ -160,9 +192,10 @@ std::optional<Settings> ReadArguments(const std::vector<std::string>& arguments)
   for (size_t i = 1; i < arguments.size(); ++i) {
     absl::string_view argument = arguments[i];
     if (absl::ConsumePrefix(&argument, "--seconds=")) {
-      if (!absl::SimpleAtod(argument, &settings.options.time_limit_seconds)) return std::nullopt;
+      if (!absl::SimpleAtod(argument, &settings.seconds) || !(settings.seconds >= 0.01))
+        return std::nullopt;
     } else if (argument == "--first") {
-      settings.options.optimize = false;
+      settings.first = true;
     } else if (argument == "--verbose") {
       settings.verbose = true;
     } else if (absl::StartsWith(argument, "-")) {
