@@ -14,7 +14,7 @@ namespace {
 
 constexpr absl::Duration kAnswerPatience = absl::Seconds(20);
 constexpr int kMostTries = 4;
-constexpr absl::string_view kHandoffWorktrees = "/.platy/worktrees/";
+constexpr std::string_view kHandoffWorktrees = "/.platy/worktrees/";
 
 struct Reached {
   // Null if no coordinator is there.
