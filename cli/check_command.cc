@@ -2,8 +2,7 @@
 
 #include <filesystem>
 
-#include "absl/algorithm/container.h"
-#include "absl/strings/strip.h"
+#include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "absl/strings/str_join.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"

@@ -18,9 +18,9 @@ bool IsSubject(const Check& check, const Change& change) {
 }
 
 void Sort(Diagnostics& list) {
-  std::stable_sort(list.pointer_begin(), list.pointer_end(), [](const auto* a, const auto* b) {
-    return std::forward_as_tuple(a->line(), a->column(), a->check()) <
-           std::forward_as_tuple(b->line(), b->column(), b->check());
+  std::sort(list.pointer_begin(), list.pointer_end(), [](const auto* a, const auto* b) {
+    return std::forward_as_tuple(a->line(), a->column(), a->check(), a->message()) <
+           std::forward_as_tuple(b->line(), b->column(), b->check(), b->message());
   });
 }
 

@@ -39,7 +39,7 @@ void Checks() {
   project.Write(
       "platy.yaml",
       R"(checks: [{name: none, files: ["**/*.{c,h}"], command: ["true", "{files}"], format: gcc}])");
-  project.Sh("git add -A && git commit -qm Sources");
+  project.Sh("git add -A && git -c gc.auto=0 commit -qm Sources");
   Pipe in = Must(MakePipe());
   Pipe out = Must(MakePipe());
   const pid_t bridge = Must(
@@ -62,11 +62,13 @@ void Checks() {
   };
 
   const double first = time_call(0);
+  const double cpu_before = CpuSeconds(CoordinatorOf(project));
   std::vector<double> warm;
   for (int call = 1; call <= kCalls; ++call) {
     project.Write(PathOf(call, "c"), project.Read(PathOf(call, "c")) + "int edited;\n");
     warm.push_back(time_call(call));
   }
+  const double cpu = (CpuSeconds(CoordinatorOf(project)) - cpu_before) * 1000 / kCalls;
   project.Platy({"stop"});
   const double restarted = time_call(0);
   in.write.Close();
@@ -74,8 +76,9 @@ void Checks() {
 
   const double median = Percentile(warm, 0.5);
   Report("validate_code with impact, 10,000 files, after an edit, the checker being `true`",
-         absl::StrFormat("%.1f ms median, %.1f ms p95", median, Percentile(warm, 0.95)), "",
-         "20 ms", Met(median <= 20));
+         absl::StrFormat("%.1f ms median, %.1f ms p95; %.1f ms of coordinator CPU", median,
+                         Percentile(warm, 0.95), cpu),
+         "", "20 ms", Met(median <= 20));
   Report("The same call: the first ever; the first after a restart",
          absl::StrFormat("%.0f ms; %.0f ms", first, restarted), "", "", Verdict::kNoTarget);
 }

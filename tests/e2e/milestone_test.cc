@@ -181,6 +181,12 @@ TEST_F(MilestoneTest, TheNearestStatusFileIsTheMilestone) {
   Sh("mkdir -p part/deep; cd part; '" + kBinary + "' milestone init");
   EXPECT_THAT(Sh("cd part/deep; '" + kBinary + "' milestone status"), HasSubstr("Minimum Spec"));
   EXPECT_EQ(Tool("pios_status")["current_gate"], "Release");
+}
+
+TEST_F(MilestoneTest, NextSaysWhenThereIsNoRoot) {
+  for (std::string above = scratch(); above != "/"; above = DirName(above)) {
+    if (Exists(above + "/.git")) GTEST_SKIP() << "no folder is without a root, given " << above;
+  }
   EXPECT_THAT(Text("pios_next", mcp::Dump({{"root", scratch()}})),
               StartsWith("Failed to locate project root: "));
 }

@@ -1,5 +1,6 @@
 #include "coordinator/checks/formats.h"
 
+#include "absl/strings/str_join.h"
 #include "coordinator/checks/check_config.h"
 #include "tests/support/checks.h"
 
