@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "absl/time/clock.h"
+#include "cli/agent_mcp_command.h"
 #include "cli/commands.h"
 #include "cli/config_command.h"
 #include "cli/connection.h"
@@ -178,6 +179,7 @@ void AddRunCommand(const Command& platy) {
   run.Flag("--wait", flags.wait, "Keep going while items wait for a person");
   run.JsonFlag(flags);
   AddConfigCommand(platy);
+  AddAgentMcpCommand(platy);
 }
 
 }  // namespace platy::cli

@@ -40,6 +40,8 @@ constexpr Shown kShown[] = {
     {"task_interrupted", "", Color::kYellow},
     {"task_resumed", "", Color::kDim},
     {"tool_requested", "", Color::kYellow},
+    {"agent_progress", "", Color::kDim},
+    {"agent_finding", "found ", Color::kYellow},
     {"rate_limited", "waits: ", Color::kYellow},
     {"allowance_spent", "", Color::kYellow},
     {"scope_warning", "warning: ", Color::kYellow},

@@ -11,6 +11,7 @@
 #include "common/git/repository.h"
 #include "worker-agent/agent_watch.h"
 #include "worker-agent/agents/adapters.h"
+#include "worker-agent/attempt_relay.h"
 #include "worker-agent/user_models.h"
 
 namespace platy {
@@ -82,44 +83,54 @@ std::optional<v1::Failure> JobShell::RunSetup() {
   return failure;
 }
 
-AgentReport JobShell::RunAgent(const std::string& scratch,
-                               const std::vector<std::string>& mcp_server) {
-  const v1::Agent& settings = job_.settings().agent();
-  link_.SetActivity("running " + settings.name());
-  const AgentSetup setup = {
-      .settings = settings,
-      .limits = job_.limits(),
-      .dollars = job_.allowance().usd(),
-      .worktree = command_.dir,
-      .scratch = scratch,
-      .env = command_.env,
-      .confined = sandbox_.has_value(),
-      .mcp_server = mcp_server,
-      .run = [&](const std::vector<std::string>& argv, const Environment& more_env) {
-        return RunAside(argv, more_env, scratch);
-      }};
+AgentReport JobShell::RunAgent(const std::string& scratch) {
+  link_.SetActivity("running " + job_.settings().agent().name());
   // The agent's own state is not for the set-up and the checks to write.
   const std::optional<Sandbox> for_commands = sandbox_;
-  if (sandbox_) {
-    sandbox_->AllowAgent(settings, command_.env);
-    sandbox_->writable.push_back(scratch);
-  }
-  const v1::Conversation& earlier = job_.conversation();
-  const bool resumes = earlier.agent() == settings.name() && earlier.kind() == settings.kind();
-  absl::StatusOr<AgentReport> report = RunAgentOnce(setup, resumes ? earlier : v1::Conversation());
-  if (resumes && !stop_.raised() &&
-      (!report.ok() ||
-       (report->failure.kind() == v1::FAILURE_KIND_AGENT && TokensOf(report->usage) == 0))) {
-    Print(absl::StrCat("the conversation cannot go on (",
-                       report.ok() ? report->failure.summary() : MessageOf(report.status()),
-                       "); starting a new one\n"));
-    report = RunAgentOnce(setup, {});
-  }
+  absl::StatusOr<AgentReport> report = Converse(scratch);
   sandbox_ = for_commands;
   RemoveTree(scratch).IgnoreError();
   if (report.ok()) return *std::move(report);
   return {WithOutput(v1::FAILURE_KIND_AGENT_UNUSABLE,
                      "the agent cannot be started in its worktree: " + MessageOf(report.status()))};
+}
+
+absl::StatusOr<AgentReport> JobShell::Converse(const std::string& scratch) {
+  const v1::Agent& settings = job_.settings().agent();
+  const std::string run_dir = scratch + "/run";
+  const std::string tools_dir = scratch + "/tools";
+  RETURN_IF_ERROR(RemoveTree(scratch));
+  AgentSetup setup = {.settings = settings,
+                      .limits = job_.limits(),
+                      .dollars = job_.allowance().usd(),
+                      .worktree = command_.dir,
+                      .scratch = run_dir,
+                      .env = command_.env,
+                      .confined = sandbox_.has_value()};
+  setup.run = [&](const std::vector<std::string>& argv, const Environment& more_env) {
+    return RunAside(argv, more_env, run_dir);
+  };
+  std::unique_ptr<rpc::Server> relay;
+  if (settings.kind() != v1::AGENT_KIND_COMMAND) {
+    ASSIGN_OR_RETURN(relay, StartRelay(tools_dir, link_, secrets_));
+    setup.mcp_server = {OwnProgram(), "agent-mcp", tools_dir, command_.dir};
+  }
+  if (sandbox_) {
+    sandbox_->AllowAgent(settings, command_.env);
+    sandbox_->writable.insert(sandbox_->writable.end(), {run_dir, tools_dir});
+  }
+
+  const v1::Conversation& earlier = job_.conversation();
+  if (earlier.agent() == settings.name() && earlier.kind() == settings.kind()) {
+    absl::StatusOr<AgentReport> report = RunAgentOnce(setup, earlier);
+    const bool never_began = !report.ok() || (report->failure.kind() == v1::FAILURE_KIND_AGENT &&
+                                              TokensOf(report->usage) == 0);
+    if (!never_began) return report;
+    Print(absl::StrCat("the conversation cannot go on (",
+                       report.ok() ? report->failure.summary() : MessageOf(report.status()),
+                       "); starting a new one\n"));
+  }
+  return RunAgentOnce(setup, {});
 }
 
 absl::StatusOr<AgentReport> JobShell::RunAgentOnce(AgentSetup setup,

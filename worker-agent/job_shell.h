@@ -44,7 +44,7 @@ class JobShell {
   std::optional<v1::Failure> RunSetup();
   // Gives it the job's brief. `scratch` is a folder outside the worktree, which is emptied before
   // and after. Nothing of the agent's is running when it returns.
-  AgentReport RunAgent(const std::string& scratch, const std::vector<std::string>& mcp_server = {});
+  AgentReport RunAgent(const std::string& scratch);
   std::optional<v1::Failure> RunChecks();
   // The end of what the checks printed.
   std::string check_output() const;
@@ -52,6 +52,8 @@ class JobShell {
  private:
   std::optional<v1::Failure> RunEach(
       const google::protobuf::RepeatedPtrField<std::string>& commands, v1::FailureKind kind);
+  // Goes on with the conversation if that can be done, and otherwise starts a new one.
+  absl::StatusOr<AgentReport> Converse(const std::string& scratch);
   absl::StatusOr<AgentReport> RunAgentOnce(AgentSetup setup, const v1::Conversation& earlier);
   absl::StatusOr<std::string> RunAside(const std::vector<std::string>& argv,
                                        const Environment& more_env, const std::string& scratch);

@@ -24,6 +24,7 @@ class Link {
   ~Link() { EndHeartbeats(); }
 
   const rpc::Client& client() const { return client_; }
+  const v1::Lease& lease() const { return lease_; }
 
   // Repeats `call` while the coordinator cannot be reached, so that a job rides out a restart.
   absl::Status Persist(absl::FunctionRef<absl::Status()> call);

@@ -2,6 +2,7 @@
 #include "absl/time/clock.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/work_plan.h"
+#include "coordinator/service/attempt_service.h"
 #include "coordinator/service/conversations.h"
 #include "coordinator/service/preflight.h"
 #include "coordinator/service/services.h"
@@ -239,6 +240,7 @@ void AddRunService(Services& services, rpc::Handlers& handlers) {
   Serve(services, handlers, WatchRun);
   Serve(services, handlers, StopRun);
   AddSteerService(services, handlers);
+  AddAttemptService(services, handlers);
 }
 
 }  // namespace platy

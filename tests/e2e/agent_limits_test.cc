@@ -159,6 +159,22 @@ TEST_F(AgentLimitsTest, AReviewIsOfOneCommitAndLapsesWhenTheWorkChanges) {
   EXPECT_EQ(Read("work"), "3\n");
 }
 
+TEST_F(AgentLimitsTest, TheModelIsTheRunsElseTheProjectsElseTheUsers) {
+  const std::string script = absl::StrCat(R"(echo "$@" > $PLATY_ITEM_ID; )", kSucceed);
+  const auto model_used = [&](const std::string& id, std::vector<std::string> command) {
+    AddItem(id);
+    Ask(std::move(command));
+    return Sh("sed 's/.*--model //' " + id);
+  };
+  Must(
+      WriteFile(env()["HOME"] + "/.config/platy/config.json", R"({"models": {"claude": "mine"}})"));
+  StandIn(script);
+  EXPECT_EQ(model_used("T-001", {"run"}), "mine");
+  StandIn(script, Json::object(), {{"model", "ours"}});
+  EXPECT_EQ(model_used("T-002", {"run"}), "ours");
+  EXPECT_EQ(model_used("T-003", {"run", "--model", "today"}), "today");
+}
+
 TEST_F(AgentLimitsTest, ADependantIsGivenTheAnswerOfItsDependency) {
   AddItem("T-001");
   AddItem("T-002", "depends_on: [T-001]");

@@ -13,6 +13,10 @@ Json Shell(const std::string& when, const std::string& command) {
   return {{"when", when}, {"shell", command}};
 }
 
+Json Call(const std::string& when, const std::string& tool, const Json& input) {
+  return {{"when", when}, {"mcp", tool}, {"input", input}};
+}
+
 // The parameter names a program in tests/node/bin.
 class RealAgentTest : public testing::TestWithParam<std::string>, protected TestProject {
  protected:
@@ -35,6 +39,8 @@ class RealAgentTest : public testing::TestWithParam<std::string>, protected Test
     WaitUntil("the model serves", [&] { return absl::EndsWith(Note("model"), "\n"); });
     const Json needed = Must(mcp::ParseJson(Note("model")));
     for (const auto& [name, value] : needed.items()) env()[name] = value;
+    // PauseAt writes there.
+    Sh(R"(printf '[sandbox_workspace_write]\nwritable_roots = ["%s"]\n' "$SCRATCH" >> ~/.codex/config.toml)");
     agent.update({{"kind", Kind()}, {"command", Program()}});
     run["agent"] = "pinned";
     run["agents"]["pinned"] = agent;
@@ -121,17 +127,39 @@ TEST_P(RealAgentEveryTest, ABadKeyStopsAtOnceWithAdvice) {
   EXPECT_THAT(FirstReason(report["blocked"]), HasSubstr("was not started"));
 }
 
-TEST_P(RealAgentEveryTest, WorksInTheSandbox) {
+TEST_P(RealAgentEveryTest, WorksInTheSandboxWithPlatysTools) {
   if (Try({"sh", "-c", "bwrap --unshare-pid --ro-bind / / --proc /proc true"}).exit_status != 0) {
     GTEST_SKIP() << "bubblewrap does not work here";
   }
-  Prepare({Shell("did not land", "echo again > again"),
-           Shell("The goal of T-001",
-                 R"(echo in > inside; echo out > "$HOME/outside"; echo first-words)")},
-          {{"sandbox", true}, {"verify", "test ! -e inside -o -e again"}});
+  std::vector<Json> turns = {
+      Shell("did not land", "echo again > again"),
+      Shell("The goal of T-001",
+            R"(echo in > inside; echo out > "$HOME/outside"; echo first-words)")};
+  const bool has_mcp = GetParam() != "old-pi";
+  if (has_mcp) {
+    turns.push_back(
+        Call("first-words", "validate_code", {{"file_path", "new.txt"}, {"content", "helo"}}));
+    turns.push_back(Call("misspelt, says in", "report_progress", {{"summary", "half way"}}));
+    turns.push_back(
+        Call("Noted.", "record_finding",
+             {{"title", "dummy-key-for-the-mock"}, {"summary", "s"}, {"source_item_id", "T-999"}}));
+  }
+  Prepare(turns, {{"sandbox", true}, {"verify", "test ! -e inside -o -e again"}});
+  // The checker reads a file that only the agent's worktree has.
+  Json config = Must(mcp::ParseJson(Read("platy.yaml")));
+  const char* checker =
+      R"(grep -q helo "$0" || exit 0; echo "$0:1:1: error: misspelt, says $(cat inside)"; exit 1)";
+  config["checks"].push_back(
+      {{"name", "spelling"}, {"files", {"*.txt"}}, {"format", "gcc"}, {"command", {"sh", "-c", checker, "{file}"}}});
+  Write("platy.yaml", mcp::Dump(config));
+
   ExpectLanded(Platy({"run", "--json"}));
   EXPECT_FALSE(Exists(env()["HOME"] + "/outside"));
-  EXPECT_THAT(Requests().back(), HasSubstr("first-words"));
+  EXPECT_THAT(Requests().back(), AllOf(HasSubstr("first-words"), Not(HasSubstr("start_run"))));
+  if (!has_mcp) return;
+  EXPECT_THAT(Platy({"events", "T-001"}).out,
+              AllOf(HasSubstr("half way"), HasSubstr("T-001-F001: [masked]")))
+      << Log();
 }
 
 TEST_P(RealAgentListeningTest, GuidanceReachesTheRunningAgent) {
@@ -219,6 +247,33 @@ TEST_P(RealAgentClaudeAndCodexTest, ABudgetStopsAnAgentThatWouldGoOnForEver) {
   EXPECT_GE(report["usage"]["cost_usd"], 0.2);
   EXPECT_LE(report["usage"]["cost_usd"], 0.2 + 2 * per_request);
   EXPECT_THAT(Platy({"diff", "T-001"}).out, HasSubstr("+more"));
+}
+
+// PATH has the pinned CLIs, and the home is empty.
+TEST(RealAgentConfigTest, SignInStaysWithTheCliAndTheModelWithTheUser) {
+  TestProject project;
+  project.env()["PATH"] = kSourceDir + "/tests/node/bin:" + project.env()["PATH"];
+  for (const char* name : {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+                           "OPENCODE_DISABLE_MODELS_FETCH", "PI_OFFLINE"}) {
+    project.env()[name] = "1";
+  }
+  project.env()["npm_config_offline"] = "true";
+  Must(WriteFile(project.env()["HOME"] + "/.codex/config.toml",
+                 "check_for_update_on_startup = false\nanalytics.enabled = "
+                 "false\notel.metrics_exporter = \"none\"\n"));
+  Json status = project.Ask({"config", "set-model", "small"});
+  EXPECT_EQ(status["codexModel"], "small");
+  EXPECT_EQ(status["codexAuth"], Json({{"configured", false}}));
+  for (const Json& cli : status["agents"]) EXPECT_FALSE(cli.value("signedIn", false)) << cli;
+
+  project.env()["ANTHROPIC_API_KEY"] = "dummy-key-that-is-never-sent";
+  status = Must(mcp::ParseJson(
+      project.Platy({"config", "set-openai-key", "--api-key-stdin"}, "sk-dummy-key-ending-wxyz\n")
+          .out));
+  EXPECT_EQ(status["codexAuth"]["openAIApiKey"]["last4"], "wxyz");
+  for (const Json& cli : status["agents"]) EXPECT_TRUE(cli.value("signedIn", true)) << cli;
+  EXPECT_EQ(project.Sh("cd; grep -rl sk-dummy ."), "./.codex/auth.json");
+  EXPECT_EQ(project.Ask({"config", "clear-openai-key"})["codexAuth"]["configured"], false);
 }
 
 std::string NameOf(const testing::TestParamInfo<std::string>& info) {

@@ -1,5 +1,7 @@
 // Codex, through `codex app-server`: JSON-RPC, one message a line. `codex exec` refuses every
 // request for approval, takes no guidance and reports tokens only at the end.
+#include <sys/stat.h>
+
 #include <map>
 
 #include "absl/strings/match.h"
@@ -35,18 +37,28 @@ int64_t HttpStatusOf(const Event& error) {
 class CodexAgent : public Agent {
  public:
   using Agent::Agent;
+  ~CodexAgent() override {
+    if (!temp_.empty()) RemoveTree(temp_).IgnoreError();
+  }
 
   absl::StatusOr<Launch> Start(const std::string& prompt,
                                const v1::Conversation& earlier) override {
     prompt_ = prompt;
     if (!earlier.transcript().empty()) {
-      RETURN_IF_ERROR(WriteTranscript(Sessions(), absl::StrCat(Sessions(), "/", earlier.path()),
+      RETURN_IF_ERROR(WriteTranscript(Home(), absl::StrCat(Home(), "/sessions/", earlier.path()),
                                       earlier.transcript()));
       earlier_id_ = earlier.id();
     }
     Call("initialize",
          absl::Substitute(R"({"clientInfo":{"name":"platy","version":$0}})", Quote(kVersion)));
-    return Launch{CommandWith({"app-server"}), {}, /*listens=*/true};
+    Launch launch = {CommandWith({"app-server"}), {}, /*listens=*/true};
+    if (setup().confined) return launch;
+    // An interrupted command leaves an empty .git in each folder that Codex lets it write, so /tmp
+    // must not be one. The path stays short, for the sockets that tests put there.
+    temp_ = (GetEnv("TMPDIR").empty() ? "/tmp" : GetEnv("TMPDIR")) + "/platy-" + RandomId();
+    if (mkdir(temp_.c_str(), 0700) != 0) return FileError("create", temp_);
+    launch.more_env["TMPDIR"] = temp_;
+    return launch;
   }
 
   bool Interrupt() override {
@@ -62,12 +74,12 @@ class CodexAgent : public Agent {
     if (folder == std::string::npos || !Exists(rollout_)) return conversation;
     conversation.set_id(thread_id_);
     conversation.set_path(rollout_.substr(rollout_.find('/', folder + 1) + 1));
-    ASSIGN_OR_RETURN(*conversation.mutable_transcript(), ReadTranscript(Sessions(), rollout_));
+    ASSIGN_OR_RETURN(*conversation.mutable_transcript(), ReadTranscript(Home(), rollout_));
     return conversation;
   }
 
  private:
-  std::string Sessions() const { return HomeFolder("CODEX_HOME", ".codex") + "/sessions"; }
+  std::string Home() const { return HomeFolder("CODEX_HOME", ".codex"); }
 
   // The id carries the method, so that a reply says what it answers.
   void Call(const std::string& method, const std::string& params) {
@@ -83,7 +95,8 @@ class CodexAgent : public Agent {
                           : limits.no_edits() && limits.no_shell() ? "read-only"
                                                                    : "workspace-write";
     // Tests need loopback, and builds their registries.
-    std::string config = R"("sandbox_workspace_write.network_access":true)";
+    std::string config = R"("sandbox_workspace_write.network_access":true,)"
+                         R"("sandbox_workspace_write.exclude_slash_tmp":true)";
     if (limits.no_web()) config += R"(,"web_search":"disabled")";
     if (const std::vector<std::string>& server = setup().mcp_server; !server.empty()) {
       // A server gets only the variables that are named here, and its checks need them all.
@@ -242,6 +255,7 @@ class CodexAgent : public Agent {
   }
 
   std::string prompt_;
+  std::string temp_;
   std::string earlier_id_;
   std::string thread_id_;
   std::string rollout_;
