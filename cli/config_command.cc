@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"
@@ -88,9 +89,13 @@ absl::Status ReadSignIn(const v1::Agent& agent, CliStatus& status) {
     status.set_detail(OneLine((*facts)["authMethod"].text()));
   } else if (agent.kind() == v1::AGENT_KIND_CODEX) {
     ASSIGN_OR_RETURN(const Output output, Inquire(agent, {"login", "status"}));
-    const std::string said(absl::StripAsciiWhitespace(output.out + output.err));
     status.set_signed_in(output.exit_status == 0);
-    status.set_detail(OneLine(said.substr(said.rfind('\n') + 1), 200));
+    // Warnings may come before the line that says how, and remarks after it.
+    const Words lines = absl::StrSplit(output.out + output.err, '\n', absl::SkipWhitespace());
+    for (const std::string& line : lines) {
+      status.set_detail(OneLine(line, 200));
+      if (absl::StrContains(line, "API key") || absl::StrContains(line, "ChatGPT")) break;
+    }
   } else if (agent.kind() == v1::AGENT_KIND_OPENCODE) {
     // Each stored credential and each key in the environment has a bullet.
     ASSIGN_OR_RETURN(const Output output, Inquire(agent, {"auth", "list"}));

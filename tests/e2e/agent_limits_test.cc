@@ -63,6 +63,21 @@ TEST_F(AgentLimitsTest, UsageWithoutEndIsStoppedAtTheCapAndRetriesShareTheBudget
   EXPECT_EQ(Sh("cat draft1 draft2 draft3"), "work\nwork\nwork");
 }
 
+TEST_F(AgentLimitsTest, ARunThatWaitsGoesOnWhenItsBudgetIsRaised) {
+  AddItems(2);
+  const std::string script = absl::StrCat(
+      kWriteOwnFile, R"(; echo '{"type":"result","is_error":false,"total_cost_usd":2}')");
+  StandIn(script, {{"budget_usd", 1}, {"workers", 1}});
+  const Running run = Start({"run", "--wait"});
+  WaitUntil("the first has landed", [&] { return !Read("T-001.txt").empty(); });
+  AwaitReason("T-002", "the run has spent its budget (run.budget_usd is 1; used: $2.00)");
+  Json config = Must(mcp::ParseJson(Read("platy.yaml")));
+  config["run"]["budget_usd"] = 5;
+  Write("platy.yaml", mcp::Dump(config));
+  Ask({"resume", "T-002"});
+  EXPECT_THAT(run.Wait().out, HasSubstr("$4.00"));
+}
+
 TEST_F(AgentLimitsTest, ADollarCapNeedsAPriceForAnAgentThatReportsNoCost) {
   AddItems(1);
   Configure(

@@ -148,9 +148,11 @@ TEST_P(RealAgentEveryTest, WorksInTheSandboxWithPlatysTools) {
   // The checker reads a file that only the agent's worktree has.
   Json config = Must(mcp::ParseJson(Read("platy.yaml")));
   const char* checker =
-      R"(grep -q helo "$0" || exit 0; echo "$0:1:1: error: misspelt, says $(cat inside)"; exit 1)";
-  config["checks"].push_back(
-      {{"name", "spelling"}, {"files", {"*.txt"}}, {"format", "gcc"}, {"command", {"sh", "-c", checker, "{file}"}}});
+      R"sh(grep -q helo "$0" || exit 0; echo "$0:1:1: error: misspelt, says $(cat inside)"; exit 1)sh";
+  config["checks"].push_back({{"name", "spelling"},
+                              {"files", {"*.txt"}},
+                              {"format", "gcc"},
+                              {"command", {"sh", "-c", checker, "{file}"}}});
   Write("platy.yaml", mcp::Dump(config));
 
   ExpectLanded(Platy({"run", "--json"}));
