@@ -108,6 +108,7 @@ bool BestFirst::Extend(int& node, Move move) {
   }
   node = child;
   std::swap(state_, successor_);
+  if (tactic_.landmarks) CountLandmarks(node);
   return true;
 }
 
@@ -208,8 +209,7 @@ void BestFirst::Evaluate(int node, double cost, Turn& turn, double bound) {
       return;
     }
   }
-  if (tactic_.goal_order != nullptr)
-    estimate.distance += kStepsToRedo * tactic_.goal_order->CountPremature(state_.data());
+
   const double best_before = best_key_;
   // After a jump that did not pay, the next one waits until the search has caught up.
   const bool jumped = node != 0 && nodes_[nodes_[node].parent].state == kNone;
@@ -226,9 +226,7 @@ int BestFirst::CountLandmarks(int node) {
   const Word* const before =
       inherited == kNone ? nullptr : accepted_.data() + static_cast<size_t>(inherited) * words;
   if (before != nullptr) std::copy_n(before, words, accepted);
-  int missing = arena_.landmarks->Advance(state_.data(), accepted);
-  if (tactic_.goal_order != nullptr)
-    missing += kStepsToRedo * tactic_.goal_order->CountPremature(state_.data());
+  const int missing = arena_.landmarks->Advance(state_.data(), accepted, missing_);
   if (words == 0 || (before != nullptr && std::equal(accepted, accepted + words, before))) {
     accepted_.resize(own);
   } else {
@@ -237,31 +235,52 @@ int BestFirst::CountLandmarks(int node) {
   return missing;
 }
 
-void BestFirst::Enqueue(int node, double cost, const Estimate& estimate, Turn& turn) {
+// Fills `moves_`, the most helpful first. Returns how many are preferred.
+size_t BestFirst::ListMoves() {
   moves_.clear();
   arena_.space.Moves(state_.data(), moves_);
-  turn.work_left -= 300 + 25 * static_cast<int64_t>(moves_.size());
   if (tactic_.noise > 0 || tactic_.explore) {
     // Ends and timed snaps stay last, since they close off what could be done before them.
     const size_t starts = std::count_if(moves_.begin(), moves_.end(),
                                         [](Move move) { return PartOf(move) < Part::kEnd; });
     for (size_t i = starts; i > 1; --i) std::swap(moves_[i - 1], moves_[random_.Below(i)]);
   }
-  size_t preferred = 0;
-  if (tactic_.relaxed_plan && tactic_.preferred) {
-    for (auto move = moves_.begin(); move != moves_.end(); ++move) {
-      if (relaxed_.IsPreferred(*move))
-        std::rotate(moves_.begin() + static_cast<int>(preferred++), move, move + 1);
+  if (!tactic_.relaxed_plan || !tactic_.preferred) return 0;
+  helpfulness_.clear();
+  for (auto move = moves_.begin(); move != moves_.end(); ++move) {
+    // The relaxed plan cannot see whether its own choice fits in time.
+    const int helpfulness = relaxed_.Helpfulness(*move, tactic_.broadly || task_.temporal);
+    if (helpfulness == 0) continue;
+    const auto place =
+        std::upper_bound(helpfulness_.begin(), helpfulness_.end(), helpfulness, std::greater<>());
+    std::rotate(moves_.begin() + (place - helpfulness_.begin()), move, move + 1);
+    helpfulness_.insert(place, helpfulness);
+  }
+  return helpfulness_.size();
+}
+
+void BestFirst::Enqueue(int node, double cost, Estimate estimate, Turn& turn) {
+  int landmarks = 0;
+  if (tactic_.landmarks) {
+    const size_t words = arena_.landmarks->words();
+    turn.work_left -= 400 * static_cast<int64_t>(words);
+    landmarks = CountLandmarks(node);
+    if (tactic_.goal_order != nullptr && words > 0) {
+      const Word* const accepted = accepted_.data() + nodes_[node].accepted * words;
+      const int redoing =
+          kStepsToRedo * tactic_.goal_order->CountPremature(state_.data(), accepted);
+      landmarks += redoing;
+      estimate.distance += redoing;
     }
   }
-
+  const size_t preferred = ListMoves();
+  turn.work_left -= 300 + 35 * static_cast<int64_t>(moves_.size());
   const double key = tactic_.weight_steps * nodes_[node].steps +
                      tactic_.weight_distance * estimate.distance +
                      (tactic_.weight_paid * cost + tactic_.weight_to_pay * estimate.cost +
                       tactic_.weight_wishes * (estimate.lost + estimate.forgone)) /
                          arena_.graph.cost_unit;
-  const int landmarks = tactic_.landmarks ? CountLandmarks(node) : 0;
-  if (tactic_.landmarks) turn.work_left -= 400 * int64_t{arena_.landmarks->words()};
+
   const double remaining = estimate.distance + (estimate.cost + estimate.lost) /
                                                    arena_.graph.cost_unit * tactic_.by_cost;
   if (remaining < best_key_) {
@@ -270,7 +289,7 @@ void BestFirst::Enqueue(int node, double cost, const Estimate& estimate, Turn& t
   }
   if (remaining < best_key_ || landmarks < fewest_landmarks_) {
     if (tactic_.hill_climb) frontier_ = {};
-    frontier_.Boost();
+    if (tactic_.boost) frontier_.Boost();
   }
   best_key_ = std::min(best_key_, remaining);
   fewest_landmarks_ = std::min(fewest_landmarks_, landmarks);
@@ -285,9 +304,10 @@ void BestFirst::Enqueue(int node, double cost, const Estimate& estimate, Turn& t
       frontier_.Push(Frontier::kLocal, key);
       if (preferred > 0) frontier_.Push(Frontier::kPreferredLocal, key);
     }
-    if (tactic_.landmarks) frontier_.Push(Frontier::kByLandmarks, landmarks);
-    if (tactic_.landmarks && preferred > 0)
-      frontier_.Push(Frontier::kPreferredByLandmarks, landmarks);
+  }
+  if (tactic_.landmarks && (tactic_.relaxed_plan || tactic_.goal_order != nullptr)) {
+    frontier_.Push(Frontier::kByLandmarks, landmarks);
+    if (preferred > 0) frontier_.Push(Frontier::kPreferredByLandmarks, landmarks);
   }
   if (tactic_.novelty) {
     const int group = nodes_[node].group = tactic_.landmarks ? landmarks : estimate.distance;

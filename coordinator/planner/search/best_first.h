@@ -18,7 +18,10 @@ namespace platy::planner {
 struct Tactic {
   bool relaxed_plan = true;
   bool preferred = true;  // Extra queues for the moves that start the relaxed plan.
+  bool broadly = false;   // And for those that could replace one of them.
+  bool boost = true;      // After progress, these queues get many turns in a row.
   bool landmarks = false;
+
   bool novelty = false;
   bool local = false;       // Extra queues for the descendants of the best state (Xie et al. 2014).
   bool explore = false;     // A queue that picks a random state of a random kind.
@@ -28,7 +31,8 @@ struct Tactic {
   bool tell_schedules_apart = false;  // States are equal only if their times are, too.
   bool trust_estimate = false;        // Prunes where even the relaxed plan would exceed the bound.
   bool watch_deadlines = false;       // Prunes where a Forecast finds it too late.
-  const GoalOrder* goal_order = nullptr;  // Goals reached too soon count as work still to do.
+  // With `landmarks`, counts the goals that were reached too soon as work still to do.
+  const GoalOrder* goal_order = nullptr;
   bool by_cost = false;
   double noise = 0;
   Ambition ambition;
@@ -79,7 +83,8 @@ class BestFirst {
   bool Visit(int node, Turn& turn, double bound);
   void Evaluate(int node, double cost, Turn& turn, double bound);
   int CountLandmarks(int node);
-  void Enqueue(int node, double cost, const Estimate& estimate, Turn& turn);
+  size_t ListMoves();
+  void Enqueue(int node, double cost, Estimate estimate, Turn& turn);
   int LookAhead(int node, Turn& turn);
   bool CanStart(Move move) const;
   bool Substitute(int& node, const RelaxedPlanner::Step& step);
@@ -113,6 +118,8 @@ class BestFirst {
   std::vector<int> scheduled_;  // The nodes whose moves are in `schedule_`.
   std::vector<int> path_;
   std::vector<Move> moves_;
+  std::vector<int> helpfulness_;
+  Landmarks::Scratch missing_;
   std::vector<int> demand_;  // By fact, during a lookahead.
 };
 

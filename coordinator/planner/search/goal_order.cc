@@ -114,7 +114,7 @@ class Pairs {
 
 }  // namespace
 
-GoalOrder::GoalOrder(const Task& task, Meter& meter) {
+GoalOrder::GoalOrder(const Task& task, const Landmarks& landmarks, Meter& meter) {
   std::vector<int> facts;
   std::vector<int> index(task.facts, kNone);
   for (const int part : task.logic.Conjuncts(task.goal)) {
@@ -153,19 +153,45 @@ GoalOrder::GoalOrder(const Task& task, Meter& meter) {
         row[last] = row[last] || before[via][last];
     }
   }
+  std::vector<Goal> goals(count);
   for (size_t later = 0; later < count; ++later) {
-    Goal goal = {facts[later]};
+    goals[later].fact = facts[later];
     for (size_t first = 0; first < count; ++first) {
-      if (before[first][later] && !before[later][first]) goal.earlier.push_back(facts[first]);
+      if (before[first][later] && !before[later][first])
+        goals[later].earlier_facts.push_back(facts[first]);
     }
-    if (!goal.earlier.empty()) goals_.push_back(std::move(goal));
   }
+  for (int number = 0; number < static_cast<int>(landmarks.all().size()); ++number) {
+    const Landmarks::Landmark& landmark = landmarks.all()[number];
+    std::vector<bool> waits(count);
+    for (size_t goal = 0; goal < count && !landmark.is_goal; ++goal) {
+      const auto excludes = [&](int need) {
+        return need < task.facts && pairs.Together(need, need) &&
+               !pairs.Together(need, facts[goal]);
+      };
+      if (waits[goal] || std::none_of(landmark.needs.begin(), landmark.needs.end(), excludes))
+        continue;
+      for (size_t later = 0; later < count; ++later)
+        waits[later] = waits[later] || later == goal || before[goal][later];
+    }
+    for (size_t goal = 0; goal < count; ++goal) {
+      if (waits[goal]) goals[goal].earlier_landmarks.push_back(number);
+    }
+  }
+  std::erase_if(goals, [](const Goal& goal) {
+    return goal.earlier_facts.empty() && goal.earlier_landmarks.empty();
+  });
+  goals_ = std::move(goals);
 }
 
-int GoalOrder::CountPremature(const Word* state) const {
-  const auto holds = [&](int fact) { return Test(state, fact); };
+int GoalOrder::CountPremature(const Word* state, const Word* accepted) const {
+  const auto has_all = [](const Word* set, const std::vector<int>& members) {
+    return std::all_of(members.begin(), members.end(),
+                       [&](int member) { return Test(set, member); });
+  };
   return static_cast<int>(std::count_if(goals_.begin(), goals_.end(), [&](const Goal& goal) {
-    return holds(goal.fact) && !std::all_of(goal.earlier.begin(), goal.earlier.end(), holds);
+    return Test(state, goal.fact) &&
+           !(has_all(state, goal.earlier_facts) && has_all(accepted, goal.earlier_landmarks));
   }));
 }
 

@@ -4,24 +4,25 @@
 #include <vector>
 
 #include "coordinator/planner/budget.h"
-#include "coordinator/planner/ground/task.h"
+#include "coordinator/planner/search/landmarks.h"
 
 namespace platy::planner {
 
-// Which goal facts would have to be undone to reach which others (Koehler & Hoffmann 2000), judged
-// by the pairs of facts that can hold together. It only guides, so it may be wrong. Immutable.
+// Which goal facts would have to be undone to reach which other goals and landmarks (Koehler &
+// Hoffmann 2000), judged by the pairs of facts that can hold together. It only guides, so it may be
+// wrong. Immutable.
 class GoalOrder {
  public:
-  GoalOrder(const Task& task, Meter& meter);
+  GoalOrder(const Task& task, const Landmarks& landmarks, Meter& meter);
 
   bool empty() const { return goals_.empty(); }
-  // How many goals hold in the state although one that should come before them does not.
-  int CountPremature(const Word* state) const;
+  // How many goals hold although an earlier goal does not, or an earlier landmark is not accepted.
+  int CountPremature(const Word* state, const Word* accepted) const;
 
  private:
   struct Goal {
     int fact = 0;
-    std::vector<int> earlier;
+    std::vector<int> earlier_facts, earlier_landmarks;
   };
   std::vector<Goal> goals_;
 };

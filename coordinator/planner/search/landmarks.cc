@@ -112,29 +112,44 @@ Landmarks::Landmarks(const RelaxedGraph& graph, const Word* initial, Meter& mete
     for (const int proposition : labels[goal]) add(proposition);
   }
   for (size_t later = 0; later < landmarks_.size(); ++later) {
-    for (const int needed : labels.SharedNeeds(landmarks_[later].proposition)) {
-      if (index[needed] != kNone)
-        landmarks_[index[needed]].enables.push_back(static_cast<int>(later));
+    landmarks_[later].needs = labels.SharedNeeds(landmarks_[later].proposition);
+    for (const int needed : landmarks_[later].needs) {
+      if (index[needed] == kNone) continue;
+      landmarks_[index[needed]].enables.push_back(static_cast<int>(later));
+      const std::span<const int> achievers = graph.achievers[landmarks_[later].proposition];
+      const auto needs_it = [&](int op) {
+        return std::binary_search(graph.needs[op].begin(), graph.needs[op].end(), needed);
+      };
+      if (std::all_of(achievers.begin(), achievers.end(), needs_it))
+        landmarks_[later].always_needs.push_back(index[needed]);
     }
   }
 }
 
-int Landmarks::Advance(const Word* state, Word* accepted) const {
+int Landmarks::Advance(const Word* state, Word* accepted, Scratch& scratch) const {
   const int count = static_cast<int>(landmarks_.size());
+  // A landmark is settled if it holds, or has been counted.
+  auto& [missing, is_settled] = scratch;
+  missing.clear();
+  is_settled.resize(count);
   for (int i = 0; i < count; ++i) {
-    if (!Test(accepted, i) && graph_.IsTrue(landmarks_[i].proposition, state)) Set(accepted, i);
+    is_settled[i] = graph_.IsTrue(landmarks_[i].proposition, state);
+    if (is_settled[i]) Set(accepted, i);
   }
-  int missing = 0;
+  const auto is_ahead = [&](int landmark) { return !Test(accepted, landmark); };
+  const auto require = [&](int landmark) {
+    if (!std::exchange(scratch.is_settled[landmark], true)) scratch.missing.push_back(landmark);
+  };
   for (int i = 0; i < count; ++i) {
-    const Landmark& landmark = landmarks_[i];
-    if (!Test(accepted, i)) {
-      ++missing;
-    } else if (!graph_.IsTrue(landmark.proposition, state)) {
-      missing += landmark.is_goal || std::any_of(landmark.enables.begin(), landmark.enables.end(),
-                                                 [&](int later) { return !Test(accepted, later); });
-    }
+    const std::vector<int>& enables = landmarks_[i].enables;
+    if (!is_settled[i] && (is_ahead(i) || landmarks_[i].is_goal ||
+                           std::any_of(enables.begin(), enables.end(), is_ahead)))
+      require(i);
   }
-  return missing;
+  for (size_t next = 0; next < missing.size(); ++next) {
+    for (const int needed : landmarks_[missing[next]].always_needs) require(needed);
+  }
+  return static_cast<int>(missing.size());
 }
 
 }  // namespace platy::planner

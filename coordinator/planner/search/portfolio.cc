@@ -76,7 +76,8 @@ class Portfolio {
     AddFinder("width search", arena, {.relaxed_plan = false, .landmarks = true, .novelty = true});
     // Cheap or short steps are the ones that leave room under a deadline or a quota.
     AddFinder("greedy search with exploration", arena,
-              {.novelty = true,
+              {.broadly = true,
+               .novelty = true,
                .explore = true,
                .reopen = task_.temporal,
                .watch_deadlines = !task_.timed.empty(),
@@ -100,7 +101,9 @@ class Portfolio {
     std::vector<Attempt> attempts;
     for (const int64_t length : lengths) {
       const bool timed = !task_.timed.empty();
-      attempts.push_back({{.landmarks = random.OneIn(2),
+      attempts.push_back({{.broadly = random.OneIn(2),
+                           .boost = random.OneIn(2),
+                           .landmarks = !random.OneIn(3),
                            .novelty = random.OneIn(2),
                            .local = random.OneIn(2),
                            .lookahead = random.OneIn(2),
@@ -118,12 +121,14 @@ class Portfolio {
 
   // These take longer to prepare than an easy task takes to solve.
   void SeatReinforcements() {
-    if (const Arena* arena = ArenaFor(Space::kEnvelopes);
-        arena != nullptr && options_.search == Search::kAuto && !seats_.empty()) {
-      goal_order_.emplace(task_, meter_);
+    if (const Arena* arena = ArenaFor(Space::kEnvelopes); arena != nullptr && arena->landmarks &&
+                                                          options_.search == Search::kAuto &&
+                                                          !seats_.empty()) {
+      goal_order_.emplace(task_, *arena->landmarks, meter_);
       if (!goal_order_->empty())
-        AddFinder("greedy search with ordered goals", *arena,
-                  {.landmarks = true, .novelty = true, .local = true, .goal_order = &*goal_order_});
+        AddFinder(
+            "greedy search with ordered goals", *arena,
+            {.boost = false, .landmarks = true, .novelty = true, .goal_order = &*goal_order_});
       AddSearcher("restarting greedy search", *arena, Restarts());
     }
     if (const Arena* arena = task_.temporal ? ArenaFor(Space::kAll) : nullptr) {

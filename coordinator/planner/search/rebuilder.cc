@@ -115,6 +115,8 @@ class Rebuilder : public Member {
       tactic.ambition = ChooseWishes(plan);
       tactic.weight_wishes = random_.OneIn(2) ? 1 : 4 * random_.Fraction();
     }
+    tactic.broadly = random_.OneIn(2);
+    tactic.boost = random_.OneIn(2);
     tactic.local = random_.OneIn(2);
     tactic.ambition.replenish = random_.OneIn(2);
     search_.Start(tactic, prefix);

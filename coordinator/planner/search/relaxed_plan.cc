@@ -281,20 +281,19 @@ std::optional<Estimate> RelaxedPlanner::Evaluate(const Word* state, const Ambiti
   return estimate;
 }
 
-bool RelaxedPlanner::IsPreferred(Move move) const {
-  if (in_plan_[move] == 2) return true;
-  if (!task_.temporal || move == kTimedMove || PartOf(move) == Part::kEnd) return false;
-  // The relaxed plan cannot see whether its choice fits in time, so any other achiever will do.
+int RelaxedPlanner::Helpfulness(Move move, bool broadly) const {
+  const bool planned = in_plan_[move] == 2;
+  if (PartOf(move) >= Part::kEnd) return planned;
+  int subgoals = 0;
   const GroundAction& action = task_.actions[ActionOf(move)];
   for (const Snap* snap : {&action.start, &action.end}) {
-    for (const GroundEffect& effect : snap->effects) {
-      for (const int fact : effect.adds) {
-        if (is_marked_[fact] && reached_[fact].cost == fresh_[reached_[fact].supporter].cost)
-          return true;
-      }
+    if (snap->effects.empty() || snap->effects[0].condition != Logic::kTrue) continue;
+    for (const int fact : snap->effects[0].adds) {
+      subgoals += is_marked_[fact] && reached_[fact].cost == fresh_[reached_[fact].supporter].cost;
     }
   }
-  return false;
+  if (!planned && subgoals < (broadly ? 1 : 2)) return 0;
+  return 2 * std::max(subgoals, 1) + planned;
 }
 
 }  // namespace platy::planner

@@ -44,7 +44,9 @@ class RelaxedPlanner {
 
   // These describe the last evaluation.
   const std::vector<Step>& steps() const { return steps_; }
-  bool IsPreferred(Move move) const;
+  // 0 unless the move is one that the relaxed plan could begin with; then higher, the more of its
+  // first subgoals it reaches. With `broadly`, that includes other ways to reach any one of them.
+  int Helpfulness(Move move, bool broadly) const;
   // Roughly the nanoseconds that it took.
   int64_t work() const { return work_; }
 
