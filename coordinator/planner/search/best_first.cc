@@ -10,6 +10,7 @@ constexpr int64_t kWorkPerVisit = 150;
 constexpr int64_t kWorkPerScheduledMove = 400;
 // What it is taken to cost to undo a goal and reach it again.
 constexpr int kStepsToRedo = 4;
+constexpr int kStepsPerPostponedGoal = 20;
 // Novelty outranks any estimate.
 constexpr double kNoveltyRank = 1e9;
 
@@ -192,9 +193,24 @@ bool BestFirst::Visit(int node, Turn& turn, double bound) {
 
 void BestFirst::Evaluate(int node, double cost, Turn& turn, double bound) {
   --turn.evaluations_left;
+  goals_ = arena_.graph.goals;
+  int landmarks = 0;
+  int out_of_order = 0;
+  if (tactic_.landmarks) {
+    const size_t words = arena_.landmarks->words();
+    turn.work_left -= 400 * static_cast<int64_t>(words);
+    landmarks = CountLandmarks(node);
+    if (const GoalOrder* order = tactic_.goal_order; order != nullptr && !order->empty()) {
+      const Word* const accepted = accepted_.data() + nodes_[node].accepted * words;
+      out_of_order = kStepsToRedo * order->CountPremature(state_.data(), accepted);
+      if (tactic_.agenda)
+        out_of_order += kStepsPerPostponedGoal * order->Postpone(state_.data(), accepted, goals_);
+    }
+  }
   Estimate estimate;
   if (tactic_.relaxed_plan) {
-    const std::optional<Estimate> relaxed = relaxed_.Evaluate(state_.data(), tactic_.ambition);
+    const std::optional<Estimate> relaxed =
+        relaxed_.Evaluate(state_.data(), goals_, tactic_.ambition);
     turn.work_left -= relaxed_.work();
     if (!relaxed) return;
     estimate = *relaxed;
@@ -213,7 +229,8 @@ void BestFirst::Evaluate(int node, double cost, Turn& turn, double bound) {
   const double best_before = best_key_;
   // After a jump that did not pay, the next one waits until the search has caught up.
   const bool jumped = node != 0 && nodes_[nodes_[node].parent].state == kNone;
-  Enqueue(node, cost, estimate, turn);
+  estimate.distance += out_of_order;
+  Enqueue(node, cost, estimate, landmarks + out_of_order, turn);
   if (tactic_.lookahead && (!jumped || best_key_ < best_before)) next_ = LookAhead(node, turn);
 }
 
@@ -259,20 +276,8 @@ size_t BestFirst::ListMoves() {
   return helpfulness_.size();
 }
 
-void BestFirst::Enqueue(int node, double cost, Estimate estimate, Turn& turn) {
-  int landmarks = 0;
-  if (tactic_.landmarks) {
-    const size_t words = arena_.landmarks->words();
-    turn.work_left -= 400 * static_cast<int64_t>(words);
-    landmarks = CountLandmarks(node);
-    if (tactic_.goal_order != nullptr && words > 0) {
-      const Word* const accepted = accepted_.data() + nodes_[node].accepted * words;
-      const int redoing =
-          kStepsToRedo * tactic_.goal_order->CountPremature(state_.data(), accepted);
-      landmarks += redoing;
-      estimate.distance += redoing;
-    }
-  }
+void BestFirst::Enqueue(int node, double cost, const Estimate& estimate, int landmarks,
+                        Turn& turn) {
   const size_t preferred = ListMoves();
   turn.work_left -= 300 + 35 * static_cast<int64_t>(moves_.size());
   const double key = tactic_.weight_steps * nodes_[node].steps +

@@ -33,6 +33,7 @@ struct Tactic {
   bool watch_deadlines = false;       // Prunes where a Forecast finds it too late.
   // With `landmarks`, counts the goals that were reached too soon as work still to do.
   const GoalOrder* goal_order = nullptr;
+  bool agenda = false;  // With that, the relaxed plan is only for the goals that are due.
   bool by_cost = false;
   double noise = 0;
   Ambition ambition;
@@ -84,7 +85,7 @@ class BestFirst {
   void Evaluate(int node, double cost, Turn& turn, double bound);
   int CountLandmarks(int node);
   size_t ListMoves();
-  void Enqueue(int node, double cost, Estimate estimate, Turn& turn);
+  void Enqueue(int node, double cost, const Estimate& estimate, int landmarks, Turn& turn);
   int LookAhead(int node, Turn& turn);
   bool CanStart(Move move) const;
   bool Substitute(int& node, const RelaxedPlanner::Step& step);
@@ -118,7 +119,7 @@ class BestFirst {
   std::vector<int> scheduled_;  // The nodes whose moves are in `schedule_`.
   std::vector<int> path_;
   std::vector<Move> moves_;
-  std::vector<int> helpfulness_;
+  std::vector<int> helpfulness_, goals_;
   Landmarks::Scratch missing_;
   std::vector<int> demand_;  // By fact, during a lookahead.
 };

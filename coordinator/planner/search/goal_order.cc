@@ -10,6 +10,10 @@ constexpr int kMostFacts = 8000;
 constexpr size_t kMostGoals = 500;
 constexpr int64_t kMostWordsVisited = 400'000'000;
 
+bool HasAll(const Word* set, const std::vector<int>& members) {
+  return std::all_of(members.begin(), members.end(), [&](int member) { return Test(set, member); });
+}
+
 // An action as one STRIPS step, with at most one of its conditional effects.
 struct Strips {
   std::vector<int> needs, adds, deletes;
@@ -114,7 +118,8 @@ class Pairs {
 
 }  // namespace
 
-GoalOrder::GoalOrder(const Task& task, const Landmarks& landmarks, Meter& meter) {
+GoalOrder::GoalOrder(const Task& task, const Landmarks& landmarks, Meter& meter)
+    : landmarks_(landmarks) {
   std::vector<int> facts;
   std::vector<int> index(task.facts, kNone);
   for (const int part : task.logic.Conjuncts(task.goal)) {
@@ -185,14 +190,25 @@ GoalOrder::GoalOrder(const Task& task, const Landmarks& landmarks, Meter& meter)
 }
 
 int GoalOrder::CountPremature(const Word* state, const Word* accepted) const {
-  const auto has_all = [](const Word* set, const std::vector<int>& members) {
-    return std::all_of(members.begin(), members.end(),
-                       [&](int member) { return Test(set, member); });
-  };
   return static_cast<int>(std::count_if(goals_.begin(), goals_.end(), [&](const Goal& goal) {
     return Test(state, goal.fact) &&
-           !(has_all(state, goal.earlier_facts) && has_all(accepted, goal.earlier_landmarks));
+           !(HasAll(state, goal.earlier_facts) && HasAll(accepted, goal.earlier_landmarks));
   }));
+}
+
+int GoalOrder::Postpone(const Word* state, const Word* accepted, std::vector<int>& goals) const {
+  int postponed = 0;
+  for (const Goal& goal : goals_) {
+    const bool is_next = HasAll(state, goal.earlier_facts);
+    if (is_next && HasAll(accepted, goal.earlier_landmarks)) continue;
+    ++postponed;
+    std::erase(goals, goal.fact);
+    if (!is_next) continue;
+    for (const int landmark : goal.earlier_landmarks) {
+      if (!Test(accepted, landmark)) goals.push_back(landmarks_.all()[landmark].proposition);
+    }
+  }
+  return postponed;
 }
 
 }  // namespace platy::planner

@@ -19,11 +19,16 @@ class GoalOrder {
   // How many goals hold although an earlier goal does not, or an earlier landmark is not accepted.
   int CountPremature(const Word* state, const Word* accepted) const;
 
+  // Takes those that must wait out of `goals`, which are propositions, and puts in the landmarks
+  // that the next ones wait for. Returns how many were taken out.
+  int Postpone(const Word* state, const Word* accepted, std::vector<int>& goals) const;
+
  private:
   struct Goal {
     int fact = 0;
     std::vector<int> earlier_facts, earlier_landmarks;
   };
+  const Landmarks& landmarks_;
   std::vector<Goal> goals_;
 };
 

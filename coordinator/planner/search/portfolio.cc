@@ -110,6 +110,7 @@ class Portfolio {
                            .reopen = timed,
                            .watch_deadlines = timed,
                            .goal_order = &*goal_order_,
+                           .agenda = random.OneIn(2),
                            .by_cost = random.OneIn(2),
                            .noise = random.Fraction(),
                            .ambition = {.replenish = random.OneIn(2)},
@@ -126,9 +127,12 @@ class Portfolio {
                                                           !seats_.empty()) {
       goal_order_.emplace(task_, *arena->landmarks, meter_);
       if (!goal_order_->empty())
-        AddFinder(
-            "greedy search with ordered goals", *arena,
-            {.boost = false, .landmarks = true, .novelty = true, .goal_order = &*goal_order_});
+        AddFinder("greedy search with ordered goals", *arena,
+                  {.boost = false,
+                   .landmarks = true,
+                   .novelty = true,
+                   .goal_order = &*goal_order_,
+                   .agenda = true});
       AddSearcher("restarting greedy search", *arena, Restarts());
     }
     if (const Arena* arena = task_.temporal ? ArenaFor(Space::kAll) : nullptr) {

@@ -236,12 +236,13 @@ void RelaxedPlanner::Replenish(const Word* state, Estimate& estimate) {
   }
 }
 
-std::optional<Estimate> RelaxedPlanner::Evaluate(const Word* state, const Ambition& ambition) {
+std::optional<Estimate> RelaxedPlanner::Evaluate(const Word* state, const std::vector<int>& goals,
+                                                 const Ambition& ambition) {
   work_ = 100 + static_cast<int64_t>(fresh_.size() / 2 + reached_.size() +
                                      8 * graph_.tested.size() + 10 * task_.wishes.size());
   Unmark(0, 0);
   Estimate estimate;
-  wanted_ = graph_.goals;
+  wanted_ = goals;
   for (int slot = graph_.space.CountRunning(state); slot-- > 0;) {
     wanted_.push_back(graph_.progress[graph_.space.RunningAt(state, slot).action - 1].ended);
   }

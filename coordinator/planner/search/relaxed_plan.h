@@ -39,8 +39,9 @@ class RelaxedPlanner {
 
   // Chooses achievers by length or by cost, each scaled at random by up to `noise` times more.
   void Reweigh(bool by_cost, double noise, Random& random);
-  // Nothing if the state is a dead end.
-  std::optional<Estimate> Evaluate(const Word* state, const Ambition& ambition);
+  // Nothing if the state is a dead end. `goals` are propositions.
+  std::optional<Estimate> Evaluate(const Word* state, const std::vector<int>& goals,
+                                   const Ambition& ambition);
 
   // These describe the last evaluation.
   const std::vector<Step>& steps() const { return steps_; }
