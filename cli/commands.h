@@ -17,6 +17,7 @@ void AddSteerCommands(const Command& platy);
 void AddCheckCommand(const Command& platy);
 void AddMilestoneCommands(const Command& platy);
 void AddPddlCommands(const Command& platy);
+void AddPlatoCommands(const Command& platy);
 void AddToolCommands(const Command& platy);
 void AddBootstrapCommand(const Command& platy);
 void AddProcessCommands(const Command& platy);

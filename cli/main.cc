@@ -17,6 +17,7 @@ void Declare(const Command& platy) {
   AddRunCommand(platy.Under("Work"));
   AddLookCommands(platy.Under("Look"));
   AddSteerCommands(platy.Under("Steer"));
+  AddPlatoCommands(platy.Under("Task graphs"));
   AddCheckCommand(platy.Under("Gates"));
   AddMilestoneCommands(platy.Under("Gates"));
   AddToolCommands(platy.Under("MCP"));

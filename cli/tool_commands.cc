@@ -50,9 +50,10 @@ Result Tool(const ToolArguments& arguments) {
         return absl::InvalidArgumentError("the arguments are over 16 MB");
     }
   }
-  const absl::StatusOr<mcp::ToolOutput> output =
-      mcp::RunTool(RouteToProjects(arguments.root, arguments.confine),
-                   {.toolsets = {"platypus"}, .confined = arguments.confine}, arguments.name, json);
+  const absl::StatusOr<mcp::ToolOutput> output = mcp::RunTool(
+      RouteToProjects(arguments.root, arguments.confine),
+      {.toolsets = {"platypus"}, .confined = arguments.confine},
+      arguments.name == "catalog" ? "plato_list_orchestration_tools" : arguments.name, json);
   if (!output.ok()) {
     const ExitStatus usual = ReportError(output.status());
     return arguments.as_platypus ? kFailed : usual;
@@ -114,7 +115,8 @@ void AddToolCommands(const Command& platy) {
   const Command tool = platy.Add("tool", "Call an MCP tool and print its result",
                                  "Example: platy tool inspect_work_queue '{\"limit\": 5}'");
   ToolArguments& call = tool.Runs(Tool);
-  tool.Value("name", &call.name, "The tool. Without it, all are listed");
+  tool.Value("name", &call.name,
+             "The tool. Without it, all are listed; `catalog` lists those that a plan may allow");
   tool.Value("json", &call.object, "Its arguments, as an object; - reads them from stdin");
   tool.Flag("--json", call.json, "List the tools as JSON, with their schemas");
   tool.Flag("--markdown", call.markdown, "List the tools as a reference page");

@@ -4,7 +4,7 @@ platy_embed(ScaffoldFiles scaffold_files.h backlog/scaffold *.md *.yaml)
 platy_library(platy_backlog PCH platy_base FOLDERS backlog
   DEPS platy_git platy_state PkgConfig::YAML_CPP)
 platy_library(platy_landing PCH platy_base FOLDERS landing DEPS platy_backlog)
-platy_library(platy_coordinator PCH platy_base FOLDERS checks milestones pddl platypus service
+platy_library(platy_coordinator PCH platy_base FOLDERS checks milestones pddl plato platypus service
   DEPS platy_landing platy_rpc platy_store nlohmann_json::nlohmann_json PkgConfig::MD4C)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/planner/CMakeLists.txt)

@@ -1,6 +1,7 @@
 #include "mcp-bridge/catalog.h"
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "common/base/text.h"
 #include "mcp-bridge/codec.h"
@@ -90,6 +91,9 @@ Json ListTools(const ServerOptions& options) {
     }
     if (!listed) continue;
     Json entry = Describe(method, options.confined);
+    // Who asks for Plato's set by name gets its own spelling, which not every host accepts.
+    if (absl::StartsWith(tool.name(), "plato_") && absl::c_linear_search(options.toolsets, "plato"))
+      entry["name"] = absl::StrReplaceAll(tool.name(), {{"plato_", "plato."}});
     if (in_full && HasEnvelope(method)) entry["outputSchema"] = EnvelopeSchema();
     tools.push_back(entry);
     if (!in_full) continue;

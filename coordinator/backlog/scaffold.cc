@@ -156,6 +156,14 @@ absl::StatusOr<v1::InitProjectResponse> Scaffold(const std::string& root,
   return response;
 }
 
+std::string GuessTestCommand(const std::string& dir, bool with_setup) {
+  const BuildSystem* system = DetectBuildSystem(dir);
+  if (system == nullptr) return "";
+  return with_setup && system->setup != nullptr
+             ? absl::StrCat(system->setup, " && ", system->verify)
+             : system->verify;
+}
+
 std::vector<std::string> MissingFromScaffold(const std::string& root) {
   std::vector<std::string> missing;
   for (const Template& file : kTemplates) {

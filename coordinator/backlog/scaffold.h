@@ -15,6 +15,10 @@ absl::StatusOr<v1::InitProjectResponse> Scaffold(const std::string& root,
                                                  const v1::InitProjectRequest& request,
                                                  const std::string& checks);
 
+// The command that the folder's build files suggest for its tests, or "". `with_setup` puts the
+// installing of its dependencies before it.
+std::string GuessTestCommand(const std::string& dir, bool with_setup);
+
 // The files that Scaffold would write. Git keeps no empty folder, so folders do not count.
 std::vector<std::string> MissingFromScaffold(const std::string& root);
 

@@ -7,6 +7,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/item_file.h"
 #include "coordinator/landing/candidate.h"
 #include "coordinator/landing/checkout.h"
 
@@ -79,6 +80,12 @@ absl::Status Lander::OpenRepository() {
 
 absl::StatusOr<BuildResult> Lander::TryBuild(const BuildCandidate& order) {
   RETURN_IF_ERROR(OpenRepository());
+  if (!IsItemId(order.task.item_id())) {
+    // A task graph is not in the backlog, so there is nothing for a trailer to close.
+    BuildCandidate plain = order;
+    plain.closes_item = false;
+    return BuildCandidateCommit(*repository_, plain);
+  }
   ASSIGN_OR_RETURN(const bool closed,
                    project_.HasLanded(order.landing.branch(), order.task.item_id()));
   if (closed) return BuildResult{BuildResult::kAlreadyLanded};

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "coordinator/backlog/work_plan.h"
+#include "coordinator/plato/service.h"
 
 namespace platy {
 namespace {
@@ -36,6 +37,8 @@ void BacklogFollower::Follow() {
     int64_t last_event = 0;
     const absl::Status read = engine_.Execute([&](State& state) {
       for (const auto& run : state.active_runs()) {
+        // A task graph has no files to follow.
+        if (!run->record.item_ids().empty() && plato::IsGraphId(run->record.item_ids(0))) continue;
         const int busy = run->count[v1::TASK_STATE_RUNNING] + run->count[v1::TASK_STATE_MERGING];
         runs.push_back({run->id(), run->settings().branch(), busy == 0});
       }

@@ -10,6 +10,7 @@
 #include "common/process/linux.h"
 #include "common/process/signals.h"
 #include "common/rpc/server.h"
+#include "coordinator/plato/service.h"
 #include "coordinator/platypus/moving_in.h"
 #include "coordinator/platypus/tool_call.h"
 #include "coordinator/service/backlog_follower.h"
@@ -65,6 +66,7 @@ class LocalCoordinator : public Coordinator {
     AddInspectService(*services_, handlers);
     AddMilestoneService(*services_, handlers);
     AddPlannerService(*services_, handlers);
+    plato::AddTools(*services_, handlers);
     platypus::AddTools(*services_, handlers);
     AddRunService(*services_, handlers);
     AddWorkerService(*services_, handlers);

@@ -6,6 +6,7 @@
 #include "common/base/enums.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "coordinator/plato/service.h"
 #include "coordinator/service/services.h"
 #include "coordinator/service/standing.h"
 #include "coordinator/service/task_logs.h"
@@ -40,6 +41,7 @@ absl::StatusOr<v1::GetStatusResponse> GetStatus(Services& services,
     if (response.warnings_size() < kMostWarnings) response.add_warnings(warning);
   }
   std::map<v1::ItemState, std::vector<Standing>> by_state;
+  ASSIGN_OR_RETURN(const std::vector<v1::ItemStatus> graphs, plato::OpenGraphs(services));
   RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
     for (const auto& run : state.active_runs()) *response.add_runs() = ProgressOf(state, *run);
     for (v1::Worker& worker : state.pool().Workers()) *response.add_workers() = std::move(worker);
@@ -48,15 +50,19 @@ absl::StatusOr<v1::GetStatusResponse> GetStatus(Services& services,
       const Standing standing(item, view, state);
       by_state[standing.state()].push_back(standing);
     }
+    // Counts one more open item, and says whether it is on the page.
+    const auto count = [&] {
+      response.set_open_count(response.open_count() + 1);
+      if (response.open_count() <= request.offset()) return false;
+      response.set_truncated(response.items_size() >= request.limit());
+      return !response.truncated();
+    };
+    for (const v1::ItemStatus& graph : graphs) {
+      if (count()) *response.add_items() = WithAgentsNews(state, graph);
+    }
     for (const auto& [item_state, standings] : by_state) {
       for (const Standing& standing : standings) {
-        response.set_open_count(response.open_count() + 1);
-        if (response.open_count() <= request.offset()) continue;
-        if (response.items_size() < request.limit()) {
-          *response.add_items() = WithAgentsNews(state, standing.ToStatus(state));
-        } else {
-          response.set_truncated(true);
-        }
+        if (count()) *response.add_items() = WithAgentsNews(state, standing.ToStatus(state));
       }
     }
     return absl::OkStatus();
@@ -67,6 +73,7 @@ absl::StatusOr<v1::GetStatusResponse> GetStatus(Services& services,
   for (const auto& [state, standings] : by_state) {
     absl::StrAppend(&summary, std::exchange(separator, ", "), standings.size(), " ", Spell(state));
   }
+  if (!graphs.empty()) absl::StrAppend(&summary, separator, Count(graphs.size(), "task graph"));
   SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED, summary + ".");
   return response;
 }
@@ -85,6 +92,8 @@ v1::TaskStatus StatusOf(State& state, const TaskEntry& task) {
   status.set_task_id(task.id());
   status.set_state(task.state());
   status.set_reason(ReasonFor(state, task));
+  if (plato::IsGraphId(task.id()))
+    status.set_reason(plato::WithGraphAdvice(status.reason(), task.id()));
   if (task.record.has_work())
     status.set_saved_ref(git::WorkRef(task.id(), task.record.work().commit()));
   if (!task.record.landed_commit().empty()) status.set_landed_commit(task.record.landed_commit());
@@ -96,31 +105,37 @@ absl::StatusOr<v1::ExplainItemResponse> ExplainItem(Services& services,
                                                     const v1::ExplainItemRequest& request,
                                                     rpc::Call&) {
   const ProjectView view = services.project.View();
-  ASSIGN_OR_RETURN(const BacklogItem* item, view.backlog->Resolve(request.item_id()));
   v1::ExplainItemResponse response;
+  const BacklogItem* item = nullptr;
+  if (plato::IsGraphId(request.item_id())) {
+    ASSIGN_OR_RETURN(*response.mutable_item(), plato::StatusOf(services, request.item_id()));
+  } else {
+    ASSIGN_OR_RETURN(item, view.backlog->Resolve(request.item_id()));
+  }
+  const std::string id = item != nullptr ? item->id() : response.item().item_id();
   RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
-    *response.mutable_item() = Standing(*item, view, state).ToStatus(state);
-    for (const TaskEntry* task : state.graph().TasksOf(item->id())) {
+    if (item != nullptr) *response.mutable_item() = Standing(*item, view, state).ToStatus(state);
+    const bool closed = response.item().state() == v1::ITEM_STATE_CLOSED;
+    for (const TaskEntry* task : state.graph().TasksOf(id)) {
       // Outside a run, only what has happened to a task is still true of it.
-      if (!item->closed() && (task->owner() != nullptr || task->record.attempts() > 0)) {
+      if (!closed && (task->owner() != nullptr || task->record.attempts() > 0)) {
         *response.add_tasks() = StatusOf(state, *task);
       }
     }
     return absl::OkStatus();
   }));
-  RETURN_IF_ERROR(
-      LoadHistory(services.store, RowKind::kAttempt, item->id(), response.mutable_attempts()));
-  RETURN_IF_ERROR(
-      LoadHistory(services.store, RowKind::kLanding, item->id(), response.mutable_landings()));
-  SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
-             absl::StrCat(item->id(), " is ", Spell(response.item().state()), ": ",
-                          response.item().reason()));
+  RETURN_IF_ERROR(LoadHistory(services.store, RowKind::kAttempt, id, response.mutable_attempts()));
+  RETURN_IF_ERROR(LoadHistory(services.store, RowKind::kLanding, id, response.mutable_landings()));
+  SetOutcome(
+      response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
+      absl::StrCat(id, " is ", Spell(response.item().state()), ": ", response.item().reason()));
   return response;
 }
 
 // The id in upper case, once it is known to name an item or one of its tasks.
 absl::StatusOr<std::string> KnownId(Services& services, const std::string& id) {
-  RETURN_IF_ERROR(services.project.View().backlog->Resolve(id).status());
+  RETURN_IF_ERROR(plato::IsGraphId(id) ? plato::StatusOf(services, id).status()
+                                       : services.project.View().backlog->Resolve(id).status());
   return absl::AsciiStrToUpper(id);
 }
 
@@ -174,6 +189,7 @@ absl::Status StreamLog(Services& services, const v1::StreamLogRequest& request, 
 // Pairs of commits whose differences are the work on `id`: what has landed, then what is saved.
 absl::StatusOr<std::vector<std::pair<std::string, std::string>>> ChangesOf(
     Services& services, const std::string& typed) {
+  if (plato::IsGraphId(typed)) return plato::ChangesOf(services, typed);
   const ProjectView view = services.project.View();
   ASSIGN_OR_RETURN(const BacklogItem* item, view.backlog->Resolve(typed));
   const std::string id = absl::AsciiStrToUpper(typed);
@@ -232,7 +248,10 @@ absl::StatusOr<v1::ListEventsResponse> ListEvents(Services& services,
                                                   const v1::ListEventsRequest& request,
                                                   rpc::Call& call) {
   std::string item_id;
-  if (!request.item_id().empty()) {
+  if (plato::IsGraphId(request.item_id())) {
+    ASSIGN_OR_RETURN(const v1::ItemStatus graph, plato::StatusOf(services, request.item_id()));
+    item_id = graph.item_id();
+  } else if (!request.item_id().empty()) {
     const ProjectView view = services.project.View();
     ASSIGN_OR_RETURN(const BacklogItem* item, view.backlog->Resolve(request.item_id()));
     item_id = item->id();
@@ -264,11 +283,11 @@ absl::StatusOr<v1::ListEventsResponse> ListEvents(Services& services,
 
 void AddInspectService(Services& services, rpc::Handlers& handlers) {
   Serve(services, handlers, GetStatus);
-  Serve(services, handlers, ExplainItem);
-  Serve(services, handlers, ReadLog);
-  Serve(services, handlers, StreamLog);
-  Serve(services, handlers, GetDiff);
-  Serve(services, handlers, ListEvents);
+  plato::ServeByAnyId(services, handlers, ExplainItem);
+  plato::ServeByAnyId(services, handlers, ReadLog);
+  plato::ServeByAnyId(services, handlers, StreamLog);
+  plato::ServeByAnyId(services, handlers, GetDiff);
+  plato::ServeByAnyId(services, handlers, ListEvents);
 }
 
 }  // namespace platy

@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/gates.h"
+#include "coordinator/plato/service.h"
 #include "coordinator/state/explain.h"
 
 namespace platy {
@@ -64,10 +65,11 @@ absl::StatusOr<bool> AwaitTasks(Services& services, rpc::Call& call, const std::
 }
 
 // Ends a sentence about work that can now go on.
-const char* WhoGoesOn(State& state, const std::string& id) {
+std::string WhoGoesOn(State& state, const std::string& id) {
   const std::vector<TaskEntry*> tasks = state.graph().TasksOf(id);
-  return tasks.empty() || tasks.front()->owner() != nullptr ? "."
-                                                            : "; the next `platy run` works it.";
+  if (tasks.empty() || tasks.front()->owner() != nullptr) return ".";
+  return plato::IsGraphId(id) ? "; " + plato::CommandThatStarts(id) + " lets it go on."
+                              : "; the next `platy run` works it.";
 }
 
 absl::StatusOr<v1::RetryItemResponse> RetryItem(Services& services,
@@ -252,13 +254,13 @@ absl::StatusOr<v1::SayToAgentResponse> SayToAgent(Services& services,
 }
 
 void AddSteerService(Services& services, rpc::Handlers& handlers) {
-  Serve(services, handlers, RetryItem);
-  Serve(services, handlers, CancelItem);
-  Serve(services, handlers, InterruptItem);
-  Serve(services, handlers, ResumeItem);
-  Serve(services, handlers, SayToAgent);
-  Serve(services, handlers, ApproveItem);
-  Serve(services, handlers, RejectItem);
+  plato::ServeByAnyId(services, handlers, RetryItem);
+  plato::ServeByAnyId(services, handlers, CancelItem);
+  plato::ServeByAnyId(services, handlers, InterruptItem);
+  plato::ServeByAnyId(services, handlers, ResumeItem);
+  plato::ServeByAnyId(services, handlers, SayToAgent);
+  plato::ServeByAnyId(services, handlers, ApproveItem);
+  plato::ServeByAnyId(services, handlers, RejectItem);
 }
 
 }  // namespace platy

@@ -1,0 +1,75 @@
+// A graph is an item with no file: `G7`, whose tasks are `G7-T001` and on. Its record maps the
+// caller's ids to those, and everything else about it is read off its tasks.
+#ifndef PLATY_COORDINATOR_PLATO_GRAPH_H_
+#define PLATY_COORDINATOR_PLATO_GRAPH_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "coordinator/plato/service.h"
+#include "platy/v1/plato_shapes.pb.h"
+
+namespace platy::plato {
+
+// One of the tasks that an agent works.
+struct Member {
+  v1::PlatoTask shown;
+  v1::Task task;
+  // Both are set once it has ended.
+  v1::PlatoClass outcome = v1::PLATO_CLASS_UNSPECIFIED;
+  std::string error_code;
+
+  const std::string& id() const { return shown.execution().backend_task_id(); }
+};
+
+// A graph or a lone task at one moment.
+struct Graph {
+  v1::PlatoRecord record;
+  // The task itself, if it is alone.
+  v1::PlatoTask parent;
+  std::vector<Member> members;
+  // The member that was asked for, if one was.
+  std::optional<size_t> named;
+  // It reflects the log up to here.
+  int64_t last_event = 0;
+
+  bool is_lone() const { return !record.tasks(0).has_decomposition(); }
+  const v1::PlatoTask& named_task() const { return named ? members[*named].shown : parent; }
+  // The member that was asked for, or else all.
+  std::vector<const Member*> Named() const;
+  // The worst of the members' outcomes. Unspecified until all have ended.
+  v1::PlatoClass Outcome() const;
+};
+
+// By a caller's id or an internal one, of a parent or a child. NOT_FOUND if there is none.
+absl::StatusOr<Graph> FindGraph(Services& services, const std::string& id);
+absl::StatusOr<Graph> FindByInternalId(Services& services, const std::string& id);
+
+// Oldest first.
+absl::StatusOr<std::vector<Graph>> ListGraphs(Services& services, bool only_unfinished = false);
+
+// The internal id of the graph that has a task with this caller's id, or "".
+absl::StatusOr<std::string> GraphNaming(Store& store, const std::string& task_id);
+
+// Callers hold `writing_files` from here until the record is kept.
+absl::StatusOr<std::string> NextGraphId(Store& store);
+void KeepRecord(Ledger& ledger, const v1::PlatoRecord& record);
+
+// The newest records of one kind that an item has, oldest first.
+template <typename Record>
+absl::StatusOr<std::vector<Record>> HistoryOf(Store& store, RowKind kind, const std::string& id) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> values, store.History(kind, id, 100'000));
+  std::vector<Record> records;
+  for (const std::string& value : values) {
+    if (!records.emplace_back().ParseFromString(value)) return DamagedRow({kind, id});
+  }
+  return records;
+}
+
+// Plato's code for a failure.
+const char* ErrorCodeOf(v1::FailureKind kind);
+
+}  // namespace platy::plato
+
+#endif  // PLATY_COORDINATOR_PLATO_GRAPH_H_
