@@ -4,7 +4,7 @@ AGENT ?= scripted
 JOBS ?= $(shell nproc)
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cc' '*.h' '*.c' '*.proto')
 
-.PHONY: build demo check test lint format install clean help configure check-tools
+.PHONY: build demo check test lint bench format install clean help configure check-tools
 .NOTPARALLEL:
 
 build: configure ## Build build/bin/platy, installing the packages that it needs
@@ -26,6 +26,12 @@ lint: configure check-tools tests/node/node_modules/.installed ## Run clang-form
 	cd tests/node && npx --no-install eslint .
 	cmake --build $(BUILD)
 	tools/tidy.sh $(BUILD) $(JOBS)
+
+bench: configure check-tools ## Measure Platy against its baselines; ONLY=chain picks one
+	@tools/install-packages.sh bench
+	cd tests/bench && npm install --no-package-lock --no-audit --no-fund
+	cmake --build $(BUILD) --target platy_bench
+	$(BUILD)/bin/platy_bench $(ONLY)
 
 format: ## Format the C++ and the protos
 	@clang-format -i $(SOURCES)

@@ -10,6 +10,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/process/background.h"
+#include "common/process/linux.h"
 #include "common/process/signals.h"
 #include "coordinator/service/coordinator.h"
 #include "platy/v1/admin.pb.h"
@@ -97,6 +98,7 @@ bool EndHolder(const std::string& lock) {
 Result ServeCoordinator(const CoordinatorArguments& arguments) {
   BlockStopSignals();
   AllowManyFiles();
+  ShareOneHeap();
   ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
   Fd turn;
   if (!arguments.on_demand) {

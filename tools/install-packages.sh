@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing for `build`, or for `check`.
+# Installs the Debian packages that are missing for `build`, `check` or `bench`.
 set -euo pipefail
 
 case "${1:-}" in
@@ -14,8 +14,11 @@ case "${1:-}" in
     # Node.js may have come from elsewhere, in a package that conflicts with Debian's.
     command -v npm >/dev/null || packages+=(nodejs npm)
     ;;
+  bench)
+    packages=(postgresql)
+    ;;
   *)
-    echo "usage: $0 build|check" >&2
+    echo "usage: $0 build|check|bench" >&2
     exit 2
     ;;
 esac

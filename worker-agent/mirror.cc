@@ -15,7 +15,8 @@ namespace {
 
 constexpr size_t kTipsRemembered = 32;
 
-// Overrides what the user's global configuration could do to a slot's index or checkout.
+// Overrides what the user's global configuration could do to a slot's index or checkout, and has
+// large checkouts use every core.
 constexpr char kConfig[] = R"([core]
 	repositoryformatversion = 0
 	bare = true
@@ -26,6 +27,8 @@ constexpr char kConfig[] = R"([core]
 	safecrlf = false
 [submodule]
 	recurse = false
+[checkout]
+	workers = 0
 )";
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "common/process/linux.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -75,6 +76,8 @@ int64_t OwnBuildTime() {
   stat("/proc/self/exe", &info);
   return info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec;
 }
+
+void ShareOneHeap() { mallopt(M_ARENA_MAX, 1); }
 
 void AdoptOrphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 

@@ -21,6 +21,10 @@ std::string OwnProgram();
 // When the running binary was written, in nanoseconds.
 int64_t OwnBuildTime();
 
+// Has all threads allocate from one heap, so that what one frees another can use. Call it before
+// any starts.
+void ShareOneHeap();
+
 // From now on, descendants that lose their parent become children of this process. No double
 // fork or new session then escapes EndDescendants.
 void AdoptOrphans();

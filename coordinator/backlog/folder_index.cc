@@ -20,11 +20,12 @@ constexpr int kParsesWorthSaving = 100;
 // A file's times advance in steps, so a second write within one step would leave the same stamp.
 constexpr absl::Duration kTimestampStep = absl::Milliseconds(20);
 
-std::string StampOf(const struct stat& info) {
+uint64_t StampOf(const struct stat& info) {
   const absl::Time changed = absl::TimeFromTimespec(info.st_ctim);
   const bool whole_seconds = info.st_ctim.tv_nsec == 0;
-  if (absl::Now() - changed < (whole_seconds ? absl::Seconds(2) : kTimestampStep)) return "";
-  return absl::StrCat(info.st_ino, " ", info.st_size, " ", absl::ToUnixNanos(changed));
+  if (absl::Now() - changed < (whole_seconds ? absl::Seconds(2) : kTimestampStep)) return 0;
+  return std::hash<std::string>()(
+      absl::StrCat(info.st_ino, " ", info.st_size, " ", absl::ToUnixNanos(changed)));
 }
 
 // A file that could not be read is parsed as empty, and gets this problem instead.
@@ -85,9 +86,9 @@ bool FolderIndex::RefreshFile(const std::string& name, bool suspect) {
     links_.insert(name);
     stat(path.c_str(), &info);
   }
-  const std::string stamp = StampOf(info);
+  const uint64_t stamp = StampOf(info);
   std::shared_ptr<const v1::CachedFile>& file = files_[name];
-  if (file != nullptr && !suspect && !stamp.empty() && file->stamp() == stamp) return false;
+  if (file != nullptr && !suspect && stamp != 0 && file->stamp() == stamp) return false;
   auto parsed = std::make_shared<v1::CachedFile>(Parse(name, is_link));
   parsed->set_stamp(stamp);
   file = std::move(parsed);
@@ -105,7 +106,6 @@ v1::CachedFile FolderIndex::Parse(const std::string& name, bool is_link) const {
   const absl::string_view bytes = read.ok() ? absl::string_view(*read) : "";
   const std::string path = OneLine(absl::StrCat(folder_, "/", name), 1000);
   v1::CachedFile file;
-  file.set_name(name);
   switch (kind_) {
     case Kind::kItems:
       *file.mutable_item() = WithReadError(ParseItem(path, bytes), read.status());
@@ -145,7 +145,7 @@ void FolderIndex::SaveCache() const {
   std::string bytes = part.SerializeAsString();
   for (const auto& [name, file] : files_) {
     part.Clear();
-    *part.add_files() = *file;
+    (*part.add_files() = *file).set_name(name);
     part.AppendToString(&bytes);
   }
   ReplaceFile(CachePath(), bytes, Sync::kNo).IgnoreError();

@@ -25,6 +25,7 @@ using git::Entry;
 
 // Editors and shell prompts hold the index lock for moments.
 constexpr absl::Duration kLockPatience = absl::Seconds(3);
+constexpr size_t kMostPathsRefreshed = 100;
 // Keeps a command line within the system's limit.
 constexpr size_t kPathsPerCommand = 256;
 constexpr uint32_t kModeFolder = 040000;
@@ -301,8 +302,20 @@ absl::Status Checkout::UpdateIndex(const Survey& survey) {
                                git::NulSeparated(survey.sparse)));
   }
   // Without the files' times, git's plumbing would call them modified.
-  scratch.Do({"update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"})
-      .IgnoreError();
+  std::vector<std::string> written;
+  for (const Change& change : changes) {
+    if (change.after.mode != 0) written.push_back(change.path);
+  }
+  // Matching many paths costs more than looking at every file.
+  if (written.size() > kMostPathsRefreshed || !survey.sparse.empty()) {
+    scratch.Do({"update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"})
+        .IgnoreError();
+  } else if (!written.empty()) {
+    scratch
+        .Do({"add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul"},
+            git::NulSeparated(written))
+        .IgnoreError();
+  }
   if (Exists(copy) && rename(copy.c_str(), index.c_str()) != 0) return FileError("replace", index);
   return absl::OkStatus();
 }

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "absl/strings/str_join.h"
 #include "coordinator/backlog/work_plan.h"
 #include "coordinator/plato/service.h"
 
@@ -18,6 +19,15 @@ struct ActiveRun {
 };
 
 }  // namespace
+
+std::string PlanningStamp(const ProjectView& view, const Decisions& decisions) {
+  const auto join = [](const auto& pairs) {
+    return absl::StrJoin(pairs, "\n", absl::PairFormatter("\n"));
+  };
+  return absl::StrCat(view.files_version, " ", view.tip.value_or(""),
+                      view.config.workflow.SerializeAsString(), join(decisions.approved_plans), " ",
+                      join(decisions.reserved));
+}
 
 BacklogFollower::BacklogFollower(Project& project, Engine& engine)
     : project_(project), engine_(engine), thread_(&BacklogFollower::Follow, this) {}
@@ -68,12 +78,15 @@ void BacklogFollower::Update(const std::string& run_id, const std::string& branc
     return;
   }
   seen = now;
+  const std::string stamp = PlanningStamp(view, decisions);
   std::vector<std::string> ids;
   engine_.Post([&](State& state) {
-    const v1::Run* run = state.FindRun(run_id);
-    if (run != nullptr) ids.assign(run->item_ids().begin(), run->item_ids().end());
+    RunEntry* run = state.FindActiveRun(run_id);
+    if (run != nullptr && std::exchange(run->planned_from, stamp) != stamp)
+      ids.assign(run->record.item_ids().begin(), run->record.item_ids().end());
     return absl::OkStatus();
   });
+  if (ids.empty()) return;
   const std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, decisions);
   engine_.Post([&](State& state) {
     state.UpdateRun(run_id, work);

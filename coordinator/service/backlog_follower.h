@@ -11,6 +11,9 @@
 
 namespace platy {
 
+// Differs whenever planning a run again could give other tasks.
+std::string PlanningStamp(const ProjectView& view, const Decisions& decisions);
+
 // While it lives, tells active runs of edits to their items, of approvals, and of items that
 // people close. With no active run it sleeps.
 class BacklogFollower {

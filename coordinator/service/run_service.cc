@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "coordinator/backlog/work_plan.h"
 #include "coordinator/service/attempt_service.h"
+#include "coordinator/service/backlog_follower.h"
 #include "coordinator/service/conversations.h"
 #include "coordinator/service/preflight.h"
 #include "coordinator/service/services.h"
@@ -68,7 +69,7 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
   ASSIGN_OR_RETURN(const v1::Run run, Preflight(services.project, view, request));
   ASSIGN_OR_RETURN(const std::vector<std::string> ids,
                    ChooseItems(*view.backlog, request.item_ids()));
-  const std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, decisions);
+  std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, decisions);
   planned.set_branch(view.branch);
   planned.set_agent(run.settings().agent().name());
   planned.set_workers(run.settings().workers());
@@ -89,11 +90,12 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
       request.request_id(), [&](State& state, v1::StartRunResponse& response) {
         response = planned;
         response.set_cursor(state.ledger().last_event());
-        ASSIGN_OR_RETURN(*response.mutable_run_id(), state.StartRun(run, work));
-        SetOutcome(
-            response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
-            absl::StrCat("Started ", response.run_id(), " on ", Count(work.size(), "item"), "."),
-            "Call wait_run until it is done.");
+        ASSIGN_OR_RETURN(*response.mutable_run_id(), state.StartRun(run, std::move(work)));
+        state.FindActiveRun(response.run_id())->planned_from = PlanningStamp(view, decisions);
+        SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
+                   absl::StrCat("Started ", response.run_id(), " on ",
+                                Count(planned.item_count(), "item"), "."),
+                   "Call wait_run until it is done.");
         return absl::OkStatus();
       });
 }

@@ -121,10 +121,9 @@ void FinishJob(Services& services, const v1::FinishJobRequest& request, const rp
   }
   services.engine.Post(
       [&](State& state) {
-        v1::FinishJobResponse response;
-        if (state.receipts().Recall(request.request_id(), response)) return absl::OkStatus();
+        if (state.receipts().WasAnswered(request.request_id())) return absl::OkStatus();
         RETURN_IF_ERROR(state.FinishJob(request));
-        state.receipts().Keep(request.request_id(), response);
+        state.receipts().KeepUntilRestart(request.request_id());
         return absl::OkStatus();
       },
       [call](const absl::Status& status) {

@@ -1,10 +1,27 @@
 #include "coordinator/state/ledger.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 
 namespace platy {
 
 std::string Ledger::NewToken() { return absl::StrCat(epoch_, "-", ++last_token_); }
+
+void Ledger::Put(Row row) {
+  // One command often changes a record several times, and only the last needs writing.
+  constexpr ptrdiff_t kRowsRecalled = 4;
+  auto& rows = changes_.batch.rows;
+  const auto recent = rows.end() - std::min(kRowsRecalled, std::ssize(rows));
+  const auto earlier = std::find_if(
+      std::make_reverse_iterator(rows.end()), std::make_reverse_iterator(recent),
+      [&](const Row& other) { return other.kind == row.kind && other.key == row.key; });
+  if (earlier.base() != recent) {
+    *earlier = std::move(row);
+  } else {
+    rows.push_back(std::move(row));
+  }
+}
 
 void Ledger::Put(const v1::Run& run, bool live) {
   Put({RowKind::kRun, run.id(), "", live, run.SerializeAsString()});

@@ -79,7 +79,7 @@ class Ledger {
   void Put(const v1::Task& task, bool live = true);
   void Put(const v1::Attempt& attempt, const std::string& item_id);
   void Put(const v1::Landing& landing, const std::string& item_id);
-  void Put(Row row) { changes_.batch.rows.push_back(std::move(row)); }
+  void Put(Row row);
 
   // Empty ids are left unset. The reference lasts until the next event.
   v1::Event& Log(const std::string& type, const std::string& run_id, const std::string& item_id,

@@ -25,6 +25,11 @@ void Receipts::Keep(const std::string& request_id, const google::protobuf::Messa
   }
 }
 
+void Receipts::KeepUntilRestart(const std::string& request_id) {
+  if (recent_.size() == kKept) older_ = std::exchange(recent_, {});
+  if (!request_id.empty()) recent_.insert(request_id);
+}
+
 void Receipts::Restore(v1::Receipt receipt) {
   if (responses_.insert_or_assign(receipt.request_id(), std::move(*receipt.mutable_response()))
           .second) {

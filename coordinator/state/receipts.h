@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "coordinator/state/ledger.h"
 
 namespace platy {
@@ -21,10 +22,16 @@ class Receipts {
   void Keep(const std::string& request_id, const google::protobuf::Message& response);
 
   // From the store, oldest first.
+  // For a request whose retry after a restart is refused harmlessly. It costs no write.
+  void KeepUntilRestart(const std::string& request_id);
+  bool WasAnswered(const std::string& request_id) const {
+    return recent_.contains(request_id) || older_.contains(request_id);
+  }
   void Restore(v1::Receipt receipt);
 
  private:
   Ledger& ledger_;
+  absl::flat_hash_set<std::string> recent_, older_;
   absl::flat_hash_map<std::string, std::string> responses_;
   std::deque<std::string> order_;
 };

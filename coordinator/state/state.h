@@ -56,7 +56,7 @@ class State {
   std::optional<int64_t> NextDeadline() const;
 
   // `run` has all but its id, state, items and time. Returns its id.
-  absl::StatusOr<std::string> StartRun(v1::Run run, const std::vector<ItemWork>& items);
+  absl::StatusOr<std::string> StartRun(v1::Run run, std::vector<ItemWork> items);
   // Tells the run what the backlog says now.
   void UpdateRun(const std::string& run_id, const std::vector<ItemWork>& items);
   void StopRun(const std::string& run_id, const std::string& reason);

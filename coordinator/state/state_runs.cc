@@ -16,7 +16,7 @@ constexpr int64_t kLeastKeeperGraceMs = 10'000;
 
 }  // namespace
 
-absl::StatusOr<std::string> State::StartRun(v1::Run run, const std::vector<ItemWork>& items) {
+absl::StatusOr<std::string> State::StartRun(v1::Run run, std::vector<ItemWork> items) {
   const std::string& branch = run.settings().branch();
   const auto is_obsolete = [&](const RunEntry& other) {
     return IsAbandoned(other) && !other.expects_keeper;
@@ -60,7 +60,7 @@ absl::StatusOr<std::string> State::StartRun(v1::Run run, const std::vector<ItemW
   const std::string doing = absl::StrCat("working ", Count(items.size(), "item"), " for ", branch,
                                          " with ", run.settings().agent().name());
   RunEntry& entry = OpenRun(std::move(run), doing);
-  graph_.Adopt(entry, items, /*renew=*/true);
+  graph_.Adopt(entry, std::move(items), /*renew=*/true);
   return entry.id();
 }
 

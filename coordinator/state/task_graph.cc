@@ -79,8 +79,12 @@ void TaskGraph::Rejoin(RunEntry& run) {
   }
 }
 
-void TaskGraph::Adopt(RunEntry& run, const std::vector<ItemWork>& items, bool renew) {
-  for (const ItemWork& item : items) AdoptItem(run, item, renew);
+void TaskGraph::Adopt(RunEntry& run, std::vector<ItemWork> items, bool renew) {
+  for (ItemWork& item : items) {
+    AdoptItem(run, item, renew);
+    // A large backlog should not be in memory twice.
+    std::vector<v1::TaskSpec>().swap(item.tasks);
+  }
   for (const ItemWork& item : items) {
     for (TaskEntry* task : TasksOf(item.item_id)) Link(*task);
   }

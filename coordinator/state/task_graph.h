@@ -42,6 +42,9 @@ struct RunEntry {
   int startable = 0;
   std::vector<std::string> landed_items;
 
+  // Stands for what its tasks were planned from; empty after a restart.
+  std::string planned_from;
+
   // The watchers of an attached run, or the local worker of another. Without any it is abandoned.
   int keepers = 0;
   bool expects_keeper = false;
@@ -105,7 +108,7 @@ class TaskGraph {
 
   // Adds the items to the run, or brings them up to date. Tasks in flight keep their spec. With
   // `renew`, those that no other run has get a new allowance of attempts.
-  void Adopt(RunEntry& run, const std::vector<ItemWork>& items, bool renew);
+  void Adopt(RunEntry& run, std::vector<ItemWork> items, bool renew);
 
   // Brings an open item's tasks up to date without a run. Those that a run has are left to it.
   void Enrol(const ItemWork& item);

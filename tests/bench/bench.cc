@@ -52,7 +52,8 @@ int main(int argc, char** argv) {
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const std::pair<std::string, void (*)()> benchmarks[] = {
       {"makespan", bench::Makespan}, {"chain", bench::Chain}, {"claims", bench::Claims},
-      {"reads", bench::Reads},       {"scale", bench::Scale}, {"idle", bench::Idle}};
+      {"reads", bench::Reads},       {"scale", bench::Scale}, {"idle", bench::Idle},
+      {"checks", bench::Checks}};
   std::cout << "Agents are scripted.\n\n| Work | Platy | Baseline | Target | |\n| --- | --- | --- "
                "| --- | --- |\n";
   int exit_status = 0;

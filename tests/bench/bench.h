@@ -30,6 +30,7 @@ double CpuSeconds(pid_t pid);
 void Makespan();
 void Chain();
 void Idle();
+void Checks();
 
 // reads_bench.cc
 void Reads();

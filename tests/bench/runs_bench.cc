@@ -36,6 +36,7 @@ void AddLargeTreeAndChain(const TestProject& project) {
                   absl::StrCat(i, std::string(1000, 'x'), "\n"));
   }
   for (int i = 1; i <= 20; ++i) project.AddItem(Id(i), i > 1 ? "depends_on: " + Id(i - 1) : "");
+  project.Sh("git config gc.auto 0");
   project.Configure();
   // As in a clone that has been in use: packed, and with an index that is newer than its files.
   project.Sh("git gc -q; sleep 1; git status; sync");
