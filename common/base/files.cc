@@ -20,11 +20,11 @@ namespace {
 namespace fs = std::filesystem;
 
 // Writes a hidden file beside `path` and returns its name.
-absl::StatusOr<std::string> WriteBeside(const std::string& path, absl::string_view bytes,
-                                        Sync sync) {
+absl::StatusOr<std::string> WriteBeside(const std::string& path, absl::string_view bytes, Sync sync,
+                                        mode_t mode = 0666) {
   RETURN_IF_ERROR(MakeDirs(DirName(path)));
   const std::string temporary = absl::StrCat(DirName(path), "/.platy-", RandomId(), ".tmp");
-  ASSIGN_OR_RETURN(const Fd file, OpenFile(temporary, O_WRONLY | O_CREAT | O_EXCL));
+  ASSIGN_OR_RETURN(const Fd file, OpenFile(temporary, O_WRONLY | O_CREAT | O_EXCL, mode));
   if (!WriteAll(file.get(), bytes).ok() || (sync == Sync::kYes && fdatasync(file.get()) != 0)) {
     absl::Status error = FileError("write", path);
     unlink(temporary.c_str());
@@ -127,7 +127,7 @@ absl::Status ReplaceFile(const std::string& path, absl::string_view bytes, Sync 
 absl::Status ReplaceIfUnchanged(const std::string& path, absl::string_view expected,
                                 absl::string_view bytes) {
   ASSIGN_OR_RETURN(const std::string real, RealPath(path));
-  ASSIGN_OR_RETURN(const std::string temporary, WriteBeside(real, bytes, Sync::kYes));
+  ASSIGN_OR_RETURN(const std::string temporary, WriteBeside(real, bytes, Sync::kYes, 0600));
   const absl::Cleanup remove = [&] { unlink(temporary.c_str()); };
   if (struct stat info{}; stat(real.c_str(), &info) == 0) chmod(temporary.c_str(), info.st_mode);
   ASSIGN_OR_RETURN(const std::string current, ReadFile(real));
