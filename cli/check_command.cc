@@ -2,7 +2,10 @@
 
 #include <filesystem>
 
+#include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"
@@ -26,9 +29,11 @@ struct CheckArguments : Arguments {
 // worktree, to the root.
 absl::StatusOr<std::vector<v1::CodeBuffer>> BuffersFor(const CheckArguments& arguments,
                                                        const Layout& layout) {
+  const std::string worktree = HandoffWorktreeAround(".");
+  const std::string& top =
+      absl::StartsWith(worktree, layout.state_dir() + "/") ? worktree : layout.root;
   const std::string folder =
-      arguments.task.empty() ? checks::Inside(layout.root, RealPath(".").value_or("")).value_or("")
-                             : "";
+      arguments.task.empty() ? checks::Inside(top, RealPath(".").value_or("")).value_or("") : "";
   std::vector<v1::CodeBuffer> buffers;
   const auto add = [&](const std::string& name) -> v1::CodeBuffer& {
     buffers.emplace_back().set_file_path(

@@ -11,7 +11,7 @@ inline constexpr const char* kProtoFiles[] = {"@quoted@"};
 ]])
 
 set(sources)
-foreach(proto IN LISTS protos)
+foreach(proto IN LISTS protos ITEMS grpc/health/v1/health.proto)
   string(REPLACE .proto .pb stem ${generated}/${proto})
   add_custom_command(
     OUTPUT ${stem}.cc ${stem}.h

@@ -236,9 +236,10 @@ void TaskGraph::FollowHolder(v1::Task& task) {
   if (task.state() == v1::TASK_STATE_QUEUED || task.state() == v1::TASK_STATE_FAILED ||
       task.state() == v1::TASK_STATE_HELD) {
     task.set_state(v1::TASK_STATE_HELD);
-    task.set_reason(absl::StrCat("is handed out to ", task.holder(),
-                                 "; finish_work hands it in, and `platy cancel ", task.spec().id(),
-                                 "` takes it back"));
+    task.set_reason(absl::StrCat(
+        "is handed out to ", task.holder(),
+        "; it lands through finish_work or integrate_worker_result, and `platy cancel ",
+        task.spec().id(), "` takes it back"));
   } else if (task.state() == v1::TASK_STATE_LANDED) {
     records_.NoteIntegrated(task.spec().id(), task.landed_commit());
     task.clear_holder();

@@ -49,6 +49,8 @@ TEST(RpcTest, TheCoordinatorOffersReflectionAndHealth) {
   }
   EXPECT_THAT(CallRaw(socket, kReflection, "\x22\x13platy.v1.RunService"),
               HasSubstr("StartRunRequest"));
+  EXPECT_THAT(CallRaw(socket, kReflection, "\x22\x15grpc.health.v1.Health"),
+              HasSubstr("HealthCheckRequest"));
   EXPECT_EQ(CallRaw(socket, "/grpc.health.v1.Health/Check", ""), "\x08\x01");
 }
 
