@@ -10,7 +10,7 @@ case "${1:-}" in
       protobuf-compiler zlib1g-dev)
     ;;
   check)
-    packages=(bubblewrap clang-format clang-tidy-22 shellcheck)
+    packages=(bubblewrap clang-22 clang-format clang-tidy-22 shellcheck)
     # Node.js may have come from elsewhere, in a package that conflicts with Debian's.
     command -v npm >/dev/null || packages+=(nodejs npm)
     ;;
