@@ -19,7 +19,9 @@ std::optional<v1::Worker> WorkerPool::Leave(int64_t session) {
   WorkerEntry& entry = workers_.at(found.mapped());
   Index(entry, -1);
   entry.session.reset();
-  ledger_.Emit(DropSession{session});
+  // Moved from a temporary, it makes GCC 12 see uninitialised members.
+  const Effect drop = DropSession{session};
+  ledger_.Emit(drop);
   v1::Worker worker = entry.worker;
   ForgetIfIdle(worker.id());
   return worker;
