@@ -7,7 +7,5 @@ platy_library(platy_landing PCH platy_base FOLDERS landing DEPS platy_backlog)
 platy_library(platy_coordinator PCH platy_base FOLDERS checks milestones pddl plato platypus service
   DEPS platy_landing platy_rpc platy_store nlohmann_json::nlohmann_json PkgConfig::MD4C)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/planner/CMakeLists.txt)
-  add_subdirectory(planner)
-  target_link_libraries(platy_coordinator PUBLIC platy_planner)
-endif()
+add_subdirectory(planner)
+target_link_libraries(platy_coordinator PUBLIC platy_planner)

@@ -4,6 +4,4 @@ target_link_libraries(platy_bench PRIVATE platy_test_support)
 target_precompile_headers(platy_bench REUSE_FROM platy_test_support)
 add_dependencies(platy_bench platy)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/planner/CMakeLists.txt)
-  add_subdirectory(planner)
-endif()
+add_subdirectory(planner)
