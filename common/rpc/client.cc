@@ -11,6 +11,7 @@
 #include <atomic>
 
 #include "absl/time/clock.h"
+#include "common/rpc/tuning.h"
 
 namespace platy::rpc {
 namespace {
@@ -85,6 +86,7 @@ Client::Client(const std::string& socket_path) : socket_(ShortenSocketPath(socke
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
+  for (const auto& [name, value] : kChannelTuning) arguments.SetInt(name, value);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // A new client must not inherit the back-off of an earlier one.

@@ -1,7 +1,6 @@
 #include "common/rpc/server.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -18,14 +17,19 @@
 #include "common/base/arguments.h"
 #include "common/base/text.h"
 #include "common/base/thread_pool.h"
+#include "common/rpc/tuning.h"
+#include "grpc/health/v1/health.pb.h"
 
 // The completion queue API is used, not the callback API: in gRPC 1.51 the threads behind the
-// latter nap for 100 ms after each idle second, and a call can arrive during the nap.
+// latter nap for 100 ms after each idle second, and a call can arrive during the nap. gRPC's own
+// health service would start those threads, so it is served here.
 
 namespace platy::rpc {
 namespace {
 
 using grpc::internal::RpcMethod;
+using HealthRequest = grpc::health::v1::HealthCheckRequest;
+using HealthResponse = grpc::health::v1::HealthCheckResponse;
 using Wire = grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
 
 constexpr size_t kMaxHandlerThreads = 1024;
@@ -190,26 +194,24 @@ class GrpcServer : public Server {
   explicit GrpcServer(Handlers handlers) : handlers_(std::move(handlers)) {}
 
   absl::Status Listen(const std::string& socket_path) {
-    grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+    for (const auto& [name, value] : kChannelTuning) builder.AddChannelArgument(name, value);
     if (!socket_path.empty()) {
       socket_ = ShortenSocketPath(socket_path);
       builder.AddListeningPort("unix:" + socket_.path, grpc::InsecureServerCredentials());
     }
-    for (const auto& [method, handler] : handlers_.all()) {
-      DescribedService& service = services_[method->service()];
-      routes_.push_back({method, &handler, &service, service.Add(method)});
-    }
+    for (const auto& [method, handler] : handlers_.all()) AddRoute(method, handler);
+    const auto* health = HealthRequest::descriptor()->file()->service(0);
+    AddRoute(health->FindMethodByName("Check"), check_health_);
+    AddRoute(health->FindMethodByName("Watch"), watch_health_);
     for (auto& [descriptor, service] : services_) builder.RegisterService(&service);
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
     thread_ = std::thread(&GrpcServer::Poll, this);
     if (server_ == nullptr) return absl::InternalError("cannot listen on " + socket_path);
-    for (const auto& [descriptor, service] : services_) {
-      server_->GetHealthCheckService()->SetServingStatus(descriptor->full_name(), true);
-    }
+
     for (const Route& route : routes_) Accept(route);
     return absl::OkStatus();
   }
@@ -253,6 +255,24 @@ class GrpcServer : public Server {
     DescribedService* service;
     int index;
   };
+
+  void AddRoute(const Method* method, const Handlers::Handler& handler) {
+    DescribedService& service = services_[method->service()];
+    routes_.push_back({method, &handler, &service, service.Add(method)});
+  }
+
+  // All is served for as long as the server is, so a watcher hears once.
+  void AnswerHealth(bool watching, const Message& request, const CallPtr& call) const {
+    const std::string& name = static_cast<const HealthRequest&>(request).service();
+    const bool known =
+        name.empty() || std::any_of(services_.begin(), services_.end(), [&](const auto& entry) {
+          return entry.first->full_name() == name;
+        });
+    HealthResponse response;
+    response.set_status(known ? HealthResponse::SERVING : HealthResponse::SERVICE_UNKNOWN);
+    if (watching) return call->Send(response);
+    known ? call->Reply(response) : call->Finish(absl::NotFoundError("there is no such service"));
+  }
 
   void Poll() {
     void* tag = nullptr;
@@ -300,6 +320,8 @@ class GrpcServer : public Server {
   }
 
   const Handlers handlers_;
+  const Handlers::Handler check_health_ = {std::bind_front(&GrpcServer::AnswerHealth, this, false)};
+  const Handlers::Handler watch_health_ = {std::bind_front(&GrpcServer::AnswerHealth, this, true)};
   ShortPath socket_;
   std::map<const google::protobuf::ServiceDescriptor*, DescribedService> services_;
   std::vector<Route> routes_;

@@ -216,6 +216,7 @@ absl::StatusOr<const v1::Approval*> State::Respond(const std::string& approval_i
                                                    const std::string& responder,
                                                    const std::string& reason) {
   RETURN_IF_ERROR(CheckSize(reason));
+  // `approval_id` may be a field of the record that this replaces, so it is not used again.
   ASSIGN_OR_RETURN(const v1::Approval* approval,
                    records_.Answer(approval_id, approve, responder, reason));
   // An agent hears the answer to its request with its next heartbeat.
@@ -223,7 +224,7 @@ absl::StatusOr<const v1::Approval*> State::Respond(const std::string& approval_i
   TaskEntry* task =
       approval->subjects().empty() ? nullptr : graph_.Find(approval->subjects(0).task_id());
   if (task == nullptr || std::count(task->record.approval_ids().begin(),
-                                    task->record.approval_ids().end(), approval_id) == 0) {
+                                    task->record.approval_ids().end(), approval->id()) == 0) {
     return approval;
   }
   approval->scope() == kTaskScope ? AnswerStart(*task, approve, reason)

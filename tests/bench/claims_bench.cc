@@ -1,29 +1,13 @@
-// The coordinator as a durable queue. The workers are imitations that speak the real protocol, each
-// on a connection of its own, and report at once that they changed nothing.
+// The coordinator as a durable queue.
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <thread>
-
 #include "absl/strings/str_format.h"
-#include "common/base/text.h"
-#include "common/process/signals.h"
-#include "common/rpc/client.h"
-#include "platy/v1/run.pb.h"
-#include "platy/v1/worker.pb.h"
 #include "tests/bench/bench.h"
+#include "tests/bench/fleet.h"
 
 namespace platy::bench {
 namespace {
-
-struct Load {
-  int workers = 0;
-  int tasks = 0;
-  // How long a worker holds each task, with a heartbeat halfway.
-  absl::Duration hold;
-  absl::Duration duration;
-};
 
 struct Measured {
   double rate = 0;
@@ -31,67 +15,6 @@ struct Measured {
   double p99_ms = 0;
   double cpu_ms_per_task = 0;
   double peak_mb = 0;
-};
-
-class Fleet {
- public:
-  Fleet(const std::string& socket, const Load& load) : socket_(socket), load_(load) {
-    for (int i = 0; i < load.workers; ++i) threads_.emplace_back(&Fleet::Work, this, i);
-    WaitUntil("every worker has joined", [&] { return joined_ == load.workers; });
-  }
-
-  // Lets the workers go for the load's duration, and returns how long each claim took.
-  std::vector<double> Measure() {
-    measuring_.Raise();
-    absl::SleepFor(load_.duration);
-    done_ = true;
-    for (std::thread& thread : threads_) thread.join();
-    return latencies_;
-  }
-
- private:
-  void Work(int number) {
-    const rpc::Client client(socket_);
-    v1::AttendRequest attend;
-    attend.mutable_worker()->set_id(absl::StrCat("worker-", number));
-    attend.mutable_worker()->set_slots(1);
-    const std::unique_ptr<rpc::Stream> orders = client.Open(attend);
-    v1::Order order;
-    orders->Read(order);
-    orders->Read(order);
-    ++joined_;
-    measuring_.WaitFor(absl::InfiniteDuration());
-    absl::SleepFor(load_.hold * number / load_.workers);
-    std::vector<double> latencies;
-    for (bool more = true; more && !done_;) {
-      v1::FinishJobRequest result;
-      result.set_request_id(RandomId());
-      result.set_lease(order.start().token());
-      const double latency = Seconds([&] {
-        v1::FinishJobResponse response;
-        more = client.Call(result, response).ok() && orders->Read(order);
-      });
-      if (more && !done_) latencies.push_back(latency);
-      if (load_.hold == absl::ZeroDuration()) continue;
-      absl::SleepFor(load_.hold / 2);
-      v1::HeartbeatRequest heartbeat;
-      heartbeat.set_lease(order.start().token());
-      v1::HeartbeatResponse response;
-      more &= client.Call(heartbeat, response).ok();
-      absl::SleepFor(load_.hold / 2);
-    }
-    absl::MutexLock lock(&mutex_);
-    latencies_.insert(latencies_.end(), latencies.begin(), latencies.end());
-  }
-
-  const std::string socket_;
-  const Load load_;
-  Latch measuring_;
-  std::atomic<int> joined_ = 0;
-  std::atomic<bool> done_ = false;
-  absl::Mutex mutex_;
-  std::vector<double> latencies_;
-  std::vector<std::thread> threads_;
 };
 
 Measured Measure(const Load& load) {
@@ -107,9 +30,9 @@ Measured Measure(const Load& load) {
   if (project.Tool("start_run")["status"] != "completed")
     throw std::runtime_error("the run did not start");
   const pid_t coordinator = CoordinatorOf(project);
-  Fleet fleet(project.root() + "/.platy/coordinator.sock", load);
-  const double cpu_before = CpuSeconds(coordinator);
-  const std::vector<double> latencies = fleet.Measure();
+  double cpu_before = 0;
+  const std::vector<double> latencies = RunFleet(project.root() + "/.platy/coordinator.sock", load,
+                                                 [&] { cpu_before = CpuSeconds(coordinator); });
   const auto count = static_cast<double>(latencies.size());
   return {count / absl::ToDoubleSeconds(load.duration), Percentile(latencies, 0.99) * 1000,
           (CpuSeconds(coordinator) - cpu_before) * 1000 / count,
