@@ -38,7 +38,6 @@ tidy_one() {
   [[ ! -e $clean_dir/$key ]] || return 0
   case "$file:$inputs" in
     *.c:*) language=(-std=c11) ;;
-    coordinator/planner/*) language=(-std=c++20) ;;
     *nlohmann* | *gmock*) language=(-std=c++20 -include-pch "$build/tidy-json.pch") ;;
     *) language=(-std=c++20 -include-pch "$build/tidy-base.pch") ;;
   esac

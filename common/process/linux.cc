@@ -68,7 +68,8 @@ void AppendChildren(const std::multimap<pid_t, pid_t>& children, pid_t parent,
 std::string OwnProgram() {
   char path[PATH_MAX];
   const ssize_t size = readlink("/proc/self/exe", path, sizeof path);
-  return std::string(absl::StripSuffix({path, size > 0 ? size_t(size) : 0}, " (deleted)"));
+  return std::string(
+      absl::StripSuffix({path, size > 0 ? static_cast<size_t>(size) : 0}, " (deleted)"));
 }
 
 int64_t OwnBuildTime() {

@@ -42,7 +42,7 @@ absl::string_view CommentOf(absl::string_view line) {
 
 }  // namespace
 
-absl::StatusOr<ItemEditor> ItemEditor::Open(std::string bytes) {
+absl::StatusOr<ItemEditor> ItemEditor::Open(const std::string& bytes) {
   ItemEditor editor;
   std::string* part = &editor.opening_;
   for (const absl::string_view line : LinesOf(bytes)) {

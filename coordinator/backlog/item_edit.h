@@ -12,7 +12,7 @@ namespace platy {
 class ItemEditor {
  public:
   // Refuses a file whose front matter cannot be found in its bytes, such as one in UTF-16.
-  static absl::StatusOr<ItemEditor> Open(std::string bytes);
+  static absl::StatusOr<ItemEditor> Open(const std::string& bytes);
 
   // `yaml` is the key with its value, in whole lines. A comment after a plain value stays.
   void SetKey(const std::string& key, const std::string& yaml);

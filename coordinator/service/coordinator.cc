@@ -46,7 +46,7 @@ class LocalCoordinator : public Coordinator {
     ASSIGN_OR_RETURN(store_, OpenSqliteStore(lasting ? layout.store() : ":memory:"));
     ASSIGN_OR_RETURN(engine_, Engine::Open(*store_));
     effects_ = std::make_unique<EffectRunner>(*engine_, project_);
-    services_.reset(new Services{project_, *store_, *engine_, *effects_});
+    services_ = std::make_unique<Services>(project_, *store_, *engine_, *effects_);
     engine_->Start([this](Effect effect) { effects_->CarryOut(std::move(effect)); },
                    [this](const absl::Status& failure) {
                      failure_ = failure;

@@ -15,12 +15,14 @@ std::unique_ptr<Agent> Play(v1::AgentKind kind, std::initializer_list<std::strin
 
 TEST(AdapterTest, ClaudeIsJudgedByItsResultAndSurvivesAnyOtherLine) {
   const std::string deep = std::string(100'000, '[') + std::string(100'000, ']');
+  const std::string result =
+      R"({"is_error":false,"result":"Done","total_cost_usd":0.5,"type":"result",)"
+      R"("usage":{"input_tokens":3,"cache_read_input_tokens":4,"output_tokens":5}})";
   const auto agent = Play(
       v1::AGENT_KIND_CLAUDE,
       {R"({"type":"novel"})", "not json", R"({"type":"assistant","message":7})",
        R"({"type":"assistant","message":{"content":[{"type":"tool_use","input":)" + deep + "}]}}",
-       R"({"is_error":false,"result":"Done","total_cost_usd":0.5,"type":"result",)"
-       R"("usage":{"input_tokens":3,"cache_read_input_tokens":4,"output_tokens":5}})"});
+       result});
   const AgentProgress& progress = agent->progress();
   EXPECT_TRUE(progress.concluded);
   EXPECT_EQ(progress.failure.kind(), v1::FAILURE_KIND_UNSPECIFIED);

@@ -1,6 +1,7 @@
 #include "coordinator/planner/search/best_first.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace platy::planner {
 namespace {

@@ -1,6 +1,7 @@
 #include "coordinator/planner/search/goal_order.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace platy::planner {
 namespace {
