@@ -54,6 +54,7 @@ configure:
 check-tools:
 	@tools/install-packages.sh check
 
+# The lock file lacks OpenCode's binaries for other systems, which `npm ci` would refuse.
 tests/node/node_modules/.installed: tests/node/package-lock.json
-	cd tests/node && npm ci --ignore-scripts --no-audit --no-fund
+	cd tests/node && npm install --no-save --ignore-scripts --no-audit --no-fund
 	touch $@

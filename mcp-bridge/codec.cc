@@ -94,6 +94,8 @@ Json FieldToJson(const Message& message, const Field* field) {
 void AddFields(const Message& message, Json& object) {
   const Descriptor* type = message.GetDescriptor();
   const auto& from = *message.GetReflection();
+  // An ordered object copies all that it holds whenever it grows.
+  object.get_ref<Json::object_t&>().reserve(object.size() + type->field_count());
   for (int i = 0; i < type->field_count(); ++i) {
     const Field* field = type->field(i);
     const v1::FieldRules& rules = RulesOf(field);

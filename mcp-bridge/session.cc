@@ -110,12 +110,12 @@ std::optional<Json> CheckStateless(const Json& id, const Json& meta) {
 
 // Some hosts show the model only the text and others only the structure, so both hold everything.
 // With isError, some hide the text behind the structure, so that is left out.
-Json OnWire(const ToolResult& called) {
-  Json result = {{"content", Json::array({{{"type", "text"}, {"text", called.text}}})}};
+Json OnWire(ToolResult called) {
+  Json result = {{"content", Json::array({{{"type", "text"}, {"text", std::move(called.text)}}})},
+                 {"isError", called.is_error}};
   if (called.structured)
     result["structuredContent"] =
-        called.value.is_object() ? called.value : Json{{"result", called.value}};
-  result["isError"] = called.is_error;
+        called.value.is_object() ? std::move(called.value) : Json{{"result", called.value}};
   return result;
 }
 
@@ -244,12 +244,12 @@ Json Session::Call(const Request& request, rpc::Cancellation& cancellation) cons
         send_(Dump(Notification("notifications/progress", std::move(progress))));
     });
   }
-  const absl::StatusOr<ToolResult> result =
-      CallTool(backend_, options_, name, arguments, cancellation);
+  absl::StatusOr<ToolResult> result = CallTool(backend_, options_, name, arguments, cancellation);
   if (absl::IsNotFound(result.status()))
     return ErrorReply(request.id, kInvalidParams, MessageOf(result.status()));
   // Bad arguments come back as a result, which lets the model correct them.
-  return Reply(request, OnWire(result.ok() ? *result : BadArguments(name, result.status())));
+  return Reply(request,
+               OnWire(result.ok() ? *std::move(result) : BadArguments(name, result.status())));
 }
 
 Json Session::Read(const Request& request, rpc::Cancellation& cancellation) const {
