@@ -139,6 +139,9 @@ class LocalCoordinator : public Coordinator {
   void AddAdminService(rpc::Handlers& handlers) {
     handlers.AddQuick<v1::GetInfoRequest>(
         [this](const v1::GetInfoRequest&, const rpc::CallPtr& call) {
+          // Or a client would spend all its retries on a coordinator that is on its way out.
+          if (exit_.raised())
+            return call->Finish(absl::UnavailableError("the coordinator is stopping"));
           v1::GetInfoResponse info;
           info.set_version(kVersion);
           info.set_build_time(OwnBuildTime());
