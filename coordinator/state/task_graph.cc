@@ -149,8 +149,14 @@ bool TaskGraph::Respecify(v1::Task& task, const v1::TaskSpec& spec) const {
   v1::TaskSpec old = std::exchange(*task.mutable_spec(), spec);
   // The backlog lists only open dependencies, but the brief also tells of those that have landed.
   for (const std::string& id : old.depends_on()) {
-    if (std::count(spec.depends_on().begin(), spec.depends_on().end(), id) == 0 &&
-        !TasksOf(id).empty() && IsClosed(id)) {
+    // The branch shows a landing a moment before its task does.
+    const std::vector<TaskEntry*> tasks = TasksOf(id);
+    const bool landed =
+        !tasks.empty() && std::all_of(tasks.begin(), tasks.end(), [](const TaskEntry* other) {
+          return other->state() == v1::TASK_STATE_LANDED ||
+                 other->state() == v1::TASK_STATE_MERGING;
+        });
+    if (landed && std::count(spec.depends_on().begin(), spec.depends_on().end(), id) == 0) {
       task.mutable_spec()->add_depends_on(id);
     }
   }
