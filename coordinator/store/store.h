@@ -11,7 +11,7 @@
 
 namespace platy {
 
-// These numbers are stored.
+// These numbers are stored. coordinator/plato/graph.cc has 20 and 21.
 enum class RowKind {
   kRun = 1,
   kTask = 2,
