@@ -54,7 +54,8 @@ Result Init(const InitArguments& arguments) {
            .empty();
   v1::InitProjectRequest request;
   request.set_project_name(CleanUtf8(arguments.name));
-  ASSIGN_OR_RETURN(const auto response, Ask<v1::InitProjectResponse>(layout.root, request));
+  v1::InitProjectResponse response;
+  RETURN_IF_ERROR(Connection::Local(layout).Call(request, response));
 
   std::vector<std::string> written;
   for (const auto& entry : response.entries()) {

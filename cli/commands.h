@@ -20,6 +20,7 @@ void AddPddlCommands(const Command& platy);
 void AddPlatoCommands(const Command& platy);
 void AddToolCommands(const Command& platy);
 void AddBootstrapCommand(const Command& platy);
+void AddCoordinatorCommand(const Command& platy);
 void AddProcessCommands(const Command& platy);
 
 inline constexpr int kMostSlots = 1024;

@@ -1,18 +1,23 @@
 #include "cli/connection.h"
 
 #include "absl/strings/match.h"
+#include "absl/time/clock.h"
+#include "cli/joined.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/process/background.h"
 #include "common/process/linux.h"
 #include "common/process/subprocess.h"
 #include "coordinator/service/coordinator.h"
+#include "coordinator/store/stores.h"
 #include "platy/v1/admin.pb.h"
 
 namespace platy::cli {
 namespace {
 
 constexpr absl::Duration kAnswerPatience = absl::Seconds(20);
+constexpr absl::Duration kReturnPatience = absl::Minutes(2);
+constexpr absl::Duration kReturnPause = absl::Milliseconds(250);
 constexpr int kMostTries = 4;
 constexpr std::string_view kHandoffWorktrees = "/.platy/worktrees/";
 
@@ -67,7 +72,26 @@ void FillWorktree(const Layout& layout, rpc::Message& request) {
     request.GetReflection()->SetString(&request, field, worktree);
 }
 
+// A worker's string may be left in a shell, and is of no use to other commands.
+bool GoesElsewhere(const Layout& layout) {
+  return HasJoin() &&
+         !(GivenJoin().value_or(v1::Join()).role() == v1::ROLE_WORKER && layout.IsProject());
+}
+
+absl::StatusOr<std::shared_ptr<rpc::Client>> ReachJoined() {
+  ASSIGN_OR_RETURN(const v1::Join join, GivenJoin());
+  auto client = std::make_shared<rpc::Client>(join);
+  v1::GetInfoResponse info;
+  const absl::Status status = client->Call(v1::GetInfoRequest(), info, kAnswerPatience);
+  if (absl::IsDeadlineExceeded(status))
+    return absl::UnavailableError("the coordinator does not answer");
+  RETURN_IF_ERROR(status);
+  return client;
+}
+
 }  // namespace
+
+Connection::Connection(const Layout& layout) : Connection(layout, GoesElsewhere(layout)) {}
 
 absl::Status TakeOverFromOnDemand(const Layout& layout) {
   ASSIGN_OR_RETURN(const Reached reached, Reach(layout));
@@ -109,8 +133,10 @@ absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Reconnect() {
 absl::Status Connection::Call(rpc::Message& request, rpc::Message& response,
                               rpc::Cancellation* cancellation) {
   rpc::FillRequestId(request);
-  FillEnvironment(request);
-  FillWorktree(layout_, request);
+  if (!remote_) {
+    FillEnvironment(request);
+    FillWorktree(layout_, request);
+  }
   absl::Status status;
   for (int tries = 0; tries < kMostTries; ++tries) {
     ASSIGN_OR_RETURN(const std::shared_ptr<rpc::Client> client,
@@ -118,30 +144,57 @@ absl::Status Connection::Call(rpc::Message& request, rpc::Message& response,
     status = client->Call(request, response, absl::InfiniteDuration(), cancellation);
     if (!absl::IsUnavailable(status)) return status;
   }
-  return InContext("the coordinator keeps going away; see .platy/platy.log", status);
+  return InContext(absl::StrCat("the coordinator keeps going away; see ",
+                                remote_ ? "its log" : ".platy/platy.log"),
+                   status);
 }
 
 absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Client() {
   absl::MutexLock lock(&mutex_);
   if (client_ != nullptr) return client_;
-  if (!layout_.IsProject()) {
+  if (!remote_ && !layout_.IsProject()) {
     ASSIGN_OR_RETURN(const std::shared_ptr<Coordinator> coordinator,
-                     Coordinator::Start(layout_, Coordinator::Mode::kEphemeral));
+                     Coordinator::Start(layout_, {.mode = Coordinator::Mode::kEphemeral}));
     // The client keeps its coordinator alive.
     return std::shared_ptr<rpc::Client>(coordinator->NewClient().release(),
                                         [coordinator](rpc::Client* client) { delete client; });
   }
+  const absl::Time deadline = absl::Now() + kReturnPatience;
+  absl::StatusOr<std::shared_ptr<rpc::Client>> found = Find();
+  while (has_answered_ && absl::IsUnavailable(found.status()) && absl::Now() < deadline) {
+    absl::SleepFor(kReturnPause);
+    found = Find();
+  }
+  RETURN_IF_ERROR(found.status());
+  has_answered_ = true;
+  return client_ = *found;
+}
+
+absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Find() {
+  if (remote_) return ReachJoined();
+  const absl::Status elsewhere = RefuseIfServedFromElsewhere(layout_);
+  if (elsewhere.ok()) return FindOrStart();
+  ASSIGN_OR_RETURN(const Reached reached, Reach(layout_));
+  if (reached.client != nullptr) return reached.client;
+  if (!LockHolder(layout_.coordinator_lock())) return absl::UnavailableError(elsewhere.message());
+  return absl::UnavailableError(
+      "the coordinator here is standing by; use the active one's machine, or a join string with "
+      "all "
+      "their addresses in PLATY_JOIN");
+}
+
+absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::FindOrStart() {
   ASSIGN_OR_RETURN(Reached reached, Reach(layout_));
-  if (IsCurrent(reached)) return client_ = reached.client;
+  if (IsCurrent(reached)) return reached.client;
 
   // Commands take turns from here, so that only one starts a coordinator.
   RETURN_IF_ERROR(layout_.CreateStateDir());
   ASSIGN_OR_RETURN(const Fd turn, LockFile(layout_.start_lock(), absl::InfiniteDuration()));
   ASSIGN_OR_RETURN(reached, Reach(layout_));
-  if (IsCurrent(reached)) return client_ = reached.client;
+  if (IsCurrent(reached)) return reached.client;
   AskToHandOver(reached);
   RETURN_IF_ERROR(StartCoordinator());
-  return client_ = std::make_shared<rpc::Client>(layout_.socket());
+  return std::make_shared<rpc::Client>(layout_.socket());
 }
 
 absl::Status Connection::StartCoordinator() {

@@ -25,17 +25,22 @@ std::string HandoffWorktreeAround(const std::string& folder);
 // project has one that a person started.
 absl::Status TakeOverFromOnDemand(const Layout& layout);
 
-// Starts the coordinator if none answers, and replaces one that an older binary started. For a
-// folder that is no project it runs one inside this process, which leaves nothing. Thread-safe.
+// With a join string, it calls the coordinator that the string names. Otherwise it starts the
+// coordinator if none answers, and replaces one that an older binary started. For a folder that is
+// no project it runs one inside this process, which leaves nothing. Thread-safe.
 class Connection {
  public:
-  explicit Connection(Layout layout) : layout_(std::move(layout)) {}
+  explicit Connection(const Layout& layout);
+  // To the project's own coordinator, whatever join string there is.
+  static Connection Local(const Layout& layout) { return {layout, false}; }
 
   const Layout& layout() const { return layout_; }
+  bool remote() const { return remote_; }
 
   // The client that was last used, or a new one.
   absl::StatusOr<std::shared_ptr<rpc::Client>> Client();
-  // A client whose coordinator has just answered.
+  // A client whose coordinator has just answered. If one has answered before, it waits a while for
+  // a restart or a takeover.
   absl::StatusOr<std::shared_ptr<rpc::Client>> Reconnect();
 
   // Gives the request an id and this process's environment, where it has fields for them, and
@@ -44,12 +49,18 @@ class Connection {
                     rpc::Cancellation* cancellation = nullptr);
 
  private:
+  Connection(Layout layout, bool remote) : layout_(std::move(layout)), remote_(remote) {}
+
+  absl::StatusOr<std::shared_ptr<rpc::Client>> Find();
+  absl::StatusOr<std::shared_ptr<rpc::Client>> FindOrStart();
   absl::Status StartCoordinator();
 
   const Layout layout_;
+  const bool remote_;
   absl::Mutex mutex_;
   // Null until the first call to a real coordinator.
   std::shared_ptr<rpc::Client> client_ ABSL_GUARDED_BY(mutex_);
+  bool has_answered_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 // One call to the project's coordinator.

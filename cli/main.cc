@@ -6,6 +6,8 @@
 #include "absl/strings/match.h"
 #include "absl/synchronization/mutex.h"
 #include "cli/commands.h"
+#include "cli/fleet_commands.h"
+#include "cli/joined.h"
 #include "cli/output.h"
 
 namespace platy::cli {
@@ -22,7 +24,9 @@ void Declare(const Command& platy) {
   AddMilestoneCommands(platy.Under("Gates"));
   AddToolCommands(platy.Under("MCP"));
   AddBootstrapCommand(platy.Under("MCP"));
+  AddCoordinatorCommand(platy.Under("Processes"));
   AddProcessCommands(platy.Under("Processes"));
+  AddFleetCommands(platy.Under("Many machines"));
 }
 
 // Under the name platypus-mcp, the command that goes without saying is the server.
@@ -44,6 +48,7 @@ std::vector<std::string> WordsOf(int argc, char** argv) {
 int main(int argc, char** argv) {
   namespace cli = platy::cli;
   std::signal(SIGPIPE, SIG_IGN);
+  cli::TakeJoinFromEnvironment();
   // Debian's abseil checks lock order by default, at the cost of a stack trace for each lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 

@@ -1,4 +1,3 @@
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -6,13 +5,15 @@
 #include "absl/time/clock.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
+#include "cli/joined.h"
 #include "cli/output.h"
+#include "cli/service_log.h"
 #include "common/base/files.h"
+#include "common/base/labels.h"
 #include "common/base/text.h"
-#include "common/process/background.h"
-#include "common/process/linux.h"
 #include "common/process/signals.h"
-#include "coordinator/service/coordinator.h"
+#include "common/process/subprocess.h"
+#include "common/rpc/join.h"
 #include "platy/v1/admin.pb.h"
 #include "worker-agent/handoff.h"
 #include "worker-agent/supervisor.h"
@@ -21,16 +22,14 @@
 namespace platy::cli {
 namespace {
 
-struct CoordinatorArguments : Arguments {
-  bool on_demand = false;
-};
-
 struct WorkerAgentFlags : Arguments {
   std::string agent;
 };
 
 struct WorkerFlags : Arguments {
-  std::string dir, run_id;
+  std::string dir, run_id, join_file;
+  std::vector<std::string> labels;
+  ServiceLog log;
   int slots = 4;
   std::optional<int> verify_slots;
   bool until_input_ends = false;
@@ -40,14 +39,6 @@ constexpr absl::Duration kShutdownPatience = absl::Seconds(20);
 constexpr absl::Duration kExitPatience = absl::Seconds(10);
 
 std::string LockOf(const std::string& dir) { return dir + "/lock"; }
-
-// Each worker and worker-agent takes a connection.
-void AllowManyFiles() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-}
 
 struct ClaimedDir {
   std::string path;
@@ -62,10 +53,9 @@ absl::StatusOr<ClaimedDir> Claim(const std::string& dir) {
 }
 
 // The lowest free one has the warmest worktrees, and whatever a killed worker left unsaved.
-absl::StatusOr<ClaimedDir> ClaimWorkerDir(const Layout& layout) {
-  RETURN_IF_ERROR(layout.CreateStateDir());
+absl::StatusOr<ClaimedDir> ClaimAmong(const std::string& workers_dir) {
   for (int number = 1; true; ++number) {
-    absl::StatusOr<ClaimedDir> dir = Claim(absl::StrCat(layout.workers_dir(), "/", number));
+    absl::StatusOr<ClaimedDir> dir = Claim(absl::StrCat(workers_dir, "/", number));
     if (!absl::IsUnavailable(dir.status())) return dir;
   }
 }
@@ -95,53 +85,61 @@ bool EndHolder(const std::string& lock) {
   return true;
 }
 
-Result ServeCoordinator(const CoordinatorArguments& arguments) {
-  BlockStopSignals();
-  AllowManyFiles();
-  ShareOneHeap();
-  ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
-  Fd turn;
-  if (!arguments.on_demand) {
-    // One that was started on demand makes way, and no command starts another meanwhile.
-    RETURN_IF_ERROR(layout.CreateStateDir());
-    ASSIGN_OR_RETURN(turn, LockFile(layout.start_lock(), absl::InfiniteDuration()));
-    RETURN_IF_ERROR(TakeOverFromOnDemand(layout));
+// Where a worker without a project keeps its directories.
+absl::StatusOr<std::string> OwnWorkersDir() {
+  if (!GetEnv("XDG_STATE_HOME").empty()) return GetEnv("XDG_STATE_HOME") + "/platy/workers";
+  if (!GetEnv("HOME").empty()) return GetEnv("HOME") + "/.local/state/platy/workers";
+  return absl::FailedPreconditionError("$HOME is not set; give the worker a directory with --dir");
+}
+
+// Fills in the way to the coordinator. Returns the folder for a worker that was given no directory.
+absl::StatusOr<std::string> ChooseCoordinator(const WorkerFlags& flags, Worker::Options& options) {
+  UseJoinFile(flags.join_file);
+  if (HasJoin()) {
+    ASSIGN_OR_RETURN(const v1::Join join, GivenJoin());
+    if (join.role() != v1::ROLE_WORKER) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("this join string has the role ", Spell(join.role()),
+                       "; a worker needs one from `platy invite --role worker`"));
+    }
+    options.join = rpc::FormatJoin(join);
+    options.join_file = JoinFile();
+    return flags.dir.empty() ? OwnWorkersDir() : "";
   }
-  const auto coordinator = Coordinator::Start(
-      layout, arguments.on_demand ? Coordinator::Mode::kOnDemand : Coordinator::Mode::kForeground);
-  turn.Close();
-  if (arguments.on_demand) {
-    WriteAll(STDOUT_FILENO, EncodeStartReport(coordinator.status())).IgnoreError();
-    dup2(STDERR_FILENO, STDOUT_FILENO);
+  ASSIGN_OR_RETURN(const Layout layout, FindProject(flags.root));
+  if (!layout.IsProject()) {
+    return absl::FailedPreconditionError(
+        layout.root +
+        " is no Platy project; start the worker in one, or name it with --root, or "
+        "join another machine with a string from `platy invite` in PLATY_JOIN");
   }
-  RETURN_IF_ERROR(coordinator.status());
-  if (!arguments.on_demand) Say("Serving " + layout.socket() + ". Ctrl-C stops.");
-  const SignalWatcher signals([&] { (*coordinator)->RequestExit(); });
-  const absl::Status status = (*coordinator)->Wait();
-  // Closing the server would unlink the socket, which by now may be a successor's.
-  if (absl::IsDataLoss(status)) _exit(ReportError(status));
-  RETURN_IF_ERROR(status);
-  return kDone;
+  options.project = layout;
+  options.connect = [connection = std::make_shared<Connection>(layout)] {
+    return connection->Reconnect();
+  };
+  RETURN_IF_ERROR(layout.CreateStateDir());
+  return layout.workers_dir();
 }
 
 Result ServeWorker(const WorkerFlags& flags) {
   BlockStopSignals();
-  ASSIGN_OR_RETURN(const Layout layout, FindProject(flags.root));
-  if (!layout.IsProject()) {
-    return absl::FailedPreconditionError(
-        layout.root + " is no Platy project; start the worker in one, or name it with --root");
-  }
+  Worker::Options options;
+  options.offer.mutable_labels()->Add(flags.labels.begin(), flags.labels.end());
+  RETURN_IF_ERROR(InContext("--label", NormalizeLabels(*options.offer.mutable_labels())));
+  ASSIGN_OR_RETURN(const std::string workers_dir, ChooseCoordinator(flags, options));
   ASSIGN_OR_RETURN(const ClaimedDir dir,
-                   flags.dir.empty() ? ClaimWorkerDir(layout) : Claim(flags.dir));
-  Connection connection(layout);
-  Worker::Options options = {.dir = dir.path, .project = layout};
+                   flags.dir.empty() ? ClaimAmong(workers_dir) : Claim(flags.dir));
+  options.dir = dir.path;
   options.offer.set_slots(flags.slots);
   options.offer.set_verify_slots(flags.verify_slots.value_or(flags.slots));
   options.offer.set_run_id(flags.run_id);
-  options.connect = [&] { return connection.Reconnect(); };
   if (flags.run_id.empty()) {
     options.on_join = [&] {
-      Say(absl::StrCat("Joined with ", Count(flags.slots, "slot"), " in ", dir.path, "."));
+      flags.log.Note("joined", absl::StrCat("Joined with ", Count(flags.slots, "slot"), " in ",
+                                            dir.path, "."));
+    };
+    options.on_trouble = [&](const absl::Status& cause) {
+      flags.log.Note("reconnecting", absl::StrCat("Trying again: ", cause.message(), "."));
     };
   }
   Worker worker(std::move(options));
@@ -160,7 +158,7 @@ Result ServeWorkerAgent(const WorkerAgentFlags& flags) {
     return kDone;
   }
   ASSIGN_OR_RETURN(const Layout layout, FindProject(worktree));
-  Connection connection(layout);
+  Connection connection = Connection::Local(layout);
   const auto call = [&](rpc::Message& request, rpc::Message& response) {
     return connection.Call(request, response);
   };
@@ -188,21 +186,24 @@ Result Stop(const Arguments& arguments) {
 }  // namespace
 
 void AddProcessCommands(const Command& platy) {
-  const Command coordinator = platy.Add(
-      "coordinator", "Run the coordinator in the foreground",
-      "Other commands start one when they need it. It serves gRPC, with reflection, on the\n"
-      "socket .platy/coordinator.sock.");
-  coordinator.Flag("--on-demand", coordinator.Runs(ServeCoordinator).on_demand, "").Hidden();
   const Command worker = platy.Add(
       "worker", "Run a worker in the foreground",
       "It takes work from any run, with its own environment. `platy run` starts a worker\n"
-      "of its own unless it is given --workers 0.");
+      "of its own unless it is given --workers 0. With a join string in PLATY_JOIN, it works for\n"
+      "the coordinator on another machine, and needs no checkout.");
   WorkerFlags& flags = worker.Runs(ServeWorker);
   worker.Value("--slots", &flags.slots, "Agents at once. Default: 4").Between(0, kMostSlots);
   worker.Value("--verify-slots", &flags.verify_slots, "Verifications at once. Default: as --slots")
       .Between(1, kMostSlots);
-  worker.Value("--dir", &flags.dir, "For its mirror and worktrees. Default: under .platy/workers")
+  worker
+      .Value("--dir", &flags.dir,
+             "For its mirror and worktrees. Default: under .platy/workers, or ~/.local/state/platy")
       .Named("DIR");
+  worker.Value("--label", &flags.labels, "What items may ask for under worker_labels. Repeatable")
+      .Named("LABEL")
+      .SplitAtCommas();
+  worker.Value("--join-file", &flags.join_file, "A file with the join string").Named("FILE");
+  flags.log.AddFlag(worker);
   worker.Value("--run", &flags.run_id, "").Hidden();
   worker.Flag("--until-input-ends", flags.until_input_ends, "").Hidden();
   const Command agent = platy.Add(

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "cli/connection.h"
+#include "cli/joined.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/process/subprocess.h"
@@ -48,6 +49,12 @@ class Projects {
 
   absl::Status Call(const std::string& root, rpc::Message& request, rpc::Message& response,
                     rpc::Cancellation& cancellation) {
+    if (HasJoin()) {
+      // The folders that a call names are not this machine's.
+      ASSIGN_OR_RETURN(const Layout here, Find(""));
+      Connection& joined = ConnectionTo(here);
+      if (joined.remote()) return joined.Call(request, response, &cancellation);
+    }
     if (request.GetDescriptor()->file() == v1::PlatoLookup::descriptor()->file())
       return CallAboutGraphs(root, request, response, cancellation);
     ASSIGN_OR_RETURN(const Layout layout, Find(root));

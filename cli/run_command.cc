@@ -23,6 +23,7 @@ struct RunArguments : Arguments {
   std::string model;
   bool dry_run = false;
   bool wait = false;
+  bool detach = false;
 };
 
 constexpr int kMostWorkerStarts = 4;
@@ -117,20 +118,31 @@ Result Run(const RunArguments& arguments) {
   Connection connection(layout);
   v1::StartRunRequest request;
   for (const std::string& id : arguments.items) request.add_item_ids(CleanUtf8(id));
-  if (arguments.workers) request.set_workers(*arguments.workers);
+  if (connection.remote() && arguments.workers.value_or(0) > 0) {
+    return absl::InvalidArgumentError(
+        "a run on another machine uses the workers that have joined it; leave --workers out, and "
+        "start one here with `platy worker`");
+  }
+  if (arguments.workers || connection.remote()) request.set_workers(arguments.workers.value_or(0));
   request.set_agent(CleanUtf8(arguments.agent));
   request.set_model(CleanUtf8(arguments.model));
   request.set_dry_run(arguments.dry_run);
   request.set_wait(arguments.wait);
-  request.set_attached(true);
+  request.set_attached(!arguments.detach);
 
   v1::StartRunResponse started;
   RETURN_IF_ERROR(connection.Call(request, started));
   Warn(started.warnings());
   if (arguments.dry_run) return ShowDryRun(started, arguments.json);
+  if (arguments.detach && started.has_run_id()) {
+    if (arguments.json) return PrintJson(started);
+    Print(started.outcome().summary() + " Follow it with `platy status` or `platy events -f`.\n");
+    return kDone;
+  }
 
   v1::RunReport report;
   if (started.has_run_id()) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<rpc::Client> client, connection.Client());
     Say(absl::StrCat(
         "Working ", Count(started.item_count(), "item"), " for ", started.branch(), " with ",
         started.agent(),
@@ -142,7 +154,8 @@ Result Run(const RunArguments& arguments) {
       v1::StopRunRequest stop;
       stop.set_run_id(started.run_id());
       v1::StopRunResponse response;
-      if (!rpc::Client(layout.socket()).Call(stop, response, absl::Seconds(5)).ok()) _exit(kFailed);
+      const rpc::Client fresh = connection.remote() ? *client : rpc::Client(layout.socket());
+      if (!fresh.Call(stop, response, absl::Seconds(5)).ok()) _exit(kFailed);
     });
     ASSIGN_OR_RETURN(report, Follow(connection, started));
   } else {
@@ -177,6 +190,7 @@ void AddRunCommand(const Command& platy) {
   run.Value("--model", &flags.model, "The model of that agent").Named("NAME");
   run.Flag("--dry-run", flags.dry_run, "Only show what would be worked, in order");
   run.Flag("--wait", flags.wait, "Keep going while items wait for a person");
+  run.Flag("--detach", flags.detach, "Start the run and return; it does not need this command");
   run.JsonFlag(flags);
   AddConfigCommand(platy);
   AddAgentMcpCommand(platy);

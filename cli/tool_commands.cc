@@ -2,6 +2,7 @@
 
 #include "absl/strings/numbers.h"
 #include "cli/commands.h"
+#include "cli/joined.h"
 #include "cli/output.h"
 #include "cli/projects.h"
 #include "common/base/files.h"
@@ -24,7 +25,7 @@ struct ToolArguments : BridgeArguments {
 
 struct McpArguments : BridgeArguments {
   std::vector<std::string> toolsets;
-  std::string project;
+  std::string project, join_file;
   bool no_impact = false;
 };
 
@@ -81,6 +82,7 @@ mcp::Backend WithoutImpact(mcp::Backend backend) {
 }
 
 Result Mcp(const McpArguments& arguments) {
+  UseJoinFile(arguments.join_file);
   mcp::Backend backend = RouteToProjects(ProjectOf(arguments), arguments.confine);
   bool no_impact = false;
   if (arguments.no_impact ||
@@ -109,6 +111,8 @@ void AddToolCommands(const Command& platy) {
       .SplitAtCommas()
       .OneOf(mcp::ToolsetNames());
   serve.Value("--project", &flags.project, "Another name for --root").Named("DIR");
+  serve.Value("--join-file", &flags.join_file, "Serve the coordinator that its join string names")
+      .Named("FILE");
   serve.Flag("--no-impact", flags.no_impact, "validate_code does not look at other files");
   AddBridgeFlags(serve, flags);
 

@@ -3,4 +3,4 @@ target_precompile_headers(platy_base PRIVATE <cmake/precompiled.h>)
 
 platy_library(platy_process PCH platy_base FOLDERS process DEPS platy_base)
 platy_library(platy_git PCH platy_base FOLDERS git DEPS platy_process PkgConfig::LIBGIT2)
-platy_library(platy_rpc PCH platy_base FOLDERS rpc DEPS platy_process)
+platy_library(platy_rpc PCH platy_base FOLDERS rpc DEPS platy_process OpenSSL::Crypto)

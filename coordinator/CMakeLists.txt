@@ -1,11 +1,13 @@
-platy_library(platy_store PCH platy_base FOLDERS store DEPS platy_base SQLite::SQLite3)
+platy_library(platy_store PCH platy_base FOLDERS store DEPS platy_base SQLite::SQLite3 ${CMAKE_DL_LIBS})
+target_include_directories(platy_store SYSTEM PRIVATE ${LIBPQ_INCLUDE_DIRS})
 platy_library(platy_state PCH platy_base FOLDERS state DEPS platy_base)
 platy_embed(ScaffoldFiles scaffold_files.h backlog/scaffold *.md *.yaml)
 platy_library(platy_backlog PCH platy_base FOLDERS backlog
   DEPS platy_git platy_state PkgConfig::YAML_CPP)
 platy_library(platy_landing PCH platy_base FOLDERS landing DEPS platy_backlog)
-platy_library(platy_coordinator PCH platy_base FOLDERS checks milestones pddl plato platypus service
-  DEPS platy_landing platy_rpc platy_store nlohmann_json::nlohmann_json PkgConfig::MD4C)
+platy_library(platy_coordinator PCH platy_base FOLDERS access checks milestones pddl plato platypus service
+  DEPS platy_landing platy_rpc platy_store nlohmann_json::nlohmann_json PkgConfig::MD4C
+       PkgConfig::PROMETHEUS)
 
 add_subdirectory(planner)
 target_link_libraries(platy_coordinator PUBLIC platy_planner)

@@ -23,7 +23,7 @@ absl::StatusOr<v1::FinishJobRequest> RunAttempt(const Takeover& takeover,
   AdoptOrphans();
   Latch stop;
   const SignalWatcher signals([&] { stop.Raise(); });
-  Link link(takeover.project.socket(), attached.lease(), stop);
+  Link link(rpc::Client(takeover.project.socket()), attached.lease(), stop);
   ASSIGN_OR_RETURN(const ReservedPort port, ReservePort());
   v1::FinishJobRequest result;
   result.set_request_id(RandomId());

@@ -83,7 +83,8 @@ std::optional<v1::Failure> JobShell::RunSetup() {
   return failure;
 }
 
-AgentReport JobShell::RunAgent(const std::string& scratch) {
+AgentReport JobShell::RunAgent(const std::string& scratch, Chore chore) {
+  chore_ = std::move(chore);
   link_.SetActivity("running " + job_.settings().agent().name());
   // The agent's own state is not for the set-up and the checks to write.
   const std::optional<Sandbox> for_commands = sandbox_;
@@ -156,7 +157,10 @@ absl::StatusOr<AgentReport> JobShell::RunAgentOnce(AgentSetup setup,
   step.longest_silence = absl::Milliseconds(job_.settings().stall_timeout_ms());
   AgentWatch watch(*agent, launch.listens, job_, link_, secrets_, step.on_text);
   if (agent->speaks_events()) step.dialogue = &watch;
+  // It ends first, since its processes would be taken for the agent's.
+  std::optional<Repeater> repeater(chore_);
   ASSIGN_OR_RETURN(const StepEnd end, RunStep(step, stop_));
+  repeater.reset();
   link_.StopListening();
   EndAgentsProcesses();
   deadline_ += end.waited;

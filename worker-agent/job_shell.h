@@ -12,6 +12,7 @@
 #include "platy/v1/worker.pb.h"
 #include "worker-agent/agents/agent.h"
 #include "worker-agent/link.h"
+#include "worker-agent/repeater.h"
 #include "worker-agent/sandbox.h"
 #include "worker-agent/secrets.h"
 #include "worker-agent/step.h"
@@ -43,8 +44,8 @@ class JobShell {
   // What these leave running stays until the job ends.
   std::optional<v1::Failure> RunSetup();
   // Gives it the job's brief. `scratch` is a folder outside the worktree, which is emptied before
-  // and after. Nothing of the agent's is running when it returns.
-  AgentReport RunAgent(const std::string& scratch);
+  // and after. Nothing of the agent's is running when it returns. The chore is done while it runs.
+  AgentReport RunAgent(const std::string& scratch, Chore chore = {});
   std::optional<v1::Failure> RunChecks();
   // The end of what the checks printed.
   std::string check_output() const;
@@ -70,6 +71,7 @@ class JobShell {
   const Latch& stop_;
   absl::Time deadline_;
   Command command_;
+  Chore chore_;
   Secrets secrets_;
   std::optional<Sandbox> sandbox_;
   // The end of the current step's output.

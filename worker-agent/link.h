@@ -20,7 +20,7 @@ namespace platy {
 // should end: on request, when the lease is lost, or when the coordinator stays away. Thread-safe.
 class Link {
  public:
-  Link(const std::string& socket, v1::Lease lease, Latch& stop);
+  Link(rpc::Client client, v1::Lease lease, Latch& stop);
   ~Link() { EndHeartbeats(); }
 
   const rpc::Client& client() const { return client_; }

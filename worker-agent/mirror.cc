@@ -73,9 +73,10 @@ absl::Status Mirror::Fetch(const rpc::Client& client, const std::string& commit)
 }
 
 absl::Status Mirror::Push(const rpc::Client& client, const std::string& task_id,
-                          const v1::Work& work) const {
+                          const std::string& lease, const v1::Work& work) const {
   v1::PushWorkRequest header;
   header.set_task_id(task_id);
+  header.set_lease(lease);
   header.set_commit(work.commit());
   const std::unique_ptr<rpc::Stream> stream = client.Open(header);
   bool ended = false;

@@ -22,8 +22,8 @@ class Mirror {
   // Gets the commit and its history, unless they are here.
   absl::Status Fetch(const rpc::Client& client, const std::string& commit) const;
 
-  // Has the coordinator keep the snapshot under a ref.
-  absl::Status Push(const rpc::Client& client, const std::string& task_id,
+  // Has the coordinator keep a snapshot of the attempt under a ref.
+  absl::Status Push(const rpc::Client& client, const std::string& task_id, const std::string& lease,
                     const v1::Work& work) const;
 
  private:

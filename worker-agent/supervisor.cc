@@ -3,6 +3,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/process/frames.h"
+#include "common/rpc/join.h"
 #include "worker-agent/job_shell.h"
 #include "worker-agent/worktree.h"
 
@@ -28,12 +29,19 @@ v1::Failure NewFailure(v1::FailureKind kind, absl::string_view summary) {
   return failure;
 }
 
+std::vector<std::string> HiddenFromJobs(const v1::Handover& handover) {
+  std::vector<std::string> paths(handover.secret_files().begin(), handover.secret_files().end());
+  if (!handover.socket().empty()) paths.push_back(DirName(handover.socket()));
+  paths.push_back(handover.worker_dir());
+  return paths;
+}
+
 class Supervisor {
  public:
   Supervisor(const v1::Handover& handover, const std::string& slot_dir, Link& link,
              const Latch& stop)
       : lease_(handover.lease()),
-        state_dir_(DirName(handover.socket())),
+        hidden_(HiddenFromJobs(handover)),
         slot_dir_(slot_dir),
         link_(link),
         stop_(stop),
@@ -107,7 +115,7 @@ class Supervisor {
   }
 
   Sandbox NewSandbox() const {
-    return {.hidden = {state_dir_, DirName(slot_dir_)},
+    return {.hidden = hidden_,
             .readable = {mirror_.dir() + "/objects", OwnProgram()},
             .writable = {worktree_.dir()},
             .temp = slot_dir_ + "/tmp"};
@@ -147,7 +155,9 @@ class Supervisor {
     journal_.set_base(job.head());
     journal_.set_start(job.start());
     RETURN_IF_ERROR(WriteJournal(Sync::kYes));
-    AgentReport report = shell.RunAgent(slot_dir_ + "/agent");
+    AgentReport report = shell.RunAgent(
+        slot_dir_ + "/agent",
+        {absl::Milliseconds(job.settings().snapshot_ms()), [this] { SendProgress(); }});
     result().set_answer(std::move(report.answer));
     if (report.usage.ByteSizeLong() > 0) *result().mutable_usage() = report.usage;
 
@@ -162,6 +172,20 @@ class Supervisor {
     const std::optional<v1::Failure> failure = shell.RunChecks();
     result().set_check_output(shell.check_output());
     return failure;
+  }
+
+  // On another thread, while the agent works. What fails is tried again next time.
+  void SendProgress() {
+    std::string tree = sent_tree_;
+    const std::optional<v1::Work> work =
+        worktree_.SnapshotMeanwhile(journal_, tree).value_or(std::nullopt);
+    if (!work || !mirror_.Push(link_.client(), lease_.task_id(), lease_.token(), *work).ok())
+      return;
+    v1::KeepProgressRequest request;
+    request.set_lease(lease_.token());
+    *request.mutable_work() = *work;
+    v1::KeepProgressResponse response;
+    if (link_.client().Call(request, response).ok()) sent_tree_ = tree;
   }
 
   // Takes a snapshot, if the worktree may hold work that has none. Returns whether that went well.
@@ -187,28 +211,32 @@ class Supervisor {
   absl::Status Deliver(bool is_own_job = false) {
     worktree_.RemoveCopiedFiles(journal_);
     if (result().has_work()) {
-      const absl::Status pushed = link_.Persist(
-          [&] { return mirror_.Push(link_.client(), result().task_id(), result().work()); });
-      if (absl::IsUnavailable(pushed)) return pushed;
+      const absl::Status pushed = link_.Persist([&] {
+        return mirror_.Push(link_.client(), result().task_id(), result().lease(), result().work());
+      });
+      if (absl::IsUnavailable(pushed) || absl::IsUnauthenticated(pushed)) return pushed;
       if (!pushed.ok()) KeepFiles(pushed);
     }
     if (is_own_job) link_.EndHeartbeats();
     v1::FinishJobResponse response;
     const absl::Status finished =
         link_.Persist([&] { return link_.client().Call(result(), response); });
-    // A lapsed lease is the end of the matter: the work is under its ref.
-    if (!finished.ok() && !absl::IsAborted(finished)) return finished;
+    // A lapsed lease is the end of the matter: the work is under its ref. So is one that was given
+    // under another join string: the files have been set aside.
+    if (!finished.ok() && !absl::IsAborted(finished) && !absl::IsPermissionDenied(finished))
+      return finished;
     return RemoveTree(JournalPath(slot_dir_));
   }
 
   const v1::Lease lease_;
-  const std::string state_dir_;
+  const std::vector<std::string> hidden_;
   const std::string slot_dir_;
   Link& link_;
   const Latch& stop_;
   const Mirror mirror_;
   Worktree worktree_;
   v1::SlotJournal journal_;
+  std::string sent_tree_;
 };
 
 }  // namespace
@@ -217,13 +245,20 @@ bool HasUnfinishedJob(const std::string& worker_dir, const std::string& slot) {
   return Exists(JournalPath(worker_dir + "/" + slot));
 }
 
+absl::StatusOr<rpc::Client> ClientFor(const v1::Handover& handover) {
+  if (handover.join().empty()) return rpc::Client(handover.socket());
+  ASSIGN_OR_RETURN(const v1::Join join, rpc::ParseJoin(handover.join()));
+  return rpc::Client(join, handover.worker_id());
+}
+
 absl::Status Supervise() {
   ASSIGN_OR_RETURN(const v1::Handover handover, ReadHandover());
   AdoptOrphans();
   Latch stop;
   const SignalWatcher signals([&] { stop.Raise(); });
   const InputWatcher input([&] { stop.Raise(); });
-  Link link(handover.socket(), handover.lease(), stop);
+  ASSIGN_OR_RETURN(rpc::Client client, ClientFor(handover));
+  Link link(std::move(client), handover.lease(), stop);
 
   const std::string slot_dir = handover.worker_dir() + "/" + handover.slot();
   RETURN_IF_ERROR(MakeDirs(slot_dir));

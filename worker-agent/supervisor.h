@@ -4,7 +4,8 @@
 
 #include <string>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/rpc/client.h"
 #include "platy/v1/worker.pb.h"
 
 namespace platy {
@@ -16,6 +17,9 @@ bool HasUnfinishedJob(const std::string& worker_dir, const std::string& slot);
 // whatever the slot's last job left behind, and stops early, saving the work, when stdin ends or
 // a signal comes. An error means that a result could not be delivered; it stays in the slot.
 absl::Status Supervise();
+
+// The coordinator that the handover names.
+absl::StatusOr<rpc::Client> ClientFor(const v1::Handover& handover);
 
 }  // namespace platy
 

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include <climits>
-
 #include "absl/cleanup/cleanup.h"
+#include "absl/random/random.h"
 #include "absl/time/clock.h"
+#include "common/base/host.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/process/frames.h"
@@ -16,8 +16,16 @@
 namespace platy {
 namespace {
 
-constexpr absl::Duration kReconnectPause = absl::Milliseconds(100);
+constexpr absl::Duration kShortestPause = absl::Milliseconds(100);
+constexpr absl::Duration kLongestPause = absl::Seconds(2);
 constexpr int kMostFailedConnects = 5;
+
+// It doubles, and is spread so that a fleet does not come back in step.
+absl::Duration PauseAfter(int setbacks) {
+  absl::BitGen random;
+  return std::min(kShortestPause * (1 << std::min(setbacks, 10)), kLongestPause) *
+         absl::Uniform(random, 0.75, 1.0);
+}
 
 }  // namespace
 
@@ -27,15 +35,16 @@ absl::Status Worker::Run() {
   AdoptOrphans();
   RETURN_IF_ERROR(Identify());
   absl::Status status;
-  for (int failures = 0; !stop_.raised(); stop_.WaitFor(kReconnectPause * (1 << failures))) {
+  for (int failures = 0; !stop_.raised(); stop_.WaitFor(PauseAfter(setbacks_++))) {
     if (!Exists(options_.dir + "/id")) {
       status = absl::DataLossError("the worker's directory was removed");
       break;
     }
-    const absl::StatusOr<std::shared_ptr<rpc::Client>> client = options_.connect();
+    const absl::StatusOr<std::shared_ptr<rpc::Client>> client = Connect();
     status = client.ok() ? Attend(**client) : client.status();
     failures = client.ok() ? 0 : failures + 1;
     if (client.ok() ? !absl::IsUnavailable(status) : failures == kMostFailedConnects) break;
+    if (std::exchange(trouble_, status) != status) options_.on_trouble(status);
   }
   // NOT_FOUND: its run ended while it was away.
   if (stop_.raised() || absl::IsNotFound(status)) status = absl::OkStatus();
@@ -59,11 +68,20 @@ absl::Status Worker::Identify() {
   const std::string path = options_.dir + "/id";
   std::string id = OneLine(ReadFile(path).value_or(""));
   if (id.empty()) RETURN_IF_ERROR(WriteFile(path, id = RandomId()));
-  char host[HOST_NAME_MAX + 1] = "";
-  gethostname(host, sizeof host - 1);
   options_.offer.set_id(id);
-  options_.offer.set_name(OneLine(absl::StrCat(host, "/", BaseName(options_.dir))));
+  options_.offer.set_name(OneLine(absl::StrCat(HostName(), "/", BaseName(options_.dir))));
+  if (options_.project) handover_.set_socket(options_.project->socket());
+  handover_.set_join(options_.join);
+  handover_.set_worker_id(id);
+  if (!options_.join_file.empty()) handover_.add_secret_files(options_.join_file);
+  handover_.set_worker_dir(options_.dir);
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<rpc::Client>> Worker::Connect() {
+  if (options_.project) return options_.connect();
+  ASSIGN_OR_RETURN(rpc::Client client, ClientFor(handover_));
+  return std::make_shared<rpc::Client>(std::move(client));
 }
 
 absl::Status Worker::Attend(const rpc::Client& client) {
@@ -90,7 +108,11 @@ absl::Status Worker::Attend(const rpc::Client& client) {
 }
 
 void Worker::Obey(const v1::Order& order) {
-  if (order.welcome() && options_.on_join) options_.on_join();
+  if (order.welcome()) {
+    setbacks_ = 0;
+    trouble_ = absl::OkStatus();
+    options_.on_join();
+  }
   absl::MutexLock lock(&mutex_);
   if (order.has_start()) {
     jobs_[order.start().token()];
@@ -141,10 +163,8 @@ void Worker::ReleaseSlot(const std::string& slot) {
 }
 
 absl::Status Worker::Supervise(const std::string& slot, const v1::Lease* lease) {
-  v1::Handover handover;
+  v1::Handover handover = handover_;
   if (lease != nullptr) *handover.mutable_lease() = *lease;
-  handover.set_socket(options_.project.socket());
-  handover.set_worker_dir(options_.dir);
   handover.set_slot(slot);
   ASSIGN_OR_RETURN(Pipe input, MakePipe());
   RETURN_IF_ERROR(WriteAll(input.write.get(), Frame(handover)));
@@ -171,7 +191,7 @@ absl::Status Worker::Supervise(const std::string& slot, const v1::Lease* lease) 
   EndDescendants(absl::ZeroDuration(), [this](pid_t child) {
     mutex_.AssertHeld();
     return supervisors_.count(child) != 0 ||
-           child == LockHolder(options_.project.coordinator_lock());
+           (options_.project && child == LockHolder(options_.project->coordinator_lock()));
   });
   return absl::AbortedError(
       absl::StrCat("its worker-agent was killed by signal ", exit_status - 128));
@@ -181,10 +201,13 @@ void Worker::ReportLost(const v1::Lease& lease, const absl::Status& cause) {
   v1::FinishJobRequest result;
   result.set_lease(lease.token());
   result.mutable_failure()->set_kind(v1::FAILURE_KIND_LOST);
-  result.mutable_failure()->set_summary(MessageOf(cause) + "; see .platy/platy.log");
+  result.mutable_failure()->set_summary(
+      MessageOf(cause) +
+      (options_.project ? "; see .platy/platy.log" : "; see the log of " + options_.offer.name()));
   v1::FinishJobResponse response;
   // If the lease has ended, or the coordinator is away, there is nothing more to do.
-  rpc::Client(options_.project.socket()).Call(result, response, absl::Seconds(5)).IgnoreError();
+  const absl::StatusOr<rpc::Client> client = ClientFor(handover_);
+  if (client.ok()) client->Call(result, response, absl::Seconds(5)).IgnoreError();
 }
 
 }  // namespace platy

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -23,19 +24,23 @@ class Worker {
   struct Options {
     // Holds the mirror and the slots. The caller has its lock.
     std::string dir;
-    Layout project;
+    // On the coordinator's machine: the project, and a way to a coordinator that answers.
+    std::optional<Layout> project;
+    std::function<absl::StatusOr<std::shared_ptr<rpc::Client>>()> connect;
+    // On another: the join string, and the file that it came from, if any.
+    std::string join;
+    std::string join_file;
     // Its id and name are filled in.
     v1::Worker offer;
-    // Gives a connection to a coordinator that answers.
-    std::function<absl::StatusOr<std::shared_ptr<rpc::Client>>()> connect;
-    // Told each time that the worker has joined.
-    std::function<void()> on_join;
+    // Told each time that the worker has joined, and of each new cause for which it has to again.
+    std::function<void()> on_join = [] {};
+    std::function<void(const absl::Status&)> on_trouble = [](auto&) {};
   };
 
   explicit Worker(Options options);
 
-  // Works until it is dismissed or stopped, or no coordinator can be had. When it returns, every
-  // job has saved its work and no process of any is left.
+  // Works until it is dismissed, stopped or refused, or no local coordinator can be had. When it
+  // returns, every job has saved its work and no process of any is left.
   absl::Status Run();
 
   // Thread-safe.
@@ -43,6 +48,7 @@ class Worker {
 
  private:
   absl::Status Identify();
+  absl::StatusOr<std::shared_ptr<rpc::Client>> Connect();
   // One Attend call. OK means dismissed.
   absl::Status Attend(const rpc::Client& client);
   void Obey(const v1::Order& order);
@@ -63,6 +69,11 @@ class Worker {
   };
 
   Options options_;
+  // What every worker-agent is told.
+  v1::Handover handover_;
+  // Tries since the worker was last welcomed, and why the last one ended.
+  int setbacks_ = 0;
+  absl::Status trouble_;
   Latch stop_;
 
   absl::Mutex mutex_;

@@ -194,13 +194,25 @@ absl::StatusOr<std::optional<v1::Work>> Worktree::Snapshot(const v1::SlotJournal
                                         "-m",
                                         "Snapshot of " + journal.result().task_id()};
   for (const std::string& tip : tips) arguments.insert(arguments.end(), {"-p", tip});
-  v1::Identity platy;
-  platy.set_name("Platy");
-  platy.set_email("platy@localhost");
+  const v1::Identity platy = git::PlatyIdentity();
   v1::Work work;
   work.set_base(journal.base());
   ASSIGN_OR_RETURN(*work.mutable_commit(), own_git_.As(platy, platy).Run(arguments));
   return work;
+}
+
+absl::StatusOr<std::optional<v1::Work>> Worktree::SnapshotMeanwhile(const v1::SlotJournal& journal,
+                                                                    std::string& tree) const {
+  // With the real index, a file that the agent has yet to ignore would stay in the work.
+  const std::string index = index_ + ".meanwhile";
+  for (const std::string& stale : {index, index + ".lock"}) unlink(stale.c_str());
+  if (link(index_.c_str(), index.c_str()) != 0) return FileError("create", index);
+  Worktree aside = *this;
+  aside.own_git_ = own_git_.With("GIT_INDEX_FILE", index);
+  ASSIGN_OR_RETURN(const std::optional<v1::Work> work, aside.Snapshot(journal));
+  if (!work) return work;
+  ASSIGN_OR_RETURN(const std::string now, own_git_.Run({"rev-parse", work->commit() + "^{tree}"}));
+  return std::exchange(tree, now) == now ? std::nullopt : work;
 }
 
 bool Worktree::AgentWroteObjects() const { return ListDir(dir_ + "/.git/objects").size() > 1; }

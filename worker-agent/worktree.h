@@ -37,6 +37,11 @@ class Worktree {
   // agent made become further parents. Nothing if there is no work to keep.
   absl::StatusOr<std::optional<v1::Work>> Snapshot(const v1::SlotJournal& journal);
 
+  // The same while the agent works, with no effect on later snapshots. `tree` is that of the last
+  // such snapshot, and is updated. Nothing if it is still the same.
+  absl::StatusOr<std::optional<v1::Work>> SnapshotMeanwhile(const v1::SlotJournal& journal,
+                                                            std::string& tree) const;
+
   void RemoveCopiedFiles(const v1::SlotJournal& journal);
 
   // For work that cannot be committed: moves the directory to where no job resets it.

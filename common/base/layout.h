@@ -23,6 +23,10 @@ struct Layout {
   std::string logs_dir() const { return state_dir() + "/logs"; }
   std::string cache_dir() const { return state_dir() + "/cache"; }
   std::string workers_dir() const { return state_dir() + "/workers"; }
+  // The worktrees of tasks that are handed out to a host.
+  std::string handoffs_dir() const { return state_dir() + "/worktrees"; }
+  // Exists once a coordinator has served this clone from another store than store().
+  std::string store_marker() const { return state_dir() + "/other-store"; }
 
   bool IsProject() const;
 

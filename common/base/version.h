@@ -4,6 +4,8 @@
 namespace platy {
 
 inline constexpr char kVersion[] = "0.1.0";
+// Machines work together if this is the same. Raise it when an older peer would go wrong.
+inline constexpr char kProtocol[] = "1";
 
 }  // namespace platy
 

@@ -79,6 +79,13 @@ absl::StatusOr<v1::Identity> Git::IdentityOf(const std::string& role) const {
   return identity;
 }
 
+v1::Identity PlatyIdentity() {
+  v1::Identity platy;
+  platy.set_name("Platy");
+  platy.set_email("platy@localhost");
+  return platy;
+}
+
 bool IsObjectId(absl::string_view text) {
   return text.size() == 40 && text.find_first_not_of("0123456789abcdef") == text.npos;
 }

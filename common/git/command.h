@@ -43,6 +43,9 @@ class Git {
   Command command_;
 };
 
+// The author of snapshots, which must not depend on the user's configuration.
+v1::Identity PlatyIdentity();
+
 // 40 lower-case hex digits.
 bool IsObjectId(absl::string_view text);
 

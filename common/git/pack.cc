@@ -11,6 +11,19 @@ constexpr size_t kHeaderBytes = 12;
 // As in git's own fetch, smaller packs are unpacked, since each pack slows every later lookup.
 constexpr uint32_t kUnpackLimit = 100;
 
+// By default git maps whole packs, and holds files of up to 512 MB in memory.
+std::vector<std::string> InBoundedMemory(std::initializer_list<const char*> arguments) {
+  std::vector<std::string> all;
+  for (const char* setting :
+       {"core.bigFileThreshold=16m", "core.packedGitWindowSize=8m", "core.packedGitLimit=32m",
+        "core.deltaBaseCacheLimit=32m", "pack.windowMemory=32m", "pack.deltaCacheSize=16m",
+        "pack.threads=2"}) {
+    all.insert(all.end(), {"-c", setting});
+  }
+  all.insert(all.end(), arguments.begin(), arguments.end());
+  return all;
+}
+
 }  // namespace
 
 absl::Status SendPack(const Git& git, const std::string& want, const std::vector<std::string>& have,
@@ -18,7 +31,8 @@ absl::Status SendPack(const Git& git, const std::string& want, const std::vector
   std::string revisions = want + "\n";
   for (const std::string& commit : have) absl::StrAppend(&revisions, "^", commit, "\n");
   return git
-      .Run({"pack-objects", "--revs", "--thin", "--delta-base-offset", "--stdout", "-q"},
+      .Run(InBoundedMemory(
+               {"pack-objects", "--revs", "--thin", "--delta-base-offset", "--stdout", "-q"}),
            {.input = std::move(revisions), .on_output = std::move(sink)})
       .status();
 }
@@ -33,8 +47,8 @@ absl::Status ReceivePack(const Git& git, Trust trust, std::function<std::string(
   uint32_t objects = 0;
   for (size_t i = 8; i < kHeaderBytes; ++i) objects = objects << 8 | static_cast<uint8_t>(start[i]);
 
-  std::vector<std::string> arguments = {"-c", "core.fsync=objects,pack-metadata", "-c",
-                                        "core.fsyncMethod=batch"};
+  std::vector<std::string> arguments =
+      InBoundedMemory({"-c", "core.fsync=objects,pack-metadata", "-c", "core.fsyncMethod=batch"});
   if (objects < kUnpackLimit) {
     arguments.insert(arguments.end(), {"unpack-objects", "-q"});
   } else {

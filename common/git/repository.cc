@@ -189,10 +189,23 @@ std::optional<std::string> Repository::CurrentBranch() const {
   return std::string(absl::StripPrefix(target, "refs/heads/"));
 }
 
-absl::StatusOr<std::string> Repository::Tip(const std::string& branch) const {
+absl::StatusOr<std::string> Repository::LocalTip(const std::string& branch) const {
   git_oid oid;
   const std::string name = branch.empty() ? "HEAD" : "refs/heads/" + branch;
   RETURN_IF_ERROR(Check(git_reference_name_to_id(&oid, repository_, name.c_str()), "find " + name));
+  return Hex(&oid);
+}
+
+absl::StatusOr<std::string> Repository::Tip(const std::string& branch) const {
+  absl::StatusOr<std::string> local = LocalTip(branch);
+  const std::optional<std::string> remote = TargetOf(RemoteRef(branch));
+  if (!remote || (local.ok() && Contains(*local, *remote))) return local;
+  return *remote;
+}
+
+std::optional<std::string> Repository::TargetOf(const std::string& ref) const {
+  git_oid oid;
+  if (git_reference_name_to_id(&oid, repository_, ref.c_str()) != 0) return std::nullopt;
   return Hex(&oid);
 }
 
@@ -396,6 +409,11 @@ absl::Status Repository::SetRef(const std::string& name, const std::string& comm
   Reference reference;
   return Check(git_reference_create(reference.out(), repository_, name.c_str(), &oid, 1, nullptr),
                "write " + name);
+}
+
+absl::Status Repository::RemoveRef(const std::string& name) {
+  if (!TargetOf(name)) return absl::OkStatus();
+  return Check(git_reference_remove(repository_, name.c_str()), "remove " + name);
 }
 
 absl::Status Repository::MoveBranch(const std::string& branch, const std::string& from,

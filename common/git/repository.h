@@ -64,7 +64,11 @@ class Repository {
   // The branch that HEAD names, with or without commits. Nothing if HEAD is detached.
   std::optional<std::string> CurrentBranch() const;
   // NOT_FOUND if the branch has no commit. An empty name stands for HEAD.
+  absl::StatusOr<std::string> LocalTip(const std::string& branch) const;
+  // What was last seen of the branch on `run.remote`, unless the local branch has all of that.
   absl::StatusOr<std::string> Tip(const std::string& branch) const;
+  // Nothing if there is no such ref.
+  std::optional<std::string> TargetOf(const std::string& ref) const;
   bool HasCommit(const std::string& id) const;
   // A commit contains itself.
   bool Contains(const std::string& commit, const std::string& ancestor) const;
@@ -91,6 +95,8 @@ class Repository {
   absl::StatusOr<std::string> Commit(const NewCommit& commit);
 
   absl::Status SetRef(const std::string& name, const std::string& commit);
+  // A missing one is no error.
+  absl::Status RemoveRef(const std::string& name);
   // ABORTED if the branch is not at `from`.
   absl::Status MoveBranch(const std::string& branch, const std::string& from, const std::string& to,
                           const std::string& log_message);
@@ -103,6 +109,9 @@ class Repository {
 
 // The id that a blob with this content has.
 std::string HashBlob(absl::string_view content);
+
+// Where the project's repository keeps what was last seen of a branch on `run.remote`.
+inline std::string RemoteRef(const std::string& branch) { return "refs/platy/remote/" + branch; }
 
 bool IsValidBranchName(const std::string& name);
 

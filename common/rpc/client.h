@@ -16,6 +16,10 @@ class Channel;
 class ClientContext;
 }  // namespace grpc
 
+namespace platy::v1 {
+class Join;
+}  // namespace platy::v1
+
 namespace platy::rpc {
 
 // One call of any kind. Cancel may be called from any thread; the rest from one.
@@ -52,6 +56,12 @@ class Client {
  public:
   explicit Client(const std::string& socket_path);
   explicit Client(std::shared_ptr<grpc::Channel> channel);
+  // Over TLS, to whichever of the addresses answers. A worker gives the id in its directory.
+  explicit Client(const v1::Join& join, std::string worker_id = "");
+
+  // A client on the same connection that may do only what the token allows, which for an empty one
+  // is nothing.
+  Client WithToken(const std::string& token) const;
 
   absl::Status Call(const Message& request, Message& response,
                     absl::Duration timeout = absl::InfiniteDuration(),
@@ -61,8 +71,15 @@ class Client {
   std::unique_ptr<Stream> Open(const Message& request) const;
 
  private:
-  ShortPath socket_;
-  std::shared_ptr<grpc::Channel> channel_;
+  // Gives the channel for the next call.
+  class Route;
+
+  void Introduce(grpc::ClientContext& context) const;
+
+  std::shared_ptr<Route> route_;
+  // Empty: the caller is the project's owner.
+  std::string token_;
+  std::string worker_id_;
 };
 
 }  // namespace platy::rpc

@@ -12,9 +12,11 @@
 #include <thread>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/strip.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "common/base/arguments.h"
+#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/thread_pool.h"
 #include "common/rpc/tuning.h"
@@ -93,6 +95,17 @@ class GrpcCall : public Call, public std::enable_shared_from_this<GrpcCall> {
     wire_.Read(&incoming_, NewTag([this, &message, then](bool ok) {
       then(ok && grpc::SerializationTraits<Message>::Deserialize(&incoming_, &message).ok());
     }));
+  }
+
+  Claims claims() const {
+    const auto header = [this](const char* name) {
+      const auto found = context_.client_metadata().find(name);
+      return found == context_.client_metadata().end()
+                 ? std::string()
+                 : std::string(found->second.data(), found->second.size());
+    };
+    return {std::string(absl::StripPrefix(header(kTokenHeader), kTokenScheme)),
+            header(kWorkerHeader), header(kProtocolHeader)};
   }
 
   bool Read(Message& message) override {
@@ -189,19 +202,49 @@ class GrpcCall : public Call, public std::enable_shared_from_this<GrpcCall> {
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
+// Reflection is a plug-in, and would answer without passing the gate.
+class WithoutPlugins : public grpc::ServerBuilderOption {
+ public:
+  void UpdateArguments(grpc::ChannelArguments*) override {}
+  void UpdatePlugins(std::vector<std::unique_ptr<grpc::ServerBuilderPlugin>>* plugins) override {
+    plugins->clear();
+  }
+};
+
 class GrpcServer : public Server {
  public:
-  explicit GrpcServer(Handlers handlers) : handlers_(std::move(handlers)) {}
+  GrpcServer(Handlers handlers, Gate gate)
+      : handlers_(std::move(handlers)), gate_(std::move(gate)) {}
 
   absl::Status Listen(const std::string& socket_path) {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-    for (const auto& [name, value] : kChannelTuning) builder.AddChannelArgument(name, value);
     if (!socket_path.empty()) {
       socket_ = ShortenSocketPath(socket_path);
       builder.AddListeningPort("unix:" + socket_.path, grpc::InsecureServerCredentials());
     }
+    return Build(builder) ? absl::OkStatus()
+                          : absl::InternalError("cannot listen on " + socket_path);
+  }
+
+  absl::Status Listen(const TlsListener& listener) {
+    needs_token_ = true;
+    grpc::ServerBuilder builder;
+    builder.SetOption(std::make_unique<WithoutPlugins>());
+    for (const auto& [name, value] : kKeepAlive) builder.AddChannelArgument(name, value);
+    // Or a second coordinator could take the port too, and get half of the calls.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    grpc::SslServerCredentialsOptions tls;
+    tls.pem_key_cert_pairs.push_back({listener.key, listener.chain});
+    builder.AddListeningPort(listener.address, grpc::SslServerCredentials(tls), &port_);
+    if (Build(builder)) return absl::OkStatus();
+    return absl::FailedPreconditionError(absl::StrCat(
+        "cannot listen on ", listener.address, ": the port is taken, or the host is not this one"));
+  }
+
+  bool Build(grpc::ServerBuilder& builder) {
+    builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+    for (const auto& [name, value] : kChannelTuning) builder.AddChannelArgument(name, value);
     for (const auto& [method, handler] : handlers_.all()) AddRoute(method, handler);
     const auto* health = HealthRequest::descriptor()->file()->service(0);
     AddRoute(health->FindMethodByName("Check"), check_health_);
@@ -210,10 +253,9 @@ class GrpcServer : public Server {
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
     thread_ = std::thread(&GrpcServer::Poll, this);
-    if (server_ == nullptr) return absl::InternalError("cannot listen on " + socket_path);
-
+    if (server_ == nullptr) return false;
     for (const Route& route : routes_) Accept(route);
-    return absl::OkStatus();
+    return true;
   }
 
   ~GrpcServer() override {
@@ -242,6 +284,8 @@ class GrpcServer : public Server {
     arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
     return std::make_unique<Client>(server_->InProcessChannel(arguments));
   }
+
+  int port() const override { return port_; }
 
   absl::Duration IdleTime() override {
     absl::MutexLock lock(&mutex_);
@@ -297,6 +341,13 @@ class GrpcServer : public Server {
     });
   }
 
+  absl::StatusOr<Screen> Admit(const Route& route, const std::shared_ptr<GrpcCall>& call) const {
+    const bool is_health = route.handler == &check_health_ || route.handler == &watch_health_;
+    if (!gate_ || is_health) return Screen();
+    const Claims claims = call->claims();
+    return claims.token.empty() && !needs_token_ ? Screen() : gate_(claims, route.method, call);
+  }
+
   void Serve(const Route& route, const std::shared_ptr<GrpcCall>& call) {
     {
       absl::MutexLock lock(&mutex_);
@@ -308,9 +359,14 @@ class GrpcServer : public Server {
       last_call_ = absl::Now();
       call_ended_.SignalAll();
     });
+    absl::StatusOr<Screen> screen = Admit(route, call);
+    if (!screen.ok()) return call->Finish(screen.status());
     const std::shared_ptr<Message> request = NewMessage(route.method->input_type());
-    call->StartRead(*request, [this, &route, call, request](bool ok) {
+    call->StartRead(*request, [this, &route, call, request, screen = *std::move(screen)](bool ok) {
       if (!ok) return call->Finish(absl::InvalidArgumentError("the request cannot be parsed"));
+      if (const absl::Status passed = screen ? screen(*request) : absl::OkStatus(); !passed.ok()) {
+        return call->Finish(passed);
+      }
       if (!route.handler->blocks) return route.handler->run(*request, call);
       pool_.Run([&route, call, request] {
         ApplyBounds(*request);
@@ -320,6 +376,9 @@ class GrpcServer : public Server {
   }
 
   const Handlers handlers_;
+  const Gate gate_;
+  bool needs_token_ = false;
+  int port_ = 0;
   const Handlers::Handler check_health_ = {std::bind_front(&GrpcServer::AnswerHealth, this, false)};
   const Handlers::Handler watch_health_ = {std::bind_front(&GrpcServer::AnswerHealth, this, true)};
   ShortPath socket_;
@@ -341,9 +400,16 @@ class GrpcServer : public Server {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(Handlers handlers,
-                                                      const std::string& socket_path) {
-  auto server = std::make_unique<GrpcServer>(std::move(handlers));
-  if (absl::Status status = server->Listen(socket_path); !status.ok()) return status;
+                                                      const std::string& socket_path, Gate gate) {
+  auto server = std::make_unique<GrpcServer>(std::move(handlers), std::move(gate));
+  RETURN_IF_ERROR(server->Listen(socket_path));
+  return server;
+}
+
+absl::StatusOr<std::unique_ptr<Server>> Server::StartTls(Handlers handlers,
+                                                         const TlsListener& listener, Gate gate) {
+  auto server = std::make_unique<GrpcServer>(std::move(handlers), std::move(gate));
+  RETURN_IF_ERROR(server->Listen(listener));
   return server;
 }
 

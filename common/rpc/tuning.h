@@ -16,6 +16,21 @@ inline constexpr std::pair<const char*, int> kChannelTuning[] = {
     {GRPC_ARG_TCP_READ_CHUNK_SIZE, 512},
 };
 
+// For both ends of a connection between machines, where nothing else tells that the other has gone.
+inline constexpr std::pair<const char*, int> kKeepAlive[] = {
+    {GRPC_ARG_KEEPALIVE_TIME_MS, 5'000},
+    {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 15'000},
+    {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
+    {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
+    {GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1'000},
+};
+
+// The headers in which a client says who it is.
+inline constexpr char kTokenHeader[] = "authorization";
+inline constexpr char kTokenScheme[] = "Bearer ";
+inline constexpr char kWorkerHeader[] = "platy-worker-bin";
+inline constexpr char kProtocolHeader[] = "platy-protocol";
+
 }  // namespace platy::rpc
 
 #endif  // PLATY_COMMON_RPC_TUNING_H_

@@ -18,6 +18,8 @@
 namespace platy {
 namespace {
 
+constexpr int64_t kSnapshotIntervalMs = 60'000;
+
 constexpr int kMostSlots = 1024;
 constexpr double kLeastDollars = 1e-6;
 constexpr double kMostDollars = 1e9;
@@ -174,11 +176,11 @@ void ReadRun(Fields fields, Config& config) {
                     "takes paths that start with / or ~/, not " + OneLine(path, 60));
   }
 
-  // A safeguard that is asked for and not given would be worse than a refusal.
-  if (fields.Has("remote")) {
-    fields.Complain("remote",
-                    "is not supported by this version of Platy; remove it to run without");
+  run.set_remote(fields.Text("remote").value_or(""));
+  if (!run.remote().empty() && !git::IsValidBranchName(run.remote())) {
+    fields.Complain("remote", "takes the name of a git remote, such as origin");
   }
+  run.set_snapshot_ms(fields.Millis("snapshot_interval").value_or(kSnapshotIntervalMs));
   fields.RejectUnknown();
 }
 

@@ -14,6 +14,7 @@
 #include "absl/strings/strip.h"
 #include "common/base/enums.h"
 #include "common/base/files.h"
+#include "common/base/labels.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/sections.h"
 #include "coordinator/backlog/yaml_fields.h"
@@ -134,6 +135,10 @@ v1::Item ParseItem(const std::string& path, absl::string_view bytes) {
   for (Fields& ref : front.Sections("external_refs"))
     *item.add_external_refs() = ReadExternalRef(ref);
   item.set_agent(front.Text("agent").value_or(""));
+  *item.mutable_worker_labels() = front.List("worker_labels");
+  if (const absl::Status valid = NormalizeLabels(*item.mutable_worker_labels()); !valid.ok()) {
+    front.Complain("worker_labels", absl::StrCat("is wrong: ", valid.message()));
+  }
   item.set_execution_path(front.Enum<v1::ExecutionPath>("execution_path"));
   item.set_planning_gate(front.Enum<v1::PlanningGate>("planning_gate"));
   front.RejectMisspelt();

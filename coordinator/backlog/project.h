@@ -31,9 +31,12 @@ struct ProjectView {
 // Thread-safe.
 class Project {
  public:
-  explicit Project(Layout layout) : layout_(std::move(layout)) {}
+  explicit Project(Layout layout, std::string home = "")
+      : layout_(std::move(layout)), home_(std::move(home)) {}
 
   const Layout& layout() const { return layout_; }
+  // Tells this clone from others that share its store. Empty if the store is its own.
+  const std::string& home() const { return home_; }
 
   // For `branch`; by default `run.branch`, else the one that is checked out. Shows every edit that
   // was made before the call.
@@ -71,6 +74,7 @@ class Project {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Layout layout_;
+  const std::string home_;
   absl::Mutex mutex_;
   std::optional<FolderIndex> items_, epics_, plans_;
   Completions completions_ ABSL_GUARDED_BY(mutex_);

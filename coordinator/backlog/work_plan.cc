@@ -31,6 +31,7 @@ v1::TaskSpec WholeItem(const BacklogItem& item) {
   spec.set_title(file.title());
   spec.set_priority(file.priority());
   spec.set_agent(file.agent());
+  *spec.mutable_worker_labels() = file.worker_labels();
   for (const BacklogItem* dependency : item.open_dependencies)
     spec.add_depends_on(dependency->id());
   *spec.mutable_surfaces() = file.owned_surfaces();

@@ -147,13 +147,21 @@ absl::StatusOr<std::string> CommitCandidate(git::Repository& repository,
 
 }  // namespace
 
+absl::StatusOr<std::string> LandingTip(const git::Repository& repository, const std::string& remote,
+                                       const std::string& branch) {
+  std::optional<std::string> seen;
+  if (!remote.empty()) seen = repository.TargetOf(git::RemoteRef(branch));
+  return seen ? *seen : repository.LocalTip(branch);
+}
+
 absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
                                                  const BuildCandidate& order) {
   ASSIGN_OR_RETURN(BuildResult result, Inspect(repository, order));
   if (result.kind != BuildResult::kBuilt) return result;
   const v1::Landing& landing = order.landing;
   const v1::Work& work = landing.work();
-  ASSIGN_OR_RETURN(const std::string tip, repository.Tip(landing.branch()));
+  ASSIGN_OR_RETURN(const std::string tip,
+                   LandingTip(repository, landing.remote(), landing.branch()));
   result.parent = landing.parent().empty() ? tip : landing.parent();
   ASSIGN_OR_RETURN(git::Merged merged, repository.Merge(work.base(), result.parent, work.commit()));
   if (!merged.conflicts.empty()) {
@@ -169,9 +177,11 @@ absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
   return result;
 }
 
-absl::StatusOr<StartingPoint> PrepareStart(git::Repository& repository, const std::string& branch,
-                                           const v1::Work& saved, const v1::Identity& author) {
-  ASSIGN_OR_RETURN(const std::string tip, repository.Tip(branch));
+absl::StatusOr<StartingPoint> PrepareStart(git::Repository& repository,
+                                           const v1::RunSettings& settings, const v1::Work& saved,
+                                           const v1::Identity& author) {
+  ASSIGN_OR_RETURN(const std::string tip,
+                   LandingTip(repository, settings.remote(), settings.branch()));
   if (saved.commit().empty()) return StartingPoint{tip, tip};
   ASSIGN_OR_RETURN(git::Merged merged, repository.Merge(saved.base(), tip, saved.commit()));
   ASSIGN_OR_RETURN(const std::string start,

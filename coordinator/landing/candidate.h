@@ -8,6 +8,11 @@
 
 namespace platy {
 
+// The commit that the next landing builds on. With a remote, that is what was last seen there, so
+// that no landing publishes the user's own commits.
+absl::StatusOr<std::string> LandingTip(const git::Repository& repository, const std::string& remote,
+                                       const std::string& branch);
+
 // Merges the work onto its parent in memory and checks its scope. Only the work's tree is used:
 // nothing that an agent wrote in a commit message reaches the branch.
 absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
@@ -21,8 +26,9 @@ struct StartingPoint {
   std::vector<std::string> conflicts;
 };
 
-absl::StatusOr<StartingPoint> PrepareStart(git::Repository& repository, const std::string& branch,
-                                           const v1::Work& saved, const v1::Identity& author);
+absl::StatusOr<StartingPoint> PrepareStart(git::Repository& repository,
+                                           const v1::RunSettings& settings, const v1::Work& saved,
+                                           const v1::Identity& author);
 
 }  // namespace platy
 

@@ -4,15 +4,21 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
+#include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/landing/candidate.h"
 #include "coordinator/landing/checkout.h"
+#include "coordinator/landing/remote.h"
 
 namespace platy {
 namespace {
+
+constexpr absl::Duration kFetchInterval = absl::Seconds(2);
+// A push can fail for a passing cause, such as a lock on the server.
+constexpr int kMostPushes = 3;
 
 // Blocks each landing that touches one of the user's paths.
 absl::StatusOr<MoveResult> BlameClashes(const git::Repository& repository, const MoveBranch& order,
@@ -49,6 +55,12 @@ absl::Status MoveRef(git::Repository& repository, const std::string& journal,
                                "platy: land " + last.task_id());
 }
 
+MoveResult BlockAll(const MoveBranch& order, v1::Obstacle obstacle, const std::string& reason) {
+  MoveResult blocked = {.kind = MoveResult::kBlocked, .obstacle = obstacle};
+  for (const v1::Landing& landing : order.landings) blocked.blocked[landing.task_id()] = reason;
+  return blocked;
+}
+
 }  // namespace
 
 BuildResult Lander::Build(const BuildCandidate& order) {
@@ -62,12 +74,10 @@ BuildResult Lander::Build(const BuildCandidate& order) {
 MoveResult Lander::Move(const MoveBranch& order) {
   const absl::StatusOr<MoveResult> result = TryMove(order);
   if (result.ok()) return *result;
-  MoveResult blocked = {MoveResult::kBlocked};
-  if (absl::IsUnavailable(result.status())) blocked.obstacle = v1::OBSTACLE_CHECKOUT;
-  for (const v1::Landing& landing : order.landings) {
-    blocked.blocked[landing.task_id()] = MessageOf(result.status());
-  }
-  return blocked;
+  return BlockAll(
+      order,
+      absl::IsUnavailable(result.status()) ? v1::OBSTACLE_CHECKOUT : v1::OBSTACLE_UNSPECIFIED,
+      MessageOf(result.status()));
 }
 
 bool Lander::Probe(const ProbeLanding& order) { return TryProbe(order).value_or(false); }
@@ -80,20 +90,83 @@ absl::Status Lander::OpenRepository() {
 
 absl::StatusOr<BuildResult> Lander::TryBuild(const BuildCandidate& order) {
   RETURN_IF_ERROR(OpenRepository());
+  if (order.landing.parent().empty()) {
+    if (const absl::Status fetched = FetchIfDue(order.landing); !fetched.ok()) {
+      return BuildResult{.kind = BuildResult::kBlocked,
+                         .note = MessageOf(fetched),
+                         .obstacle = v1::OBSTACLE_REMOTE};
+    }
+  }
   if (!IsItemId(order.task.item_id())) {
     // A task graph is not in the backlog, so there is nothing for a trailer to close.
     BuildCandidate plain = order;
     plain.closes_item = false;
     return BuildCandidateCommit(*repository_, plain);
   }
-  ASSIGN_OR_RETURN(const bool closed,
-                   project_.HasLanded(order.landing.branch(), order.task.item_id()));
-  if (closed) return BuildResult{BuildResult::kAlreadyLanded};
+  // The task's own trailer is there if a push went through unseen, or late.
+  for (const std::string& id : {order.task.item_id(), order.task.id()}) {
+    if (id == order.task.id() && (order.landing.remote().empty() || order.closes_item)) continue;
+    ASSIGN_OR_RETURN(const bool landed, project_.HasLanded(order.landing.branch(), id));
+    if (landed) return BuildResult{BuildResult::kAlreadyLanded};
+  }
   return BuildCandidateCommit(*repository_, order);
 }
 
 absl::StatusOr<MoveResult> Lander::TryMove(const MoveBranch& order) {
   RETURN_IF_ERROR(OpenRepository());
+  return order.landings.back().remote().empty() ? MoveLocally(order) : MoveOnRemote(order);
+}
+
+absl::StatusOr<MoveResult> Lander::MoveOnRemote(const MoveBranch& order) {
+  const v1::Landing& last = order.landings.back();
+  const std::string& parent = order.landings.front().parent();
+  const RemoteBranch remote(project_.layout().root, last.remote(), last.branch());
+  // After a takeover, this clone has the candidate only if it was pushed.
+  const bool is_here = repository_->HasCommit(last.candidate());
+  absl::Status pushed;
+  for (int tries = 0; tries < kMostPushes; ++tries) {
+    const bool exists = repository_->TargetOf(git::RemoteRef(last.branch())).has_value();
+    pushed =
+        is_here ? remote.Push(exists ? parent : "", last.candidate()) : absl::NotFoundError("");
+    const absl::StatusOr<std::string> tip = pushed.ok() ? last.candidate() : remote.Fetch();
+    contacts_[last.branch()] = {absl::Now(), tip.status()};
+    if (!tip.ok()) return BlockAll(order, v1::OBSTACLE_REMOTE, MessageOf(tip.status()));
+    if (!tip->empty() && repository_->Contains(*tip, last.candidate())) {
+      return MoveResult{.kind = MoveResult::kMoved, .warning = CatchUp(last, *tip)};
+    }
+    if (!is_here || (!tip->empty() && *tip != parent)) return MoveResult{MoveResult::kTipChanged};
+  }
+  return BlockAll(order, v1::OBSTACLE_UNSPECIFIED,
+                  absl::StrCat(last.remote(), " refused the push: ", pushed.message(),
+                               ". The work is kept; once that is mended, `platy run` lands it"));
+}
+
+std::string Lander::CatchUp(const v1::Landing& last, const std::string& tip) {
+  v1::Landing step = last;
+  step.set_candidate(tip);
+  step.set_parent(repository_->LocalTip(last.branch()).value_or(tip));
+  if (step.parent() == tip) return "";
+  std::string cause = "it has commits of its own";
+  if (repository_->Contains(tip, step.parent())) {
+    const absl::StatusOr<MoveResult> moved = MoveLocally({{step}});
+    if (moved.ok() && moved->kind == MoveResult::kMoved) return moved->warning;
+    cause = "its checkout is in use";
+  }
+  return absl::StrCat("landed on ", last.remote(), ", but your own ", last.branch(),
+                      " stays behind, since ", cause, "; `git pull` catches up");
+}
+
+absl::Status Lander::FetchIfDue(const v1::Landing& landing) {
+  if (landing.remote().empty()) return absl::OkStatus();
+  auto& [time, outcome] = contacts_[landing.branch()];
+  if (absl::AbsDuration(absl::Now() - time) < kFetchInterval) return outcome;
+  outcome =
+      RemoteBranch(project_.layout().root, landing.remote(), landing.branch()).Fetch().status();
+  time = absl::Now();
+  return outcome;
+}
+
+absl::StatusOr<MoveResult> Lander::MoveLocally(const MoveBranch& order) {
   const v1::Landing& first = order.landings.front();
   const v1::Landing& last = order.landings.back();
   std::optional<Checkout> checkout =
@@ -104,7 +177,7 @@ absl::StatusOr<MoveResult> Lander::TryMove(const MoveBranch& order) {
   };
 
   // The tip is read under the lock, which keeps `git commit` out.
-  ASSIGN_OR_RETURN(const std::string tip, repository_->Tip(last.branch()));
+  ASSIGN_OR_RETURN(const std::string tip, repository_->LocalTip(last.branch()));
   const bool moved_before = tip == last.candidate();
   if (tip != first.parent() && !moved_before) {
     return MoveResult{repository_->Contains(tip, last.candidate()) ? MoveResult::kMoved
@@ -147,7 +220,10 @@ absl::StatusOr<bool> Lander::TryProbe(const ProbeLanding& order) {
   RETURN_IF_ERROR(OpenRepository());
   const v1::Landing& landing = order.landing;
   if (landing.obstacle() == v1::OBSTACLE_UNSPECIFIED) return false;
-  ASSIGN_OR_RETURN(const std::string tip, repository_->Tip(landing.branch()));
+  RETURN_IF_ERROR(FetchIfDue(landing));
+  if (landing.obstacle() == v1::OBSTACLE_REMOTE) return true;
+  ASSIGN_OR_RETURN(const std::string tip,
+                   LandingTip(*repository_, landing.remote(), landing.branch()));
   if (landing.obstacle() == v1::OBSTACLE_BROKEN_BRANCH) return tip != landing.parent();
   const std::optional<Checkout> checkout =
       Checkout::Of(landing.branch(), repository_->common_dir(), project_.layout().root);

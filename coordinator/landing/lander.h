@@ -2,9 +2,11 @@
 #ifndef PLATY_COORDINATOR_LANDING_LANDER_H_
 #define PLATY_COORDINATOR_LANDING_LANDER_H_
 
+#include <map>
 #include <memory>
 #include <string>
 
+#include "absl/time/time.h"
 #include "coordinator/backlog/project.h"
 #include "coordinator/state/merge_queue.h"
 
@@ -26,10 +28,18 @@ class Lander {
   absl::StatusOr<BuildResult> TryBuild(const BuildCandidate& order);
   // UNAVAILABLE if the user is in the middle of something.
   absl::StatusOr<MoveResult> TryMove(const MoveBranch& order);
+  absl::StatusOr<MoveResult> MoveLocally(const MoveBranch& order);
+  absl::StatusOr<MoveResult> MoveOnRemote(const MoveBranch& order);
+  // Brings the local branch up to `tip` if that is a fast-forward. Returns why not, or "".
+  std::string CatchUp(const v1::Landing& last, const std::string& tip);
   absl::StatusOr<bool> TryProbe(const ProbeLanding& order);
+  // Unless that was done a moment ago, in which case the outcome is the same.
+  absl::Status FetchIfDue(const v1::Landing& landing);
 
   Project& project_;
   std::unique_ptr<git::Repository> repository_;
+  // By branch: when its remote was last asked, and how that went.
+  std::map<std::string, std::pair<absl::Time, absl::Status>> contacts_;
 };
 
 }  // namespace platy

@@ -13,16 +13,13 @@
 namespace platy::plato {
 namespace {
 
-// Only this file knows these kinds of row. Both are history, so a start loads none of them.
-constexpr RowKind kGraphRow{20};
-constexpr RowKind kNameRow{21};
 // A name row leads to a graph's id. This one leads to the newest graph's.
 constexpr char kNewest[] = "newest graph";
 
 std::string NameKey(const std::string& task_id) { return "task " + task_id; }
 
 absl::StatusOr<std::string> ReadName(Store& store, const std::string& key) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> ids, store.History(kNameRow, key, 1));
+  ASSIGN_OR_RETURN(const std::vector<std::string> ids, store.History(RowKind::kGraphName, key, 1));
   return ids.empty() ? "" : ids[0];
 }
 
@@ -133,7 +130,8 @@ absl::Status Missing(const std::string& id) {
 }
 
 absl::StatusOr<Graph> Load(Services& services, const std::string& graph_id) {
-  ASSIGN_OR_RETURN(auto records, HistoryOf<v1::PlatoRecord>(services.store, kGraphRow, graph_id));
+  ASSIGN_OR_RETURN(auto records,
+                   HistoryOf<v1::PlatoRecord>(services.store, RowKind::kGraph, graph_id));
   if (records.empty()) return Missing(graph_id);
   Graph graph = {std::move(records[0])};
   for (const v1::PlatoTask& task : graph.record.tasks()) graph.members.push_back({task});
@@ -234,9 +232,10 @@ absl::StatusOr<std::string> NextGraphId(Store& store) {
 
 void KeepRecord(Ledger& ledger, const v1::PlatoRecord& record) {
   const auto keep_name = [&](const std::string& key) {
-    ledger.Put({kNameRow, key, key, /*live=*/false, record.id()});
+    ledger.Put({RowKind::kGraphName, key, key, /*live=*/false, record.id()});
   };
-  ledger.Put({kGraphRow, record.id(), record.id(), /*live=*/false, record.SerializeAsString()});
+  ledger.Put(
+      {RowKind::kGraph, record.id(), record.id(), /*live=*/false, record.SerializeAsString()});
   keep_name(kNewest);
   keep_name(NameKey(record.parent().task_id()));
   for (const v1::PlatoTask& task : record.tasks()) keep_name(NameKey(task.task_id()));

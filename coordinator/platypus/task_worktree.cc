@@ -24,7 +24,7 @@ bool IsPlainRef(const std::string& ref) {
 TaskWorktree::TaskWorktree(ToolCall& call, const v1::HandoffTask& task)
     : call_(call),
       task_(task),
-      path_(absl::StrCat(call.services().project.layout().state_dir(), "/worktrees/", task.id())),
+      path_(absl::StrCat(call.services().project.layout().handoffs_dir(), "/", task.id())),
       branch_("platy/task/" + task.id()),
       git_(call.Git(path_).With("GIT_CEILING_DIRECTORIES", DirName(path_))) {}
 
@@ -134,9 +134,7 @@ absl::StatusOr<v1::WorktreeChanges> TaskWorktree::Describe(const Survey& survey,
 
 absl::StatusOr<v1::Work> TaskWorktree::Save(const Survey& survey) const {
   ASSIGN_OR_RETURN(const std::string head, git_.Run({"rev-parse", "HEAD"}));
-  v1::Identity platy;
-  platy.set_name("Platy");
-  platy.set_email("platy@localhost");
+  const v1::Identity platy = git::PlatyIdentity();
   v1::Work work;
   work.set_base(survey.base);
   work.set_commit(head);

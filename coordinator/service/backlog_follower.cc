@@ -49,6 +49,8 @@ void BacklogFollower::Follow() {
       for (const auto& run : state.active_runs()) {
         // A task graph has no files to follow.
         if (!run->record.item_ids().empty() && plato::IsGraphId(run->record.item_ids(0))) continue;
+        // Another clone's files are not the ones that it was planned from.
+        if (!run->record.home().empty() && run->record.home() != project_.home()) continue;
         const int busy = run->count[v1::TASK_STATE_RUNNING] + run->count[v1::TASK_STATE_MERGING];
         runs.push_back({run->id(), run->settings().branch(), busy == 0});
       }

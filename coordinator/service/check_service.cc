@@ -18,7 +18,7 @@ bool Names(const std::string& id, const std::string& task_id) {
 absl::StatusOr<std::vector<std::string>> WorktreesOf(Services& services, const std::string& id) {
   const Layout& layout = services.project.layout();
   std::vector<std::string> worktrees;
-  const std::string handoffs = layout.state_dir() + "/worktrees/";
+  const std::string handoffs = layout.handoffs_dir() + "/";
   for (const std::string& name : ListDir(handoffs)) {
     if (Names(id, absl::AsciiStrToUpper(name))) worktrees.push_back(handoffs + name);
   }

@@ -5,17 +5,23 @@
 
 #include "absl/time/clock.h"
 #include "common/base/files.h"
+#include "common/base/host.h"
+#include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/process/folder_watch.h"
 #include "common/process/linux.h"
 #include "common/process/signals.h"
+#include "common/rpc/join.h"
 #include "common/rpc/server.h"
+#include "coordinator/access/access.h"
 #include "coordinator/plato/service.h"
 #include "coordinator/platypus/moving_in.h"
 #include "coordinator/platypus/tool_call.h"
 #include "coordinator/service/backlog_follower.h"
 #include "coordinator/service/services.h"
+#include "coordinator/service/work_archive.h"
 #include "coordinator/store/sqlite_store.h"
+#include "coordinator/store/stores.h"
 #include "platy/v1/admin.pb.h"
 
 namespace platy {
@@ -27,31 +33,58 @@ constexpr absl::Duration kLockPatience = absl::Seconds(10);
 // For attempts to save their work when the coordinator is told to stop.
 constexpr absl::Duration kStopPatience = absl::Seconds(15);
 
+std::string HomeOf(const Layout& layout) { return OneLine(HostName() + ":" + layout.root, 4096); }
+
 class LocalCoordinator : public Coordinator {
  public:
-  LocalCoordinator(const Layout& layout, Mode mode) : mode_(mode), project_(layout) {}
+  LocalCoordinator(const Layout& layout, Options options, std::string home = "")
+      : options_(std::move(options)), project_(layout, std::move(home)) {}
 
   ~LocalCoordinator() override {
     follower_.reset();
     // The engine closes first, so that the end of a worker's or watcher's call changes nothing.
     if (engine_) engine_->Close();
+    tls_server_.reset();
     server_.reset();
     if (effects_) effects_->Drain();
+    tidier_.Drain();
   }
 
-  absl::Status Open() {
+  absl::Status OpenOnSqlite() {
     const Layout& layout = project_.layout();
-    const bool lasting = mode_ != Mode::kEphemeral;
-    if (lasting) RETURN_IF_ERROR(TakeLock());
-    ASSIGN_OR_RETURN(store_, OpenSqliteStore(lasting ? layout.store() : ":memory:"));
-    ASSIGN_OR_RETURN(engine_, Engine::Open(*store_));
+    if (options_.mode == Mode::kEphemeral) {
+      store_file_ = ":memory:";
+    } else if (options_.store.empty()) {
+      RETURN_IF_ERROR(RefuseIfServedFromElsewhere(layout));
+      store_file_ = layout.store();
+    } else {
+      ASSIGN_OR_RETURN(store_file_, SqlitePathOf(options_.store));
+    }
+    if (options_.mode != Mode::kEphemeral) {
+      ASSIGN_OR_RETURN(lock_, LockProject(layout));
+    }
+    ASSIGN_OR_RETURN(own_store_, OpenSqliteStore(store_file_));
+    if (!options_.store.empty()) RETURN_IF_ERROR(NoteStore(layout, store_file_));
+    return Open(*own_store_);
+  }
+
+  absl::Status Open(Store& store) {
+    archive_.emplace(store, project_);
+    RETURN_IF_ERROR(archive_->Reconcile());
+    ASSIGN_OR_RETURN(engine_, Engine::Open(store));
     effects_ = std::make_unique<EffectRunner>(*engine_, project_);
-    services_ = std::make_unique<Services>(project_, *store_, *engine_, *effects_);
+    StopRunsThatCannotGoOn();
     engine_->Start([this](Effect effect) { effects_->CarryOut(std::move(effect)); },
-                   [this](const absl::Status& failure) {
-                     failure_ = failure;
-                     RequestExit();
-                   });
+                   std::bind_front(&LocalCoordinator::RequestExit, this),
+                   std::bind_front(&LocalCoordinator::Observe, this));
+    ASSIGN_OR_RETURN(access_, Access::Open(store, options_.identity, [this](const std::string& id) {
+                       engine_->Post([&](State& state) {
+                         state.CutOff(id);
+                         return absl::OkStatus();
+                       });
+                     }));
+    services_ =
+        std::make_unique<Services>(project_, store, *engine_, *effects_, *access_, *archive_);
     RETURN_IF_ERROR(platypus::MoveIn(project_, *engine_));
     RETURN_IF_ERROR(engine_->Execute([&](State& state) {
       for (const v1::Completion& completion : state.records().completions().all())
@@ -63,6 +96,7 @@ class LocalCoordinator : public Coordinator {
     rpc::Handlers handlers;
     AddBacklogService(*services_, handlers);
     AddCheckService(*services_, handlers);
+    AddFleetService(*services_, handlers);
     AddInspectService(*services_, handlers);
     AddMilestoneService(*services_, handlers);
     AddPlannerService(*services_, handlers);
@@ -71,44 +105,76 @@ class LocalCoordinator : public Coordinator {
     AddRunService(*services_, handlers);
     AddWorkerService(*services_, handlers);
     AddAdminService(handlers);
-    ASSIGN_OR_RETURN(server_,
-                     rpc::Server::Start(std::move(handlers), lasting ? layout.socket() : ""));
-    return absl::OkStatus();
+    return Listen(handlers);
   }
 
   absl::Status Wait() override {
     FolderWatch watch(project_.layout().state_dir(), FolderWatch::Events::kRemovals);
     while (!exit_.raised()) {
       watch.TakeChanges();
-      if (!Exists(project_.layout().store()) || !Exists(project_.layout().coordinator_lock())) {
+      if ((own_store_ && !Exists(store_file_)) || !Exists(project_.layout().coordinator_lock())) {
         return absl::DataLossError("the coordinator's files in .platy/ were removed");
       }
       const absl::Duration idle = HasRuns() ? absl::ZeroDuration() : server_->IdleTime();
-      if (mode_ == Mode::kOnDemand && idle >= kIdleLimit) break;
+      if (options_.mode == Mode::kOnDemand && idle >= kIdleLimit) break;
       pollfd fds[] = {{exit_.fd(), POLLIN, 0}, {watch.fd(), POLLIN, 0}};
       const auto patience = static_cast<int>(absl::ToInt64Milliseconds(kIdleLimit - idle)) + 1;
-      poll(fds, 2, mode_ == Mode::kOnDemand ? patience : -1);
+      poll(fds, 2, options_.mode == Mode::kOnDemand ? patience : -1);
     }
     engine_->Close();
+    absl::MutexLock lock(&mutex_);
     return failure_;
   }
 
-  void RequestExit() override { exit_.Raise(); }
+  void RequestExit(const absl::Status& cause) override {
+    absl::MutexLock lock(&mutex_);
+    failure_.Update(cause);
+    exit_.Raise();
+  }
 
   std::unique_ptr<rpc::Client> NewClient() override { return server_->NewClient(); }
 
  private:
-  absl::Status TakeLock() {
+  absl::Status Listen(const rpc::Handlers& handlers) {
     const Layout& layout = project_.layout();
-    RETURN_IF_ERROR(layout.CreateStateDir());
-    absl::StatusOr<Fd> lock = LockFile(layout.coordinator_lock(), kLockPatience);
-    if (absl::IsUnavailable(lock.status())) {
-      return absl::AlreadyExistsError(absl::StrCat(
-          "this project has a coordinator already, process ",
-          LockHolder(layout.coordinator_lock()).value_or(0), "; end it with `platy stop`"));
+    if (!options_.listen.empty()) {
+      ASSIGN_OR_RETURN(const rpc::Address address, rpc::ParseAddress(options_.listen));
+      ASSIGN_OR_RETURN(const TlsIdentity identity, access_->Identity());
+      const v1::Certificate& certificate = identity.certificate;
+      ASSIGN_OR_RETURN(
+          tls_server_,
+          rpc::Server::StartTls(handlers, {options_.listen, certificate.key(), certificate.chain()},
+                                access_->gate()));
+      access_->set_listening(absl::StrCat(address.host, ":", tls_server_->port()));
     }
-    ASSIGN_OR_RETURN(lock_, std::move(lock));
+    ASSIGN_OR_RETURN(
+        server_,
+        rpc::Server::Start(handlers, options_.mode == Mode::kEphemeral ? "" : layout.socket(),
+                           access_->gate()));
+    options_.note("serving", absl::StrCat("Serving ", layout.socket(),
+                                          tls_server_ ? " and " + access_->listening() : "",
+                                          ". Ctrl-C stops."));
     return absl::OkStatus();
+  }
+
+  // A run that lands on another clone's own branch must not go on here.
+  void StopRunsThatCannotGoOn() {
+    engine_->Post([&](State& state) {
+      for (const auto& run : state.active_runs()) {
+        const std::string& home = run->record.home();
+        if (home.empty() || home == HomeOf(project_.layout()) || !run->settings().remote().empty())
+          continue;
+        state.StopRun(run->id(), "it lands in " + home + ", and has no run.remote");
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  void Observe(const v1::Event& event) {
+    options_.on_event(event);
+    if (event.type() != "task_landed" || project_.home().empty()) return;
+    // If this fails, the next coordinator does it.
+    tidier_.Run([this, id = event.task_id()] { archive_->Drop(id).IgnoreError(); });
   }
 
   bool HasRuns() {
@@ -146,38 +212,62 @@ class LocalCoordinator : public Coordinator {
           info.set_version(kVersion);
           info.set_build_time(OwnBuildTime());
           info.set_pid(getpid());
-          info.set_on_demand(mode_ == Mode::kOnDemand);
+          info.set_on_demand(options_.mode == Mode::kOnDemand);
           call->Reply(info);
         });
     handlers.AddStream<v1::ShutdownRequest>(
         [this](const v1::ShutdownRequest& request, rpc::Call& call) {
           if (!request.hand_over()) RETURN_IF_ERROR(StopRuns());
           call.Reply(v1::ShutdownResponse());
-          RequestExit();
+          RequestExit(absl::OkStatus());
           return absl::OkStatus();
         });
   }
 
-  const Mode mode_;
+  const Options options_;
   Fd lock_;
   Latch exit_;
-  // Written by the engine's writer, and read after that has ended.
-  absl::Status failure_;
+  absl::Mutex mutex_;
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   Project project_;
-  std::unique_ptr<Store> store_;
+  std::string store_file_;
+  // Null if the store is shared.
+  std::unique_ptr<Store> own_store_;
+  std::optional<WorkArchive> archive_;
+  ThreadPool tidier_{1};
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<EffectRunner> effects_;
+  std::unique_ptr<Access> access_;
   std::unique_ptr<Services> services_;
   std::optional<BacklogFollower> follower_;
   std::unique_ptr<rpc::Server> server_;
+  std::unique_ptr<rpc::Server> tls_server_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const Layout& layout, Mode mode) {
-  auto coordinator = std::make_unique<LocalCoordinator>(layout, mode);
-  RETURN_IF_ERROR(coordinator->Open());
+absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const Layout& layout,
+                                                                const Options& options) {
+  auto coordinator = std::make_unique<LocalCoordinator>(layout, options);
+  RETURN_IF_ERROR(coordinator->OpenOnSqlite());
   return coordinator;
+}
+
+absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::StartOnShared(const Layout& layout,
+                                                                        const Options& options,
+                                                                        Store& store) {
+  auto coordinator = std::make_unique<LocalCoordinator>(layout, options, HomeOf(layout));
+  RETURN_IF_ERROR(coordinator->Open(store));
+  return coordinator;
+}
+
+absl::StatusOr<Fd> LockProject(const Layout& layout) {
+  RETURN_IF_ERROR(layout.CreateStateDir());
+  absl::StatusOr<Fd> lock = LockFile(layout.coordinator_lock(), kLockPatience);
+  if (!absl::IsUnavailable(lock.status())) return lock;
+  return absl::AlreadyExistsError(absl::StrCat("this project has a coordinator already, process ",
+                                               LockHolder(layout.coordinator_lock()).value_or(0),
+                                               "; end it with `platy stop`"));
 }
 
 }  // namespace platy

@@ -2,11 +2,16 @@
 #ifndef PLATY_COORDINATOR_SERVICE_COORDINATOR_H_
 #define PLATY_COORDINATOR_SERVICE_COORDINATOR_H_
 
+#include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "common/base/layout.h"
 #include "common/rpc/client.h"
+#include "coordinator/access/certificate.h"
+#include "coordinator/store/store.h"
 
 namespace platy {
 
@@ -21,20 +26,42 @@ class Coordinator {
     kEphemeral,
   };
 
-  // Fails if the project has a coordinator already.
-  static absl::StatusOr<std::unique_ptr<Coordinator>> Start(const Layout& layout, Mode mode);
+  struct Options {
+    Mode mode = Mode::kForeground;
+    // An address as in coordinator/store/stores.h. Empty: the project's own.
+    std::string store;
+    // HOST:PORT for TLS, if any.
+    std::string listen;
+    // Unset: the generated one.
+    std::optional<TlsIdentity> identity;
+    // Neither may block. One is told news of the process, as a type and a sentence; the other, each
+    // event.
+    std::function<void(const std::string&, const std::string&)> note = [](auto&, auto&) {};
+    std::function<void(const v1::Event&)> on_event = [](auto&) {};
+  };
+
+  // On SQLite. Fails if the project has a coordinator already.
+  static absl::StatusOr<std::unique_ptr<Coordinator>> Start(const Layout& layout,
+                                                            const Options& options);
+  // The caller holds the project's lock, and the store, for longer than the coordinator lives.
+  static absl::StatusOr<std::unique_ptr<Coordinator>> StartOnShared(const Layout& layout,
+                                                                    const Options& options,
+                                                                    Store& store);
 
   // Leaves runs and workers going, for the next coordinator.
   virtual ~Coordinator() = default;
 
   // Returns when the coordinator should be destroyed, with the error that forces it if any.
   virtual absl::Status Wait() = 0;
-  // Makes Wait return. Thread-safe.
-  virtual void RequestExit() = 0;
+  // Makes Wait return, with `cause`. Thread-safe.
+  virtual void RequestExit(const absl::Status& cause) = 0;
 
   // A client inside this process. It must not outlive the coordinator.
   virtual std::unique_ptr<rpc::Client> NewClient() = 0;
 };
+
+// Whoever holds this is the clone's one coordinator.
+absl::StatusOr<Fd> LockProject(const Layout& layout);
 
 }  // namespace platy
 

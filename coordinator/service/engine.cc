@@ -1,5 +1,6 @@
 #include "coordinator/service/engine.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "absl/synchronization/notification.h"
@@ -30,7 +31,9 @@ Engine::Engine(Store& store, std::unique_ptr<State> state)
       state_(std::move(state)),
       last_committed_event_(state_->ledger().last_event()) {}
 
-void Engine::Start(std::function<void(Effect)> carry_out, Done on_failure) {
+void Engine::Start(std::function<void(Effect)> carry_out, Done on_failure,
+                   std::function<void(const v1::Event&)> on_event) {
+  on_event_ = std::move(on_event);
   carry_out_ = std::move(carry_out);
   on_failure_ = std::move(on_failure);
   writer_ = std::thread(&Engine::Write, this);
@@ -91,6 +94,11 @@ void Engine::Wake() {
   committed_.SignalAll();
 }
 
+Engine::Totals Engine::totals() {
+  absl::MutexLock lock(&mutex_);
+  return totals_;
+}
+
 bool Engine::AwaitChanges() {
   while (!state_->ledger().has_changes() && waiting_.empty()) {
     if (!refusal_.ok()) return false;
@@ -118,20 +126,26 @@ void Engine::Write() {
       waiting.swap(waiting_);
       committing_ = true;
     }
+    const absl::Time start = absl::Now();
     if (failure.ok() && !changes.batch.empty()) {
       failure = InContext("the coordinator cannot save its state", store_.Commit(changes.batch));
     }
+    if (!failure.ok()) changes = {};
     {
       absl::MutexLock lock(&mutex_);
       refusal_.Update(failure);
-      if (failure.ok() && !changes.batch.events.empty()) {
-        last_committed_event_ = changes.batch.events.back().sequence();
+      totals_.commits += changes.batch.empty() ? 0 : 1;
+      totals_.commit_time += absl::Now() - start;
+      for (const v1::Event& event : changes.batch.events) {
+        last_committed_event_ = event.sequence();
+        ++totals_.events[event.type()];
       }
       committed_.SignalAll();
     }
-    if (!failure.ok()) changes.effects.clear();
     for (Effect& effect : changes.effects) carry_out_(std::move(effect));
     for (const auto& [done, status] : waiting) done(failure.ok() ? status : failure);
+    if (on_event_)
+      std::for_each(changes.batch.events.begin(), changes.batch.events.end(), on_event_);
   }
   if (!failure.ok()) on_failure_(failure);
 }

@@ -3,6 +3,7 @@
 #define PLATY_COORDINATOR_SERVICE_ENGINE_H_
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -22,12 +23,21 @@ class Engine {
   using Command = absl::FunctionRef<absl::Status(State&)>;
   using Done = std::function<void(const absl::Status&)>;
 
+  // Since the start.
+  struct Totals {
+    int64_t commits = 0;
+    absl::Duration commit_time;
+    // By type.
+    std::map<std::string, int64_t> events;
+  };
+
   static absl::StatusOr<std::unique_ptr<Engine>> Open(Store& store);
   ~Engine() { Close(); }
 
-  // `carry_out` must not block. After a failed commit every command fails, and `on_failure` is
-  // told.
-  void Start(std::function<void(Effect)> carry_out, Done on_failure);
+  // `carry_out` and `on_event`, which is told of each committed event, must not block. After a
+  // failed commit every command fails, and `on_failure` is told.
+  void Start(std::function<void(Effect)> carry_out, Done on_failure,
+             std::function<void(const v1::Event&)> on_event = nullptr);
   // Commits what is pending. Later commands fail with UNAVAILABLE.
   void Close();
 
@@ -55,6 +65,8 @@ class Engine {
   void AwaitEvents(int64_t sequence, absl::Duration timeout, absl::FunctionRef<bool()> give_up);
   void Wake();
 
+  Totals totals();
+
  private:
   Engine(Store& store, std::unique_ptr<State> state);
 
@@ -65,6 +77,7 @@ class Engine {
   Store& store_;
   std::function<void(Effect)> carry_out_;
   Done on_failure_;
+  std::function<void(const v1::Event&)> on_event_;
   std::thread writer_;
 
   absl::Mutex mutex_;
@@ -76,6 +89,7 @@ class Engine {
   int64_t last_committed_event_ ABSL_GUARDED_BY(mutex_);
   // When the sleeping writer will wake by itself.
   std::optional<int64_t> alarm_ms_ ABSL_GUARDED_BY(mutex_);
+  Totals totals_ ABSL_GUARDED_BY(mutex_);
   // Why no more commands are taken.
   absl::Status refusal_ ABSL_GUARDED_BY(mutex_);
 };

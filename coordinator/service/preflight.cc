@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "coordinator/landing/remote.h"
 #include "coordinator/state/budgets.h"
 
 namespace platy {
@@ -89,6 +90,35 @@ absl::Status CheckFiles(const git::Repository& repository, const std::string& ro
   return absl::OkStatus();
 }
 
+// Looks at the remote, or forgets it if the run has none.
+absl::Status MeetRemote(Project& project, v1::Run& run) {
+  const v1::RunSettings& settings = run.settings();
+  if (settings.remote().empty()) {
+    if (!project.home().empty()) {
+      run.add_warnings("without run.remote, no standby can take this run over");
+    }
+    return project.WithRepository([&](git::Repository& repository) {
+      return repository.RemoveRef(git::RemoteRef(settings.branch()));
+    });
+  }
+  const RemoteBranch remote(project.layout().root, settings.remote(), settings.branch());
+  RETURN_IF_ERROR(remote.CheckConfigured());
+  const absl::StatusOr<std::string> tip = remote.Fetch();
+  if (!tip.ok()) return absl::FailedPreconditionError(tip.status().message());
+  return project.WithRepository([&](git::Repository& repository) {
+    const absl::StatusOr<std::string> local = repository.LocalTip(settings.branch());
+    if (tip->empty()) {
+      run.add_warnings(absl::StrCat(settings.remote(), " has no branch ", settings.branch(),
+                                    "; the first landing pushes all of yours"));
+    } else if (local.ok() && !repository.Contains(*tip, *local)) {
+      run.add_warnings(absl::StrCat(settings.branch(), " has commits that are not on ",
+                                    settings.remote(), "; agents do not see them, and Platy does ",
+                                    "not push them. `git pull --rebase` and `git push` do"));
+    }
+    return absl::OkStatus();
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
@@ -114,6 +144,7 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
   v1::Run run;
   run.set_attached(request.attached());
   run.set_wait(request.wait());
+  run.set_home(project.home());
   v1::RunSettings& settings = *run.mutable_settings() = config.run;
   settings.set_branch(view.branch);
   if (request.has_workers()) settings.set_workers(request.workers());
@@ -143,6 +174,7 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
         "run.verify has no commands, so work will land WITHOUT VERIFICATION; add your test command "
         "to platy.yaml");
   }
+  RETURN_IF_ERROR(MeetRemote(project, run));
   RETURN_IF_ERROR(project.WithRepository([&](const git::Repository& repository) {
     RETURN_IF_ERROR(RefuseUnsupported(repository, *view.tip));
     return CheckFiles(repository, root, *view.tip, run);

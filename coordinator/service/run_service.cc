@@ -65,8 +65,10 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
   }));
   if (answered) return planned;
 
-  const ProjectView view = services.project.View();
+  ProjectView view = services.project.View();
   ASSIGN_OR_RETURN(const v1::Run run, Preflight(services.project, view, request));
+  // What has just been fetched may close items.
+  if (!run.settings().remote().empty()) view = services.project.View();
   ASSIGN_OR_RETURN(const std::vector<std::string> ids,
                    ChooseItems(*view.backlog, request.item_ids()));
   std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, decisions);

@@ -14,12 +14,17 @@
 
 namespace platy {
 
+class Access;
+class WorkArchive;
+
 // Outlives the handlers.
 struct Services {
   Project& project;
   Store& store;
   Engine& engine;
   EffectRunner& effects;
+  Access& access;
+  WorkArchive& archive;
   // Open WatchRun calls.
   std::atomic<int> watchers = 0;
   // Held by whoever changes the backlog's files.
@@ -31,6 +36,7 @@ void AddCheckService(Services& services, rpc::Handlers& handlers);
 void AddMilestoneService(Services& services, rpc::Handlers& handlers);
 void AddPlannerService(Services& services, rpc::Handlers& handlers);
 
+void AddFleetService(Services& services, rpc::Handlers& handlers);
 void AddInspectService(Services& services, rpc::Handlers& handlers);
 void AddRunService(Services& services, rpc::Handlers& handlers);
 void AddWorkerService(Services& services, rpc::Handlers& handlers);

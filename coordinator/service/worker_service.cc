@@ -11,12 +11,14 @@
 #include "coordinator/service/conversations.h"
 #include "coordinator/service/services.h"
 #include "coordinator/service/task_logs.h"
+#include "coordinator/service/work_archive.h"
 #include "coordinator/state/tool_limits.h"
 
 namespace platy {
 namespace {
 
 constexpr size_t kMostCopiedBytes = 32 << 20;
+constexpr size_t kMostPushedBytes = size_t{1} << 30;
 constexpr int kDeepestCopiedFolder = 32;
 
 void Attend(Services& services, const v1::AttendRequest& request, const rpc::CallPtr& call) {
@@ -78,7 +80,7 @@ absl::StatusOr<v1::Job> BeginJob(Services& services, const v1::BeginJobRequest& 
     return job;
   }
   const auto prepare = [&](git::Repository& repository) {
-    return PrepareStart(repository, order.settings.branch(), order.task.work(), order.author);
+    return PrepareStart(repository, order.settings, order.task.work(), order.author);
   };
   ASSIGN_OR_RETURN(const StartingPoint point, services.project.WithRepository(prepare));
   job.set_head(point.head);
@@ -114,10 +116,37 @@ void Heartbeat(Services& services, const v1::HeartbeatRequest& request, const rp
   status.ok() ? call->Reply(response) : call->Finish(status);
 }
 
+absl::Status CheckIds(const v1::Work& work) {
+  return git::IsObjectId(work.commit()) && git::IsObjectId(work.base())
+             ? absl::OkStatus()
+             : absl::InvalidArgumentError("work must name its commits by their full ids");
+}
+
+absl::StatusOr<v1::KeepProgressResponse> KeepProgress(Services& services,
+                                                      const v1::KeepProgressRequest& request,
+                                                      rpc::Call&) {
+  RETURN_IF_ERROR(CheckIds(request.work()));
+  std::string task_id;
+  v1::Work replaced;
+  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+    ASSIGN_OR_RETURN(replaced, state.KeepProgress(request.lease(), request.work()));
+    task_id = state.FindAttempt(request.lease())->task_id();
+    // The work that the attempt started from is not the attempt's to drop.
+    if (replaced.commit() == state.graph().Find(task_id)->record.work().commit()) replaced.Clear();
+    return absl::OkStatus();
+  }));
+  if (!replaced.commit().empty() && replaced.commit() != request.work().commit()) {
+    RETURN_IF_ERROR(services.archive.Drop(task_id, replaced.commit()));
+    RETURN_IF_ERROR(services.project.WithRepository([&](git::Repository& repository) {
+      return repository.RemoveRef(git::WorkRef(task_id, replaced.commit()));
+    }));
+  }
+  return v1::KeepProgressResponse();
+}
+
 void FinishJob(Services& services, const v1::FinishJobRequest& request, const rpc::CallPtr& call) {
-  if (request.has_work() &&
-      !(git::IsObjectId(request.work().commit()) && git::IsObjectId(request.work().base()))) {
-    return call->Finish(absl::InvalidArgumentError("work must name its commits by their full ids"));
+  if (const absl::Status valid = CheckIds(request.work()); request.has_work() && !valid.ok()) {
+    return call->Finish(valid);
   }
   services.engine.Post(
       [&](State& state) {
@@ -153,6 +182,17 @@ absl::Status FetchObjects(Services& services, const v1::FetchObjectsRequest& req
   });
 }
 
+// Only a worker with a token must name a lease, and the gate has seen that it is that worker's.
+absl::Status CheckLeaseWasForTask(Store& store, const v1::PushWorkRequest& request) {
+  if (request.lease().empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::optional<Row> row, store.Get(RowKind::kAttempt, request.lease()));
+  v1::Attempt attempt;
+  if (row && attempt.ParseFromString(row->value) && attempt.task_id() == request.task_id()) {
+    return absl::OkStatus();
+  }
+  return absl::PermissionDeniedError("that lease was for no attempt at " + request.task_id());
+}
+
 absl::StatusOr<v1::PushWorkResponse> PushWork(Services& services, const v1::PushWorkRequest& first,
                                               rpc::Call& call) {
   const std::string& task_id = first.task_id();
@@ -160,19 +200,21 @@ absl::StatusOr<v1::PushWorkResponse> PushWork(Services& services, const v1::Push
       task_id.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-") != std::string::npos) {
     return absl::InvalidArgumentError("a task's id and a commit's full id are needed");
   }
+  RETURN_IF_ERROR(CheckLeaseWasForTask(services.store, first));
   v1::PushWorkRequest message = first;
-  RETURN_IF_ERROR(
+  size_t bytes = 0;
+  const absl::Status received =
       git::ReceivePack(git::Git(services.project.layout().root), git::Trust::kCheckObjects, [&] {
         while (message.data().empty() && call.Read(message)) continue;
-        return std::exchange(*message.mutable_data(), "");
-      }));
-  RETURN_IF_ERROR(services.project.WithRepository([&](git::Repository& repository) {
-    // Only the coordinator writes these refs, so a lock on one is from a coordinator that was
-    // killed.
-    const std::string ref = git::WorkRef(task_id, first.commit());
-    unlink(absl::StrCat(repository.common_dir(), ref, ".lock").c_str());
-    return repository.SetRef(ref, first.commit());
-  }));
+        bytes += message.data().size();
+        return bytes > kMostPushedBytes ? "" : std::exchange(*message.mutable_data(), "");
+      });
+  if (bytes > kMostPushedBytes) {
+    return absl::ResourceExhaustedError("an attempt's work may take 1 GiB, compressed, at most");
+  }
+  RETURN_IF_ERROR(received);
+  RETURN_IF_ERROR(SetWorkRef(services.project, task_id, first.commit()));
+  RETURN_IF_ERROR(services.archive.Keep(task_id, first.commit()));
   return v1::PushWorkResponse();
 }
 
@@ -200,6 +242,7 @@ void AddWorkerService(Services& services, rpc::Handlers& handlers) {
   handlers.AddQuick<v1::FinishJobRequest>(std::bind_front(FinishJob, std::ref(services)));
   Serve(services, handlers, BeginJob);
   Serve(services, handlers, KeepConversation);
+  Serve(services, handlers, KeepProgress);
   Serve(services, handlers, FetchObjects);
   Serve(services, handlers, PushWork);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "common/base/agent_kinds.h"
 #include "common/base/enums.h"
 #include "common/base/text.h"
@@ -18,6 +19,13 @@ std::string RateLimitOf(const State& state, const RunEntry& run, const std::stri
   const v1::Agent* agent = FindAgent(run.settings(), agent_name);
   const bool paused = agent != nullptr && state.rate_limits().IsPaused(agent->kind());
   return paused ? state.rate_limits().Describe(agent->kind()) : "";
+}
+
+// The kind of worker that is missing for such a task, or "".
+std::string MissingWorker(const State& state, const RunEntry& run, const Needs& needs) {
+  if (needs.labels.empty() || state.pool().HasWorkerFor(run.id(), needs.labels)) return "";
+  return absl::StrCat("a worker to join with `platy worker --label ",
+                      absl::StrJoin(needs.labels, " --label "), "`");
 }
 
 // Why a task that could start will not until a person acts, or "".
@@ -48,6 +56,10 @@ std::string QueuedReason(State& state, const TaskEntry& task) {
   }
   if (task.parked_behind != nullptr) {
     return absl::StrCat("waits for ", task.parked_behind->id(), ", whose surfaces overlap its own");
+  }
+  if (const std::string missing = MissingWorker(state, *task.owner(), Needs(task.spec()));
+      !missing.empty()) {
+    return "waits for " + missing;
   }
   if (state.pool().Capacity(task.owner()->id(), v1::JOB_KIND_ATTEMPT) == 0) {
     return absl::StrCat("waits for ", kNoWorker);
@@ -129,11 +141,17 @@ v1::RunProgress ProgressOf(State& state, const RunEntry& run) {
   progress.set_failed(run.count[v1::TASK_STATE_FAILED] + run.count[v1::TASK_STATE_CANCELLED]);
   progress.set_blocked(run.count[v1::TASK_STATE_HELD] + run.count[v1::TASK_STATE_BLOCKED]);
   if (run.record.has_usage()) *progress.mutable_usage() = run.record.usage();
-  for (const auto& [agent, ready] : run.ready) {
-    const std::string limit = ready.empty() ? "" : RateLimitOf(state, run, agent);
-    if (!limit.empty()) progress.set_waiting_for(limit);
+  for (const auto& [needs, ready] : run.ready) {
+    if (ready.empty()) continue;
+    const std::string cause =
+        Or(RateLimitOf(state, run, needs.agent), MissingWorker(state, run, needs));
+    if (!cause.empty()) progress.set_waiting_for(cause);
   }
-  if (run.startable - state.CountAtStandstill(run) + progress.running() + progress.merging() == 0) {
+  if (state.queue(run.settings().branch()).WaitsForRemote(run)) {
+    progress.set_waiting_for(absl::StrCat("the remote ", run.settings().remote(), " to answer"));
+  } else if (run.startable - state.CountAtStandstill(run) + progress.running() +
+                 progress.merging() ==
+             0) {
     progress.set_waiting_for("a person; `platy status` says for what");
   } else if (run.settings().workers() == 0 &&
              state.pool().Capacity(run.id(), v1::JOB_KIND_ATTEMPT) == 0) {

@@ -100,7 +100,7 @@ void MergeQueue::Built(int64_t build_id, const BuildResult& result) {
       graph_.Land(task, "");
       break;
     case BuildResult::kBlocked:
-      Block(entry, v1::OBSTACLE_UNSPECIFIED, result.note);
+      Block(entry, result.obstacle, result.note);
       break;
   }
 }
@@ -185,6 +185,13 @@ bool MergeQueue::IsMovingFor(const RunEntry& run) const {
   return moving_ > 0 && chain_.front()->task->owner() == &run;
 }
 
+bool MergeQueue::WaitsForRemote(const RunEntry& run) const {
+  return std::any_of(blocked_.begin(), blocked_.end(), [&](const auto& pair) {
+    return pair.second->landing.obstacle() == v1::OBSTACLE_REMOTE &&
+           pair.second->task->owner() == &run;
+  });
+}
+
 std::optional<std::string> MergeQueue::CommitUnder(const std::string& lease) const {
   if (base_check_.lease == lease) return base_commit_;
   for (const Entry* entry : chain_) {
@@ -233,6 +240,7 @@ void MergeQueue::StartBuild() {
   }
   building_ = &entry;
   entry.deferred_behind.clear();
+  entry.landing.set_remote(run.settings().remote());
   entry.landing.set_parent(chain_.empty() ? "" : chain_.back()->landing.candidate());
   ledger_.Emit(BuildCandidate{++build_id_, entry.landing, entry.task->spec(),
                               ClosesItem(*entry.task), run.settings(), run.record.author(),

@@ -39,6 +39,7 @@ struct BuildResult {
   v1::Failure failure;
   // With kBuilt, a warning if any.
   std::string note;
+  v1::Obstacle obstacle = v1::OBSTACLE_UNSPECIFIED;
 };
 
 struct MoveResult {
@@ -82,6 +83,8 @@ class MergeQueue {
   bool IsMoving(const std::string& task_id) const;
   bool AwaitsReview(const std::string& task_id) const;
   bool IsMovingFor(const RunEntry& run) const;
+  // One of its landings is blocked until `run.remote` answers again, which needs no person.
+  bool WaitsForRemote(const RunEntry& run) const;
   // The commit that a verification's lease is for.
   std::optional<std::string> CommitUnder(const std::string& lease) const;
   // Where a merging task stands, in words.

@@ -95,11 +95,18 @@ class State {
   void Leave(int64_t session);
   // Tells the workers that serve any run to exit.
   void DismissWorkers() { pool_.Dismiss(""); }
+  // Lets a worker finish its jobs and gives it no more, or gives it jobs again.
+  void Drain(const std::string& worker_id, bool draining);
+  // Takes their jobs from the workers that joined with the credential. Returns their names.
+  std::vector<std::string> CutOff(const std::string& credential);
   absl::StatusOr<JobOrder> BeginJob(const std::string& token);
   // Returns the renewed lease.
   absl::StatusOr<LeaseEntry*> Heartbeat(const std::string& token);
   // The same, taking the heartbeat's news, all but its log, and answering it.
   absl::Status Converse(const v1::HeartbeatRequest& heartbeat, v1::HeartbeatResponse& response);
+  // Notes a snapshot of a running attempt, which stands for its work if its lease is lost. Returns
+  // the one that it replaces, if any.
+  absl::StatusOr<v1::Work> KeepProgress(const std::string& token, const v1::Work& work);
   // Under a lapsed lease it fails, but if nobody has had the task since, the work becomes the next
   // attempt's starting point.
   absl::Status FinishJob(const v1::FinishJobRequest& result);
@@ -159,7 +166,7 @@ class State {
   // Puts the work of a merging task in its owner's merge queue.
   void Submit(TaskEntry& task, const std::string& landing_id, const v1::Work& work,
               const std::string& note = "");
-  void EndAttempt(const v1::FinishJobRequest& result);
+  void EndAttempt(v1::FinishJobRequest result);
   // Counts what the attempt used against its run, and learns from it how its agent is doing.
   void Account(v1::Attempt& attempt);
   // For an attempt that was not cancelled, and whose work goes no further.

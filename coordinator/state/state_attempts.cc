@@ -40,8 +40,8 @@ std::string State::StandstillOf(const RunEntry& run, const std::string& agent_na
 
 int State::CountAtStandstill(const RunEntry& run) const {
   size_t count = 0;
-  for (const auto& [agent, ready] : run.ready) {
-    if (!StandstillOf(run, agent).empty()) count += ready.size();
+  for (const auto& [needs, ready] : run.ready) {
+    if (!StandstillOf(run, needs.agent).empty()) count += ready.size();
   }
   return static_cast<int>(count);
 }
@@ -64,13 +64,14 @@ std::optional<v1::Budget> State::NextShare(const RunEntry& run) const {
 void State::StartAttempts(RunEntry& run) {
   if (!run.running()) return;
   while (!run.unapproved.empty()) AskToStart(**run.unapproved.begin());
-  const auto is_usable = [&](const std::string& name) {
-    const v1::Agent* agent = FindAgent(run.settings(), name);
+  const auto can_meet = [&](const Needs& needs) {
+    const v1::Agent* agent = FindAgent(run.settings(), needs.agent);
     return agent == nullptr ||
-           (!rate_limits_.IsPaused(agent->kind()) && StandstillOf(run, name).empty());
+           (!rate_limits_.IsPaused(agent->kind()) && StandstillOf(run, needs.agent).empty() &&
+            pool_.HasFreeSlot(run.id(), v1::JOB_KIND_ATTEMPT, needs.labels));
   };
   while (pool_.HasFreeSlot(run.id(), v1::JOB_KIND_ATTEMPT)) {
-    TaskEntry* task = graph_.Next(run, is_usable);
+    TaskEntry* task = graph_.Next(run, can_meet);
     const std::optional<v1::Budget> share = task == nullptr ? std::nullopt : NextShare(run);
     if (!share) return;
     StartAttempt(run, *task, *share);
@@ -92,7 +93,9 @@ void State::StartAttempt(RunEntry& run, TaskEntry& task, const v1::Budget& share
                      task.record.has_work() ? ", and its work is saved" : "",
                      "; raise that, or give it a new one with `platy retry ", task.id(), "`"));
   }
-  BeginAttempt(task, pool_.Grant(run.id(), v1::JOB_KIND_ATTEMPT, task.id(), settings.lease_ms()),
+  BeginAttempt(task,
+               pool_.Grant(run.id(), v1::JOB_KIND_ATTEMPT, task.id(), settings.lease_ms(),
+                           Needs(task.spec()).labels),
                run.id(), FindAgent(settings, task.spec().agent())->name(),
                AllowanceOf(share, settings.task_budget(), spent));
 }
@@ -119,9 +122,15 @@ void State::BeginAttempt(TaskEntry& task, const v1::Lease& lease, const std::str
   attempts_[task.record.lease()] = std::move(attempt);
 }
 
-void State::EndAttempt(const v1::FinishJobRequest& result) {
+void State::EndAttempt(v1::FinishJobRequest result) {
   v1::Attempt attempt = std::move(attempts_.extract(result.lease()).mapped());
   TaskEntry& task = *graph_.Find(attempt.task_id());
+  const v1::FailureKind kind = result.failure().kind();
+  if (attempt.has_work() && !result.has_work() &&
+      (kind == v1::FAILURE_KIND_LOST || kind == v1::FAILURE_KIND_SETUP)) {
+    *result.mutable_work() = attempt.work();
+  }
+  attempt.clear_work();
   attempt.set_ended_at(ledger_.now().wall_ms);
   attempt.set_answer(result.answer());
   attempt.set_check_output(result.check_output());

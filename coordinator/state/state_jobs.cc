@@ -1,6 +1,7 @@
 // Workers, and the attempts and verifications that they run under leases.
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "coordinator/state/budgets.h"
@@ -48,6 +49,26 @@ void State::Leave(int64_t session) {
   }
 }
 
+void State::Drain(const std::string& worker_id, bool draining) {
+  if (pool_.IsDraining(worker_id) == draining) return;
+  pool_.SetDraining(worker_id, draining);
+  ledger_.Put({RowKind::kDrain, worker_id, "", /*live=*/true, draining ? "draining" : ""});
+  ledger_.Log(draining ? "worker_drained" : "worker_resumed", "", "", "", pool_.NameOf(worker_id));
+}
+
+std::vector<std::string> State::CutOff(const std::string& credential) {
+  std::vector<std::string> names;
+  for (const v1::Worker& worker : pool_.KnownWorkers()) {
+    if (!absl::StartsWith(worker.id(), WorkerIdPrefix(credential))) continue;
+    names.push_back(pool_.NameOf(worker.id()));
+    if (const auto session = pool_.SessionOf(worker.id())) Leave(*session);
+    for (const std::string& token : pool_.LeasesOf(worker.id())) {
+      LoseLease(token, "the join string of its worker is no longer valid");
+    }
+  }
+  return names;
+}
+
 absl::StatusOr<JobOrder> State::BeginJob(const std::string& token) {
   ASSIGN_OR_RETURN(const LeaseEntry* entry, Heartbeat(token));
   TaskEntry& task = *graph_.Find(entry->lease.task_id());
@@ -82,6 +103,15 @@ absl::StatusOr<LeaseEntry*> State::Heartbeat(const std::string& token) {
   entry->begun = true;
   pool_.Renew(*entry);
   return entry;
+}
+
+absl::StatusOr<v1::Work> State::KeepProgress(const std::string& token, const v1::Work& work) {
+  const auto found = attempts_.find(token);
+  if (found == attempts_.end()) return Stale(token);
+  v1::Attempt& attempt = found->second;
+  v1::Work earlier = std::exchange(*attempt.mutable_work(), work);
+  ledger_.Put(attempt, graph_.Find(attempt.task_id())->spec().item_id());
+  return earlier;
 }
 
 absl::Status State::FinishJob(const v1::FinishJobRequest& result) {

@@ -157,7 +157,8 @@ bool State::IsOver(const RunEntry& run) {
       run.startable - stuck + run.count[v1::TASK_STATE_RUNNING] + run.count[v1::TASK_STATE_MERGING];
   const int for_a_person =
       stuck + run.count[v1::TASK_STATE_HELD] + run.count[v1::TASK_STATE_BLOCKED];
-  return moving == 0 && !(run.record.wait() && for_a_person > 0);
+  return moving == 0 && !(run.record.wait() && for_a_person > 0) &&
+         !queue(run.settings().branch()).WaitsForRemote(run);
 }
 
 void State::EndRun(RunEntry& run) {

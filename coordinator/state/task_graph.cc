@@ -200,11 +200,11 @@ void TaskGraph::Leave(RunEntry& run) {
   }
 }
 
-TaskEntry* TaskGraph::Next(RunEntry& run, absl::FunctionRef<bool(const std::string&)> is_usable) {
+TaskEntry* TaskGraph::Next(RunEntry& run, absl::FunctionRef<bool(const Needs&)> can_meet) {
   while (true) {
     TaskEntry* task = nullptr;
-    for (const auto& [agent, ready] : run.ready) {
-      if (ready.empty() || !is_usable(agent)) continue;
+    for (const auto& [needs, ready] : run.ready) {
+      if (ready.empty() || !can_meet(needs)) continue;
       if (task == nullptr || ByUrgency()(*ready.begin(), task)) task = *ready.begin();
     }
     if (task == nullptr) return nullptr;
@@ -215,7 +215,7 @@ TaskEntry* TaskGraph::Next(RunEntry& run, absl::FunctionRef<bool(const std::stri
                          run.settings().shared_surfaces());
         });
     if (rival == holding_surfaces_.end()) return task;
-    run.ready[task->spec().agent()].erase(task);
+    run.ready[Needs(task->spec())].erase(task);
     task->parked_behind = *rival;
     (*rival)->parked.push_back(task);
   }
@@ -375,7 +375,7 @@ void TaskGraph::Release(const std::string& dependency) {
 void TaskGraph::Unpark(TaskEntry& task) {
   for (TaskEntry* parked : std::exchange(task.parked, {})) {
     parked->parked_behind = nullptr;
-    parked->owner()->ready[parked->spec().agent()].insert(parked);
+    parked->owner()->ready[Needs(parked->spec())].insert(parked);
   }
 }
 
@@ -399,7 +399,7 @@ void TaskGraph::Index(TaskEntry& task, int sign) {
   }
   if (RunEntry* owner = task.owner(); owner != nullptr && task.startable()) {
     const bool must_ask = task.spec().requires_approval() && !task.record.approved();
-    update(must_ask ? owner->unapproved : owner->ready[task.spec().agent()]);
+    update(must_ask ? owner->unapproved : owner->ready[Needs(task.spec())]);
   }
   if (HoldsSurfaces(task)) update(holding_surfaces_);
 }

@@ -28,14 +28,24 @@ struct ByUrgency {
   bool operator()(const TaskEntry* a, const TaskEntry* b) const;
 };
 
+// What a task needs in order to start, beside a slot.
+struct Needs {
+  explicit Needs(const v1::TaskSpec& spec)
+      : agent(spec.agent()), labels(spec.worker_labels().begin(), spec.worker_labels().end()) {}
+  auto operator<=>(const Needs&) const = default;
+
+  std::string agent;
+  std::vector<std::string> labels;
+};
+
 // An active run.
 struct RunEntry {
   v1::Run record;
 
   // Kept up to date by TaskGraph:
   // The tasks that this run owns and could start, less those parked behind an overlapping one, by
-  // the agent that they name; and apart from them, those that must be approved first.
-  std::map<std::string, std::set<TaskEntry*, ByUrgency>> ready;
+  // what they need; and apart from them, those that must be approved first.
+  std::map<Needs, std::set<TaskEntry*, ByUrgency>> ready;
   std::set<TaskEntry*, ByUrgency> unapproved;
   // Of all its tasks, those that it shares with an older run included.
   std::array<int, v1::TaskState_ARRAYSIZE> count{};
@@ -116,11 +126,11 @@ class TaskGraph {
   // Takes the run off its tasks, and forgets the closed items that no other run has.
   void Leave(RunEntry& run);
 
-  // The most urgent task that the run can start now, or null. `is_usable` is asked about the
-  // agents that tasks name.
+  // The most urgent task that the run can start now, or null. `can_meet` is asked about what
+  // tasks need.
   TaskEntry* Next(
-      RunEntry& run, absl::FunctionRef<bool(const std::string&)> is_usable =
-                         [](const std::string&) { return true; });
+      RunEntry& run,
+      absl::FunctionRef<bool(const Needs&)> can_meet = [](const Needs&) { return true; });
 
   // Every change to a task's record goes through here, which keeps the indexes and the store true.
   void Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change);

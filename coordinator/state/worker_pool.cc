@@ -1,10 +1,22 @@
 #include "coordinator/state/worker_pool.h"
 
+#include <algorithm>
+
 namespace platy {
+namespace {
+
+bool HasAll(const v1::Worker& worker, const WorkerPool::Labels& labels) {
+  return std::all_of(labels.begin(), labels.end(), [&](const std::string& label) {
+    return std::count(worker.labels().begin(), worker.labels().end(), label) > 0;
+  });
+}
+
+}  // namespace
 
 void WorkerPool::Join(int64_t session, const v1::Worker& worker) {
   WorkerEntry& entry = workers_[worker.id()];
   entry.worker = worker;
+  entry.worker.set_draining(IsDraining(worker.id()));
   entry.session = session;
   sessions_[session] = worker.id();
   Index(entry, 1);
@@ -25,6 +37,21 @@ std::optional<v1::Worker> WorkerPool::Leave(int64_t session) {
   v1::Worker worker = entry.worker;
   ForgetIfIdle(worker.id());
   return worker;
+}
+
+void WorkerPool::SetDraining(const std::string& worker_id, bool draining) {
+  draining ? void(draining_.insert(worker_id)) : void(draining_.erase(worker_id));
+  const auto found = workers_.find(worker_id);
+  if (found == workers_.end()) return;
+  Index(found->second, -1);
+  found->second.worker.set_draining(draining);
+  Index(found->second, 1);
+}
+
+std::vector<v1::Worker> WorkerPool::KnownWorkers() const {
+  std::vector<v1::Worker> workers;
+  for (const auto& [id, entry] : workers_) workers.emplace_back(entry.worker).set_id(id);
+  return workers;
 }
 
 std::vector<v1::Worker> WorkerPool::Workers() const {
@@ -58,22 +85,35 @@ int WorkerPool::Capacity(const std::string& run_id, v1::JobKind kind) const {
   return capacity;
 }
 
-bool WorkerPool::HasFreeSlot(const std::string& run_id, v1::JobKind kind) const {
+bool WorkerPool::HasWorkerFor(const std::string& run_id, const Labels& labels) const {
+  return std::any_of(sessions_.begin(), sessions_.end(), [&](const auto& session) {
+    const v1::Worker& worker = workers_.at(session.second).worker;
+    return (worker.run_id().empty() || worker.run_id() == run_id) && worker.slots() > 0 &&
+           !worker.draining() && HasAll(worker, labels);
+  });
+}
+
+const WorkerPool::WorkerEntry* WorkerPool::Choose(const std::string& run_id, v1::JobKind kind,
+                                                  const Labels& labels) const {
   for (const Group* group : {FindGroup(run_id, kind), FindGroup("", kind)}) {
-    if (group != nullptr && !group->free.empty()) return true;
+    if (group == nullptr) continue;
+    for (const auto& [order, id] : group->free) {
+      const WorkerEntry& entry = workers_.at(id);
+      if (HasAll(entry.worker, labels)) return &entry;
+    }
   }
-  return false;
+  return nullptr;
 }
 
 v1::Lease WorkerPool::Grant(const std::string& run_id, v1::JobKind kind, const std::string& task_id,
-                            int64_t duration_ms) {
-  const Group* group = FindGroup(run_id, kind);
-  if (group == nullptr || group->free.empty()) group = FindGroup("", kind);
+                            int64_t duration_ms, const Labels& labels) {
+  const v1::Worker& worker = Choose(run_id, kind, labels)->worker;
   v1::Order order;
   v1::Lease& lease = *order.mutable_start();
-  lease.set_token(ledger_.NewToken());
+  lease.set_token(ledger_.NewToken() +
+                  (worker.credential().empty() ? "" : LeaseSuffix(worker.id())));
   lease.set_kind(kind);
-  lease.set_worker_id(group->free.begin()->second);
+  lease.set_worker_id(worker.id());
   lease.set_task_id(task_id);
   lease.set_duration_ms(duration_ms);
   Insert(lease, /*begun=*/false);
@@ -139,7 +179,7 @@ const WorkerPool::Group* WorkerPool::FindGroup(const std::string& run_id, v1::Jo
 }
 
 void WorkerPool::Index(const WorkerEntry& entry, int sign) {
-  if (!entry.session) return;
+  if (!entry.session || entry.worker.draining()) return;
   for (const v1::JobKind kind : {v1::JOB_KIND_ATTEMPT, v1::JOB_KIND_VERIFICATION}) {
     const int slots =
         kind == v1::JOB_KIND_ATTEMPT ? entry.worker.slots() : entry.worker.verify_slots();

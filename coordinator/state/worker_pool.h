@@ -28,8 +28,15 @@ struct LeaseEntry {
   bool listens = false;
 };
 
+// A worker that joined with a credential has an id that starts with this, and leases that end with
+// LeaseSuffix of that id. So whose a lease was can be told even after it has ended.
+inline std::string WorkerIdPrefix(const std::string& credential) { return credential + "."; }
+inline std::string LeaseSuffix(const std::string& worker_id) { return "@" + worker_id; }
+
 class WorkerPool {
  public:
+  using Labels = std::vector<std::string>;
+
   explicit WorkerPool(Ledger& ledger) : ledger_(ledger) {}
 
   // The worker must have no other session.
@@ -37,19 +44,30 @@ class WorkerPool {
   // Returns the worker, unless the session had ended already. Its leases stay until they expire.
   std::optional<v1::Worker> Leave(int64_t session);
 
+  // A draining worker is given no jobs, even after it has joined again.
+  void SetDraining(const std::string& worker_id, bool draining);
+  bool IsDraining(const std::string& worker_id) const { return draining_.count(worker_id) != 0; }
+
+  // Those that are connected.
   std::vector<v1::Worker> Workers() const;
+  // Also those that still hold leases. Of one that has not joined since a restart, only the id.
+  std::vector<v1::Worker> KnownWorkers() const;
   std::optional<int64_t> SessionOf(const std::string& worker_id) const;
   std::string NameOf(const std::string& worker_id) const;
   std::vector<std::string> LeasesOf(const std::string& worker_id) const;
 
   // The slots, free or not, that could serve the run.
   int Capacity(const std::string& run_id, v1::JobKind kind) const;
-  bool HasFreeSlot(const std::string& run_id, v1::JobKind kind) const;
+  // Whether one of them is on a worker with all the labels.
+  bool HasWorkerFor(const std::string& run_id, const Labels& labels) const;
+  bool HasFreeSlot(const std::string& run_id, v1::JobKind kind, const Labels& labels = {}) const {
+    return Choose(run_id, kind, labels) != nullptr;
+  }
 
   // Gives the job to the worker with the most free slots; the run's own worker goes first.
   // Requires HasFreeSlot.
   v1::Lease Grant(const std::string& run_id, v1::JobKind kind, const std::string& task_id,
-                  int64_t duration_ms);
+                  int64_t duration_ms, const Labels& labels = {});
   // Takes back a lease from the store, with a fresh period.
   void Restore(const v1::Lease& lease);
 
@@ -84,6 +102,8 @@ class WorkerPool {
   };
 
   const Group* FindGroup(const std::string& run_id, v1::JobKind kind) const;
+  const WorkerEntry* Choose(const std::string& run_id, v1::JobKind kind,
+                            const Labels& labels) const;
   void Index(const WorkerEntry& entry, int sign);
   void Insert(const v1::Lease& lease, bool begun);
   void Send(const WorkerEntry& entry, const v1::Order& order);
@@ -92,6 +112,7 @@ class WorkerPool {
   Ledger& ledger_;
   std::map<std::string, WorkerEntry> workers_;
   std::map<int64_t, std::string> sessions_;
+  std::set<std::string> draining_;
   std::map<std::pair<std::string, v1::JobKind>, Group> groups_;
   std::map<std::string, LeaseEntry> leases_;
   std::set<std::pair<int64_t, std::string>> deadlines_;

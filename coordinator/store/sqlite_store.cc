@@ -9,7 +9,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
+#include "common/base/files.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 
 namespace platy {
 namespace {
@@ -34,6 +36,12 @@ std::string Bytes(sqlite3_stmt* row, int column) {
   return data == nullptr ? "" : std::string(data, sqlite3_column_bytes(row, column));
 }
 
+// From the columns kind, key, item_id, live and value.
+Row RowAt(sqlite3_stmt* row) {
+  return {static_cast<RowKind>(sqlite3_column_int(row, 0)), Bytes(row, 1), Bytes(row, 2),
+          sqlite3_column_int(row, 3) != 0, Bytes(row, 4)};
+}
+
 class SqliteStore : public Store {
  public:
   explicit SqliteStore(std::string path) : path_(std::move(path)) {}
@@ -49,11 +57,7 @@ class SqliteStore : public Store {
     int64_t version = 0;
     RETURN_IF_ERROR(Query("PRAGMA user_version", {},
                           [&](sqlite3_stmt* row) { version = sqlite3_column_int64(row, 0); }));
-    if (version > kStoreVersion) {
-      return absl::FailedPreconditionError(absl::StrCat(
-          path_, " has format ", version, ", from a newer Platy; this one reads up to ",
-          kStoreVersion, ". Upgrade Platy"));
-    }
+    RETURN_IF_ERROR(RefuseNewerFormat(path_, version));
     std::string script = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;";
     if (version == 0) {
       absl::StrAppend(&script, "BEGIN;", kSchema, "PRAGMA user_version = ", kStoreVersion,
@@ -80,12 +84,9 @@ class SqliteStore : public Store {
   absl::StatusOr<Loaded> Load() override {
     absl::MutexLock lock(&mutex_);
     Loaded loaded;
-    RETURN_IF_ERROR(Query("SELECT kind, key, item_id, value FROM records WHERE live ORDER BY id",
-                          {}, [&](sqlite3_stmt* row) {
-                            loaded.rows.push_back({static_cast<RowKind>(sqlite3_column_int(row, 0)),
-                                                   Bytes(row, 1), Bytes(row, 2), true,
-                                                   Bytes(row, 3)});
-                          }));
+    RETURN_IF_ERROR(
+        Query("SELECT kind, key, item_id, live, value FROM records WHERE live ORDER BY id", {},
+              [&](sqlite3_stmt* row) { loaded.rows.push_back(RowAt(row)); }));
     RETURN_IF_ERROR(Query("SELECT max(sequence) FROM events", {}, [&](sqlite3_stmt* row) {
       loaded.last_event = sqlite3_column_int64(row, 0);
     }));
@@ -116,6 +117,66 @@ class SqliteStore : public Store {
         {item_id, after, limit},
         [&](sqlite3_stmt* row) { events.emplace_back().ParseFromString(Bytes(row, 0)); }));
     return events;
+  }
+
+  absl::StatusOr<std::optional<Row>> Get(RowKind kind, const std::string& key) override {
+    absl::MutexLock lock(&mutex_);
+    std::optional<Row> found;
+    RETURN_IF_ERROR(
+        Query("SELECT kind, key, item_id, live, value FROM records WHERE kind = ? AND key = ?",
+              {static_cast<int64_t>(kind), key}, [&](sqlite3_stmt* row) { found = RowAt(row); }));
+    return found;
+  }
+
+  absl::Status Scan(std::optional<RowKind> kind,
+                    absl::FunctionRef<absl::Status(const Row&)> visit) override {
+    for (int64_t after = 0; true;) {
+      std::vector<Row> page;
+      {
+        absl::MutexLock lock(&mutex_);
+        RETURN_IF_ERROR(Query(kind ? "SELECT kind, key, item_id, live, value, id FROM records "
+                                     "WHERE kind = ?1 AND id > ?2 ORDER BY id LIMIT ?3"
+                                   : "SELECT kind, key, item_id, live, value, id FROM records "
+                                     "WHERE id > ?2 ORDER BY id LIMIT ?3",
+                              {static_cast<int64_t>(kind.value_or(RowKind{})), after, kRowsPerPage},
+                              [&](sqlite3_stmt* row) {
+                                page.push_back(RowAt(row));
+                                after = sqlite3_column_int64(row, 5);
+                              }));
+      }
+      if (page.empty()) return absl::OkStatus();
+      for (const Row& row : page) RETURN_IF_ERROR(visit(row));
+    }
+  }
+
+  absl::StatusOr<int64_t> DropEvents(int64_t through) override {
+    absl::MutexLock lock(&mutex_);
+    RETURN_IF_ERROR(Query(
+        "DELETE FROM events WHERE sequence <= ? AND sequence < (SELECT max(sequence) FROM events)",
+        {through}));
+    return sqlite3_changes64(database_);
+  }
+
+  absl::Status Check() override {
+    absl::MutexLock lock(&mutex_);
+    std::string verdict;
+    RETURN_IF_ERROR(Query("PRAGMA integrity_check(1)", {},
+                          [&](sqlite3_stmt* row) { verdict = Bytes(row, 0); }));
+    return verdict == "ok" ? absl::OkStatus()
+                           : absl::DataLossError(absl::StrCat(path_, ": ", OneLine(verdict)));
+  }
+
+  absl::Status Compact() override {
+    absl::MutexLock lock(&mutex_);
+    RETURN_IF_ERROR(Query("VACUUM"));
+    return Query("PRAGMA wal_checkpoint(TRUNCATE)");
+  }
+
+  absl::Status Freeze() {
+    RETURN_IF_ERROR(Query("PRAGMA query_only = ON"));
+    RETURN_IF_ERROR(Query("BEGIN"));
+    // The snapshot is taken by the first read.
+    return Query("SELECT max(sequence) FROM events");
   }
 
  private:
@@ -177,6 +238,14 @@ class SqliteStore : public Store {
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path) {
   auto store = std::make_unique<SqliteStore>(path);
   RETURN_IF_ERROR(store->Open());
+  return store;
+}
+
+absl::StatusOr<std::unique_ptr<Store>> OpenSqliteSnapshot(const std::string& path) {
+  if (!Exists(path)) return absl::NotFoundError("there is no store at " + path);
+  auto store = std::make_unique<SqliteStore>(path);
+  RETURN_IF_ERROR(store->Open());
+  RETURN_IF_ERROR(store->Freeze());
   return store;
 }
 

@@ -8,12 +8,12 @@
 
 namespace platy {
 
-// Kept in `PRAGMA user_version`. Raise it, and migrate in OpenSqliteStore, when the format changes.
-inline constexpr int kStoreVersion = 1;
-
 // Creates the file if it is missing; ":memory:" keeps nothing. Refuses a damaged file, or one of a
 // newer version, and leaves it as it is.
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path);
+
+// Reads the store as it is at this moment, whatever a coordinator writes meanwhile.
+absl::StatusOr<std::unique_ptr<Store>> OpenSqliteSnapshot(const std::string& path);
 
 }  // namespace platy
 

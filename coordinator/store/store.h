@@ -3,15 +3,28 @@
 #define PLATY_COORDINATOR_STORE_STORE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "platy/v1/model.pb.h"
 
 namespace platy {
 
-// These numbers are stored. coordinator/plato/graph.cc has 20 and 21.
+// Raise it, and migrate in each store, when the format changes.
+inline constexpr int kStoreVersion = 1;
+
+inline absl::Status RefuseNewerFormat(const std::string& store, int64_t version) {
+  if (version <= kStoreVersion) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(store, " has format ", version,
+                                                    ", from a newer Platy; this one reads up to ",
+                                                    kStoreVersion, ". Upgrade Platy"));
+}
+
+// These numbers are stored.
 enum class RowKind {
   kRun = 1,
   kTask = 2,
@@ -25,6 +38,17 @@ enum class RowKind {
   kHandoff = 10,
   kCompletion = 11,
   kMark = 12,
+  kCredential = 13,
+  // The coordinator's generated certificate, with its key.
+  kCertificate = 14,
+  // A worker that is to get no more jobs.
+  kDrain = 15,
+  // In a shared store: a piece of the pack of a commit that has not landed.
+  kWorkChunk = 16,
+  kRateLimit = 17,
+  // A Plato graph, and a name that leads to its id.
+  kGraph = 20,
+  kGraphName = 21,
 };
 
 struct Row {
@@ -73,6 +97,25 @@ class Store {
   // The first `limit` events after the sequence number; only an item's if `item_id` is not empty.
   virtual absl::StatusOr<std::vector<v1::Event>> Events(int64_t after, const std::string& item_id,
                                                         int limit) = 0;
+
+  virtual absl::StatusOr<std::optional<Row>> Get(RowKind kind, const std::string& key) = 0;
+
+  // Visits the rows of one kind, or of all, live or not, in the order in which they were first
+  // written, until `visit` fails. It reads a page at a time, and `visit` may use the store.
+  virtual absl::Status Scan(std::optional<RowKind> kind,
+                            absl::FunctionRef<absl::Status(const Row&)> visit) = 0;
+
+  // Removes the events up to this sequence number, but never the newest. Returns how many.
+  virtual absl::StatusOr<int64_t> DropEvents(int64_t through) = 0;
+
+  // Reads everything. DATA_LOSS if something is damaged.
+  virtual absl::Status Check() = 0;
+
+  // Gives back the space of what has been removed.
+  virtual absl::Status Compact() = 0;
+
+ protected:
+  static constexpr int64_t kRowsPerPage = 128;
 };
 
 }  // namespace platy

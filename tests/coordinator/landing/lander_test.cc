@@ -167,7 +167,9 @@ TEST_F(LanderTest, AConflictComesBackWithMarkersThatMustNotLand) {
   MakeWork("sed -i '1s/.*/work/;9s/.*/end/' long");
   Sh("sed -i '1s/.*/branch/' long; git commit -qam Outside");
   EXPECT_EQ(Build().failure.summary(), "it conflicts with main in: long");
-  const StartingPoint point = Must(PrepareStart(*Must(git::Repository::Open(root())), "main",
+  v1::RunSettings settings;
+  settings.set_branch("main");
+  const StartingPoint point = Must(PrepareStart(*Must(git::Repository::Open(root())), settings,
                                                 order_.landing.work(), order_.author));
   EXPECT_THAT(point.conflicts, ElementsAre("long"));
   EXPECT_THAT(Sh("git show " + point.start + ":long"),

@@ -27,6 +27,19 @@ class GatedStore : public Store {
     return real_->Events(after, id, limit);
   }
 
+  absl::StatusOr<std::optional<Row>> Get(RowKind kind, const std::string& key) override {
+    return real_->Get(kind, key);
+  }
+  absl::Status Scan(std::optional<RowKind> kind,
+                    absl::FunctionRef<absl::Status(const Row&)> visit) override {
+    return real_->Scan(kind, visit);
+  }
+  absl::StatusOr<int64_t> DropEvents(int64_t through) override {
+    return real_->DropEvents(through);
+  }
+  absl::Status Check() override { return real_->Check(); }
+  absl::Status Compact() override { return real_->Compact(); }
+
   absl::Notification gate;
   std::atomic<int> commits = 0;
   std::atomic<bool> full = false;

@@ -1,0 +1,38 @@
+// A branch on `run.remote`, through the git command and with the coordinator's credentials.
+#ifndef PLATY_COORDINATOR_LANDING_REMOTE_H_
+#define PLATY_COORDINATOR_LANDING_REMOTE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/git/command.h"
+
+namespace platy {
+
+// What it learns of the branch goes to git::RemoteRef. Thread-safe.
+class RemoteBranch {
+ public:
+  RemoteBranch(const std::string& root, std::string remote, std::string branch);
+
+  // Says what to do if the repository has no such remote.
+  absl::Status CheckConfigured() const;
+
+  // Returns the branch's commit there, or "" if the remote has no such branch. UNAVAILABLE if the
+  // remote cannot be read.
+  absl::StatusOr<std::string> Fetch() const;
+
+  // Moves the branch to `to` if it is at `from`, or for an empty `from`, if it does not exist.
+  // After an error, only a fetch tells where the branch is.
+  absl::Status Push(const std::string& from, const std::string& to) const;
+
+ private:
+  void RemoveStaleLock() const;
+
+  const git::Git git_;
+  const std::string remote_;
+  const std::string branch_;
+};
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_LANDING_REMOTE_H_

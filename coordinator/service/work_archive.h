@@ -1,0 +1,54 @@
+// Unlanded commits, kept in a shared store for whichever clone takes over.
+#ifndef PLATY_COORDINATOR_SERVICE_WORK_ARCHIVE_H_
+#define PLATY_COORDINATOR_SERVICE_WORK_ARCHIVE_H_
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "absl/synchronization/mutex.h"
+#include "coordinator/backlog/project.h"
+#include "coordinator/store/store.h"
+
+namespace platy {
+
+// Each commit is a pack of what the remote lacks, in rows "<task>/<commit>/<number>" that count
+// from
+// 1. Row 0 is written last, and says that the pack is whole. Thread-safe.
+class WorkArchive {
+ public:
+  WorkArchive(Store& store, Project& project) : store_(store), project_(project) {}
+
+  // Before the state is loaded: fetches the runs' branches, gives this clone the commits that it
+  // lacks and the store those that it lacks, and drops those of tasks that have landed.
+  absl::Status Reconcile();
+
+  // Does nothing unless the store is shared.
+  absl::Status Keep(const std::string& task_id, const std::string& commit);
+  // With an empty `commit`, all of the task's.
+  absl::Status Drop(const std::string& task_id, const std::string& commit = "");
+
+ private:
+  struct Pack {
+    int chunks = 0;
+    bool whole = false;
+  };
+  using Packs = std::map<std::pair<std::string, std::string>, Pack>;
+
+  absl::StatusOr<Packs> ReadIndex();
+  absl::Status Restore(const std::string& task_id, const std::string& commit);
+  bool IsHere(const std::string& commit);
+
+  Store& store_;
+  Project& project_;
+  absl::Mutex mutex_;
+  // By task and commit.
+  Packs packs_ ABSL_GUARDED_BY(mutex_);
+};
+
+// Points the snapshot's ref at it.
+absl::Status SetWorkRef(Project& project, const std::string& task_id, const std::string& commit);
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_SERVICE_WORK_ARCHIVE_H_
