@@ -28,8 +28,8 @@ const v1::JsonStyle& StyleOf(const Field* field) {
   return field->file()->options().GetExtension(v1::json_style);
 }
 
-const std::string& KeyOf(const Field* field) {
-  return StyleOf(field).camel_case() ? field->json_name() : field->name();
+std::string KeyOf(const Field* field) {
+  return std::string(StyleOf(field).camel_case() ? field->json_name() : field->name());
 }
 
 // The field that stands for the whole message, if there is one.
@@ -219,7 +219,7 @@ absl::Status ReadFields(const Json& object, const std::string& prefix, Message& 
                                  *message.GetReflection()->MutableMessage(&message, field), known));
       continue;
     }
-    const std::string& key = KeyOf(field);
+    const std::string key = KeyOf(field);
     known.push_back(key);
     const bool aliased = !rules.alias().empty() && !object.contains(key);
     const Json& value = Member(object, aliased ? rules.alias() : key);

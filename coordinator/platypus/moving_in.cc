@@ -23,16 +23,16 @@ Record FromRow(const OldRow& row) {
   const auto& to = *record.GetReflection();
   for (int i = 0; i < Record::descriptor()->field_count(); ++i) {
     const Field* field = Record::descriptor()->field(i);
-    const std::string text = row.Text(field->name());
-    const std::string json =
-        row.Text(field->name() == "evidence_refs" ? "evidence_json" : field->name() + "_json");
+    const std::string name(field->name());
+    const std::string text = row.Text(name);
+    const std::string json = row.Text(name == "evidence_refs" ? "evidence_json" : name + "_json");
     if (field->cpp_type() == Field::CPPTYPE_MESSAGE) continue;
     if (field->is_repeated()) {
       for (const std::string& entry : JsonTexts(json)) to.AddString(&record, field, entry);
     } else if (field->cpp_type() == Field::CPPTYPE_STRING) {
       to.SetString(&record, field, json.empty() ? text : JsonObjectOrNothing(json));
     } else if (field->cpp_type() == Field::CPPTYPE_INT64) {
-      to.SetInt64(&record, field, row.Time(field->name()));
+      to.SetInt64(&record, field, row.Time(name));
     } else if (field->cpp_type() == Field::CPPTYPE_BOOL) {
       to.SetBool(&record, field, text == "1");
     } else if (field->cpp_type() == Field::CPPTYPE_ENUM) {
@@ -46,7 +46,8 @@ v1::Bundle BundleFrom(const std::string& json) {
   OldRow row;
   for (int i = 0; i < v1::Bundle::descriptor()->field_count(); ++i) {
     const Field* field = v1::Bundle::descriptor()->field(i);
-    if (!field->is_repeated()) row[field->name()] = JsonTextAt(json, field->name());
+    const std::string name(field->name());
+    if (!field->is_repeated()) row[name] = JsonTextAt(json, name);
   }
   auto bundle = FromRow<v1::Bundle>(row);
   for (const auto& [key, list] :

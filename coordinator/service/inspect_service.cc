@@ -83,7 +83,9 @@ absl::Status LoadHistory(Store& store, RowKind kind, const std::string& item_id,
                          google::protobuf::RepeatedPtrField<Record>* records) {
   ASSIGN_OR_RETURN(const std::vector<std::string> values,
                    store.History(kind, item_id, kHistoryShown));
-  for (const std::string& value : values) records->Add()->ParseFromString(value);
+  for (const std::string& value : values) {
+    if (!records->Add()->ParseFromString(value)) return DamagedRow({kind, item_id});
+  }
   return absl::OkStatus();
 }
 

@@ -110,12 +110,14 @@ class SqliteStore : public Store {
                                                 int limit) override {
     absl::MutexLock lock(&mutex_);
     std::vector<v1::Event> events;
+    bool whole = true;
     RETURN_IF_ERROR(Query(
         item_id.empty() ? "SELECT value FROM events WHERE sequence > ?2 ORDER BY sequence LIMIT ?3"
                         : "SELECT value FROM events WHERE item_id = ?1 AND sequence > ?2 "
                           "ORDER BY sequence LIMIT ?3",
         {item_id, after, limit},
-        [&](sqlite3_stmt* row) { events.emplace_back().ParseFromString(Bytes(row, 0)); }));
+        [&](sqlite3_stmt* row) { whole &= events.emplace_back().ParseFromString(Bytes(row, 0)); }));
+    if (!whole) return absl::DataLossError(absl::StrCat("an event after ", after, " is damaged"));
     return events;
   }
 

@@ -25,7 +25,7 @@ std::string CallRaw(const std::string& socket, const char* path, const std::stri
       grpc::internal::ClientReaderWriterFactory<Empty, Empty>::Create(
           channel.get(), RpcMethod(path, RpcMethod::BIDI_STREAMING), &context));
   Empty request, response;
-  request.ParseFromString(bytes);
+  EXPECT_TRUE(request.ParseFromString(bytes));
   stream->WriteLast(request, {});
   stream->Read(&response);
   EXPECT_TRUE(stream->Finish().ok());
