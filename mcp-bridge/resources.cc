@@ -3,10 +3,9 @@
 #include <optional>
 
 #include "absl/algorithm/container.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "common/base/percent.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "mcp-bridge/calls.h"
@@ -40,17 +39,6 @@ constexpr ToolResource kToolResources[] = {
     {"plato://reviews/graphs/{taskId}", "plato_review_task_graph", "How far a graph has come."},
 };
 
-std::string PercentDecoded(absl::string_view text) {
-  std::string bytes;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool escape = text[i] == '%' && i + 2 < text.size() &&
-                        absl::ascii_isxdigit(text[i + 1]) && absl::ascii_isxdigit(text[i + 2]);
-    bytes += escape ? absl::HexStringToBytes(text.substr(i + 1, 2))[0] : text[i];
-    if (escape) i += 2;
-  }
-  return CleanUtf8(bytes);
-}
-
 // The tool's arguments, if the URI is of that pattern.
 std::optional<Json> Match(absl::string_view pattern, absl::string_view uri) {
   const std::vector<absl::string_view> wanted = absl::StrSplit(pattern, '/');
@@ -60,7 +48,8 @@ std::optional<Json> Match(absl::string_view pattern, absl::string_view uri) {
   Json arguments = Json::object();
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (absl::StartsWith(wanted[i], "{") && !given[i].empty()) {
-      arguments[std::string(wanted[i].substr(1, wanted[i].size() - 2))] = PercentDecoded(given[i]);
+      arguments[std::string(wanted[i].substr(1, wanted[i].size() - 2))] =
+          CleanUtf8(PercentDecoded(given[i]));
     } else if (wanted[i] != given[i]) {
       return std::nullopt;
     }

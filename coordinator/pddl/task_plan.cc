@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "coordinator/backlog/authoring.h"
 #include "coordinator/backlog/item_file.h"
+#include "coordinator/backlog/plan_document.h"
 #include "coordinator/backlog/plan_file.h"
 
 namespace platy {
@@ -61,40 +62,40 @@ absl::StatusOr<std::string> Fill(absl::string_view text, const Step& step) {
   return absl::StrCat(filled, text);
 }
 
-absl::Status AppendList(std::string& yaml, const char* key, const Strings& entries,
-                        const Step& step) {
-  absl::StrAppend(&yaml, "  ", key, entries.empty() ? ": []\n" : ":\n");
-  for (const std::string& entry : entries) {
-    ASSIGN_OR_RETURN(const std::string filled, Fill(entry, step));
-    absl::StrAppend(&yaml, "  - ", YamlScalar(filled), "\n");
+absl::Status FillEach(const Strings& texts, const Step& step, Strings& filled) {
+  for (const std::string& text : texts) {
+    ASSIGN_OR_RETURN(*filled.Add(), Fill(text, step));
   }
   return absl::OkStatus();
 }
 
-absl::Status AppendTask(std::string& yaml, const Task& task, const Step& step,
-                        const v1::PlanToTaskGraphRequest& request) {
+absl::Status AddTask(v1::PlanDocument& plan, const Task& task, const Step& step,
+                     const v1::PlanToTaskGraphRequest& request) {
   const auto found =
       std::find_if(request.templates().begin(), request.templates().end(), [&](const auto& each) {
         return absl::EqualsIgnoreCase(each.action(), step.step().action());
       });
   if (found == request.templates().end())
     return absl::InvalidArgumentError("there is none; add one");
-  ASSIGN_OR_RETURN(const std::string goal, Fill(found->prompt(), step));
-  absl::StrAppend(&yaml, "- id: ", task.task_id(), "\n  title: ", YamlScalar(task.title()),
-                  "\n  goal: ", YamlScalar(goal), "\n");
-  RETURN_IF_ERROR(AppendList(yaml, "depends_on", task.depends_on(), step));
-  RETURN_IF_ERROR(AppendList(yaml, "owned_surfaces", found->owned_surfaces(), step));
-  return AppendList(yaml, "verification", found->verification(), step);
+  v1::PlanDocument::Task& added = *plan.add_tasks();
+  added.set_id(task.task_id());
+  added.set_title(task.title());
+  *added.mutable_depends_on() = task.depends_on();
+  ASSIGN_OR_RETURN(*added.mutable_goal(), Fill(found->prompt(), step));
+  RETURN_IF_ERROR(FillEach(found->owned_surfaces(), step, *added.mutable_owned_surfaces()));
+  return FillEach(found->verification(), step, *added.mutable_verification());
 }
 
 // Adds the tasks to the response, which has its item's id, and returns the plan's text.
 absl::StatusOr<std::string> Compose(const v1::PlanToTaskGraphRequest& request,
                                     const v1::StepGraph& graph,
                                     v1::PlanToTaskGraphResponse& response) {
-  std::string yaml =
-      absl::StrCat("item_id: ", response.item_id(), "\nversion: 1\nmode: standard\ndesign:\n",
-                   "  summary: Each task is one step of a plan that was checked against a PDDL "
-                   "model.\ntasks:\n");
+  v1::PlanDocument plan;
+  plan.set_item_id(response.item_id());
+  plan.set_version(1);
+  plan.set_mode(v1::PLAN_MODE_STANDARD);
+  plan.mutable_design()->set_summary(
+      "Each task is one step of a plan that was checked against a PDDL model.");
   std::vector<int> depths;
   for (const v1::StepGraph::Node& node : graph.nodes()) {
     const v1::PlanStep& step = node.step();
@@ -110,8 +111,9 @@ absl::StatusOr<std::string> Compose(const v1::PlanToTaskGraphRequest& request,
     depths.push_back(depth);
     response.set_depth(std::max(response.depth(), depth));
     RETURN_IF_ERROR(InContext("the template for " + absl::AsciiStrToLower(step.action()),
-                              AppendTask(yaml, task, node, request)));
+                              AddTask(plan, task, node, request)));
   }
+  std::string yaml = FormatPlan(plan);
   if (yaml.size() > kMaxProjectFileBytes)
     return absl::InvalidArgumentError("the task plan would be over 1 MB");
   const v1::Plan parsed = ParsePlan(response.plan_path(), yaml);

@@ -51,18 +51,9 @@ absl::Status ToolCall::Run(Services& services, rpc::Call& call, const rpc::Messa
 }
 
 absl::Status ToolCall::RunOnce(Body body) {
-  absl::MutexLock turn(&services_.writing_files);
-  bool answered = false;
-  RETURN_IF_ERROR(WithState([&](State& state) {
-    answered = state.receipts().Recall(*request_id_, response_);
-    return absl::OkStatus();
-  }));
-  if (answered) return absl::OkStatus();
-  RETURN_IF_ERROR(body(*this));
-  if (concluded_ || outcome().status() != v1::OUTCOME_STATUS_COMPLETED) return absl::OkStatus();
-  return WithState([&](State& state) {
-    state.receipts().Keep(*request_id_, response_);
-    return absl::OkStatus();
+  return WriteOnce(services_, *request_id_, response_, [&]() -> absl::StatusOr<bool> {
+    RETURN_IF_ERROR(body(*this));
+    return !concluded_ && outcome().status() == v1::OUTCOME_STATUS_COMPLETED;
   });
 }
 

@@ -61,21 +61,17 @@ void Serve(Services& services, rpc::Handlers& handlers,
 }
 
 // Runs a change to the project's files, one at a time, unless the request was answered before.
+// `write` fills the response, and says whether it is to be kept for a retry.
+absl::Status WriteOnce(Services& services, const std::string& request_id, rpc::Message& response,
+                       absl::FunctionRef<absl::StatusOr<bool>()> write);
+
 template <typename Response>
 absl::StatusOr<Response> WriteOnce(Services& services, const std::string& request_id,
                                    absl::FunctionRef<absl::StatusOr<Response>()> write) {
-  absl::MutexLock lock(&services.writing_files);
   Response response;
-  bool answered = false;
-  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
-    answered = state.receipts().Recall(request_id, response);
-    return absl::OkStatus();
-  }));
-  if (answered) return response;
-  ASSIGN_OR_RETURN(response, write());
-  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
-    state.receipts().Keep(request_id, response);
-    return absl::OkStatus();
+  RETURN_IF_ERROR(WriteOnce(services, request_id, response, [&]() -> absl::StatusOr<bool> {
+    ASSIGN_OR_RETURN(response, write());
+    return true;
   }));
   return response;
 }
