@@ -125,7 +125,9 @@ absl::StatusOr<ToolResult> CallTool(const Backend& backend, const ServerOptions&
   const std::unique_ptr<rpc::Message> response = rpc::NewMessage(method->output_type());
   const absl::Status status =
       backend(root.is_null() ? "" : root.get<std::string>(), *request, *response, cancellation);
-  return status.ok() ? Show(method, name, *response) : Failed(method, name, status);
+  if (!status.ok()) return Failed(method, name, status);
+  NameServerInHints(options, *response);
+  return Show(method, name, *response);
 }
 
 ToolResult BadArguments(const std::string& name, const absl::Status& error) {

@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "mcp-bridge/catalog.h"
 #include "mcp-bridge/codec.h"
+#include "platy/v1/queue_shapes.pb.h"
 
 namespace platy::mcp {
 namespace {
@@ -195,6 +196,28 @@ std::string ClaudeSelector(const ServerOptions& options, const std::vector<std::
 std::string SearchQuery(const ServerOptions& options, const std::string& topic,
                         const std::vector<std::string>& tools) {
   return absl::StrCat(NameInHost(options), " ", topic, " ", absl::StrJoin(tools, " "));
+}
+
+void NameServerInHints(const ServerOptions& options, google::protobuf::Message& response) {
+  if (auto* hints = dynamic_cast<v1::Hints*>(&response)) {
+    const auto rename = [&](std::string* text) {
+      absl::StrReplaceAll({{"platypus", NameInHost(options)}}, text);
+    };
+    rename(hints->mutable_claude_toolsearch_batch_selector());
+    rename(hints->mutable_host_neutral_tool_search_query());
+    for (v1::Hints::Schema& schema : *hints->mutable_schemas_likely_needed_next()) {
+      rename(schema.mutable_claude_toolsearch_selector());
+      rename(schema.mutable_codex_tool_search_query());
+      rename(schema.mutable_host_neutral_query());
+    }
+    return;
+  }
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  response.GetReflection()->ListFields(response, &fields);
+  for (const auto* field : fields) {
+    if (field->message_type() != nullptr && !field->is_repeated())
+      NameServerInHints(options, *response.GetReflection()->MutableMessage(&response, field));
+  }
 }
 
 absl::StatusOr<Response> InspectToolsets(const v1::InspectToolsetsRequest& request,

@@ -38,6 +38,9 @@ std::string ClaudeSelector(const ServerOptions& options, const std::vector<std::
 std::string SearchQuery(const ServerOptions& options, const std::string& topic,
                         const std::vector<std::string>& tools);
 
+// The coordinator's hints call the server `platypus`. Puts in the name that this host knows.
+void NameServerInHints(const ServerOptions& options, google::protobuf::Message& response);
+
 absl::StatusOr<v1::InspectToolsetsResponse> InspectToolsets(
     const v1::InspectToolsetsRequest& request, const ServerOptions& options);
 

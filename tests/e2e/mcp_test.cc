@@ -127,6 +127,17 @@ TEST_F(McpTest, UnderTheOldNameItIsThatServer) {
   EXPECT_EQ(Platy({"tool", "nothing"}).exit_status, 2);
 }
 
+TEST_F(McpTest, HintsUseTheNameThatTheHostKnows) {
+  AddItem("T-001");
+  Configure();
+  const Json call = {{"name", "inspect_session"}};
+  const std::string core = mcp::Dump(AskServer({kBinary, "mcp"}, "tools/call", call));
+  EXPECT_THAT(core, HasSubstr("select:mcp__platy__"));
+  EXPECT_THAT(core, testing::Not(testing::ContainsRegex("mcp__platypus|platypus tools")));
+  EXPECT_THAT(mcp::Dump(AskServer({kBinary, "mcp", "--tools", "platypus"}, "tools/call", call)),
+              HasSubstr("select:mcp__platypus__"));
+}
+
 TEST_F(McpTest, ABatchOfItemsIsAllOrNothing) {
   EXPECT_EQ(Tool("inspect_session")["data"]["recommended_tool"], "init_project");
   Tool("init_project");
