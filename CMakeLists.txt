@@ -26,6 +26,8 @@ add_subdirectory(worker-agent)
 add_subdirectory(mcp-bridge)
 add_subdirectory(cli)
 
+include(cmake/Install.cmake)
+
 if(PLATY_TESTS)
   enable_testing()
   find_package(GTest CONFIG REQUIRED)

@@ -36,7 +36,7 @@ bench: configure check-tools ## Measure Platy against its baselines; ONLY=chain 
 format: ## Format the C++ and the protos
 	@clang-format -i $(SOURCES)
 
-install: build ## Copy platy to PREFIX/bin; the default is /usr/local
+install: build ## Install under PREFIX; the default is /usr/local
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
 
 clean: ## Remove what was built

@@ -8,6 +8,7 @@
 #include "common/process/linux.h"
 #include "coordinator/backlog/scaffold.h"
 #include "mcp-bridge/bootstrap/bootstrap.h"
+#include "mcp-bridge/bootstrap/hosts.h"
 #include "mcp-bridge/bridge.h"
 
 namespace platy::cli {
@@ -113,9 +114,12 @@ void AddBootstrapCommand(const Command& platy) {
                 "over. With --root, the server serves that project wherever the host starts it.");
   BootstrapArguments& flags = command.Runs(Bootstrap);
   mcp::BootstrapRequest& request = flags.request;
+  std::vector<std::string> hosts;
+  for (const mcp::Host& host : mcp::AllHosts()) hosts.emplace_back(host.name);
   command
       .Value("host", &request.host,
              "claude, codex, opencode, pi, cursor or windsurf; `hosts` lists their files")
+      .Offers(std::move(hosts))
       .Required();
   command.Flag("--project", flags.project, "Change the project's settings. This is the default");
   command.Flag("--global,--user", flags.global, "Change your own settings, for all projects");

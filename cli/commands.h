@@ -21,6 +21,7 @@ void AddPlatoCommands(const Command& platy);
 void AddToolCommands(const Command& platy);
 void AddBootstrapCommand(const Command& platy);
 void AddCoordinatorCommand(const Command& platy);
+void AddCompletionCommands(const Command& platy);
 void AddProcessCommands(const Command& platy);
 
 inline constexpr int kMostSlots = 1024;
@@ -33,7 +34,7 @@ struct ItemArguments : Arguments {
 template <typename Flags>
 Flags& RunsOnItem(const Command& command, Result (*handler)(const Flags&)) {
   Flags& flags = command.Runs(handler);
-  command.Value("id", &flags.id, "An item, or one of its tasks").Required().Text();
+  command.Value("id", &flags.id, "An item, or one of its tasks").Named("ID").Required().Text();
   command.JsonFlag(flags);
   return flags;
 }

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <iostream>
+#include <map>
 
 #include "absl/strings/str_split.h"
 #include "common/base/text.h"
@@ -9,10 +10,11 @@
 
 namespace platy::cli {
 
-struct Command::Parse {
+struct ParseState {
   std::string root;
   // That of the innermost command given.
   std::function<Result()> handler;
+  std::map<const CLI::Option*, std::vector<std::string>> choices;
 };
 
 namespace {
@@ -49,21 +51,27 @@ void Complain(CLI::App& program, const CLI::ParseError& error) {
 
 }  // namespace
 
-Option Option::Required() const { return Option(option_->required()); }
-Option Option::Hidden() const { return Option(option_->group("")); }
-Option Option::Named(const char* name) const { return Option(option_->type_name(name)); }
-Option Option::SplitAtCommas() const { return Option(option_->delimiter(',')); }
+Option Option::Required() const { return {option_->required(), parse_}; }
+Option Option::Hidden() const { return {option_->group(""), parse_}; }
+Option Option::Named(const char* name) const { return {option_->type_name(name), parse_}; }
+Option Option::SplitAtCommas() const { return {option_->delimiter(','), parse_}; }
 
 Option Option::Between(int64_t least, int64_t most) const {
-  return Option(option_->check(CLI::Range(least, most)));
+  return {option_->check(CLI::Range(least, most)), parse_};
 }
 
 Option Option::OneOf(const std::vector<std::string>& words) const {
-  return Option(option_->check(CLI::IsMember(words)));
+  option_->check(CLI::IsMember(words));
+  return Offers(words);
+}
+
+Option Option::Offers(std::vector<std::string> words) const {
+  parse_->choices[option_] = std::move(words);
+  return *this;
 }
 
 Option Option::Text() const {
-  return Option(option_->transform([](const std::string& value) { return CleanUtf8(value); }));
+  return {option_->transform([](const std::string& value) { return CleanUtf8(value); }), parse_};
 }
 
 Command Command::Under(const char* heading) const {
@@ -86,17 +94,41 @@ Option Command::Value(const char* names, Target target, const char* help) const 
   CLI::Option* option =
       std::visit([&](auto* value) { return app_->add_option(names, *value, help); }, target);
   if (!option->get_positional()) option->allow_extra_args(false);
-  return Option(option);
+  return {option, parse_};
 }
 
 Option Command::Flag(const char* names, bool& target, const char* help) const {
-  return Option(app_->add_flag(names, target, help));
+  return {app_->add_flag(names, target, help), parse_};
 }
 
 Option Command::Flag(const char* names, std::optional<bool>& target, bool value,
                      const char* help) const {
-  return Option(app_->add_flag_callback(
-      names, [&target, value] { target = value; }, help));
+  return {app_->add_flag_callback(
+              names, [&target, value] { target = value; }, help),
+          parse_};
+}
+
+Syntax Command::Describe() const {
+  Syntax syntax = {app_->get_aliases(), app_->get_description()};
+  syntax.names.insert(syntax.names.begin(), app_->get_name());
+  for (const CLI::Option* option : app_->get_options()) {
+    if (option->get_group().empty()) continue;
+    const std::string type = option->get_type_name();
+    Syntax::Argument argument = {.choices = parse_->choices[option],
+                                 .help = option->get_description(),
+                                 .kind = type.substr(0, type.find(':')),
+                                 .takes_value = option->get_items_expected_max() > 0,
+                                 .repeats = option->get_items_expected_max() > 1,
+                                 .split_at_commas = option->get_delimiter() == ','};
+    for (const std::string& name : option->get_lnames()) argument.names.push_back("--" + name);
+    for (const std::string& name : option->get_snames()) argument.names.push_back("-" + name);
+    (option->get_positional() ? syntax.positionals : syntax.flags).push_back(std::move(argument));
+  }
+  for (CLI::App* command : app_->get_subcommands({})) {
+    if (!command->get_group().empty())
+      syntax.commands.push_back(Command(command, parse_).Describe());
+  }
+  return syntax;
 }
 
 void Command::SetHandler(Arguments& arguments, std::function<Result()> handler) const {
@@ -111,7 +143,7 @@ Result RunCommandLine(const std::vector<std::string>& words, void (*declare)(con
   CLI::App program(
       "Platy turns a backlog kept in git into verified commits, using many coding agents.",
       "platy");
-  Command::Parse parse;
+  ParseState parse;
   program.set_version_flag("--version", std::string("platy ") + kVersion);
   program.require_subcommand(0, 1);
   AddRoot(program, parse.root);

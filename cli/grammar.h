@@ -31,23 +31,44 @@ struct Arguments {
   bool json = false;
 };
 
+// A command as it was declared, less what is hidden.
+struct Syntax {
+  struct Argument {
+    std::vector<std::string> names, choices;
+    // `kind` is what Option::Named was given.
+    std::string help, kind;
+    bool takes_value, repeats, split_at_commas;
+  };
+
+  std::vector<std::string> names;
+  std::string summary;
+  std::vector<Argument> flags, positionals;
+  std::vector<Syntax> commands;
+};
+
+// Shared by all the commands of one parse.
+struct ParseState;
+
 // A flag or a positional argument.
 class Option {
  public:
-  explicit Option(CLI::Option* option) : option_(option) {}
+  Option(CLI::Option* option, ParseState* parse) : option_(option), parse_(parse) {}
 
   Option Required() const;
   Option Hidden() const;
-  // The value's name in the help.
+  // The value's name in the help. A shell completes a DIR, a FILE, a PATH and an item's ID.
   Option Named(const char* name) const;
   Option Between(int64_t least, int64_t most) const;
   Option OneOf(const std::vector<std::string>& words) const;
+  // Words for a shell to complete, where others are accepted too.
+  Option Offers(std::vector<std::string> words) const;
   Option SplitAtCommas() const;
   // For a value that goes into a message, whose strings must be UTF-8.
   Option Text() const;
 
  private:
   CLI::Option* option_;
+  ParseState* parse_;
 };
 
 // The program, a command or a subcommand. A cheap handle.
@@ -56,10 +77,8 @@ class Command {
   using Target = std::variant<std::string*, int*, int64_t*, double*, std::optional<int>*,
                               std::optional<int64_t>*, std::optional<double>*,
                               std::optional<std::string>*, std::vector<std::string>*>;
-  // Shared by all the commands of one parse.
-  struct Parse;
 
-  Command(CLI::App* app, Parse* parse) : app_(app), parse_(parse) {}
+  Command(CLI::App* app, ParseState* parse) : app_(app), parse_(parse) {}
 
   // Its subcommands are listed under this heading.
   Command Under(const char* heading) const;
@@ -82,11 +101,13 @@ class Command {
   Option Flag(const char* names, std::optional<bool>& target, bool value, const char* help) const;
   void JsonFlag(Arguments& arguments) const { Flag("--json", arguments.json, "Print JSON"); }
 
+  Syntax Describe() const;
+
  private:
   void SetHandler(Arguments& arguments, std::function<Result()> handler) const;
 
   CLI::App* app_;
-  Parse* parse_;
+  ParseState* parse_;
   const char* heading_ = "Commands";
 };
 

@@ -233,7 +233,7 @@ void AddLookCommands(const Command& platy) {
       platy.Add("events", "Print the event log",
                 "Each event has a sequence number; pass the last one seen to --after to go on.");
   FollowArguments& flags = events.Runs(Events);
-  events.Value("id", &flags.id, "Only this item's events").Text();
+  events.Value("id", &flags.id, "Only this item's events").Named("ID").Text();
   events.Value("--after", &flags.after, "Start after this sequence number");
   events.Flag("-f,--follow", flags.follow, "Go on as events happen");
   events.Flag("--json", flags.json, "Print one JSON object a line");

@@ -27,6 +27,7 @@ void Declare(const Command& platy) {
   AddCoordinatorCommand(platy.Under("Processes"));
   AddProcessCommands(platy.Under("Processes"));
   AddFleetCommands(platy.Under("Many machines"));
+  AddCompletionCommands(platy.Under("Shell"));
 }
 
 // Under the name platypus-mcp, the command that goes without saying is the server.

@@ -189,8 +189,8 @@ Result Serve(const Arguments&) {
 }
 
 void AddTaskFiles(const Command& command, FileArguments& flags) {
-  command.Value("domain", &flags.domain, "The domain file").Required();
-  command.Value("problem", &flags.problem, "The problem file").Required();
+  command.Value("domain", &flags.domain, "The domain file").Named("FILE").Required();
+  command.Value("problem", &flags.problem, "The problem file").Named("FILE").Required();
   command.JsonFlag(flags);
 }
 
@@ -216,7 +216,7 @@ void AddPddlCommands(const Command& platy) {
 
   const Command parse = pddl.Add("parse", "Check a domain or a problem");
   FileArguments& parsed = parse.Runs(Parse);
-  parse.Value("file", &parsed.problem, "The file to check").Required();
+  parse.Value("file", &parsed.problem, "The file to check").Named("FILE").Required();
   parse.Value("--domain", &parsed.domain, "A problem's domain, to check its names as well")
       .Named("FILE");
   parse.JsonFlag(parsed);
@@ -224,7 +224,9 @@ void AddPddlCommands(const Command& platy) {
   const Command validate = pddl.Add("validate", "Check a plan");
   FileArguments& validated = validate.Runs(Validate);
   AddTaskFiles(validate, validated);
-  validate.Value("plan", &validated.plan, "A plan file, or the JSON that solve prints").Required();
+  validate.Value("plan", &validated.plan, "A plan file, or the JSON that solve prints")
+      .Named("FILE")
+      .Required();
 
   const Command decompose =
       pddl.Add("decompose", "Split the goal into contracts, and solve them in order");

@@ -182,7 +182,8 @@ void AddRunCommand(const Command& platy) {
                 "Runs until nothing more can move. Ctrl-C saves the agents' work, and the same\n"
                 "command goes on from there.");
   RunArguments& flags = run.Runs(Run);
-  run.Value("items", &flags.items, "These and their open dependencies. Default: all open items");
+  run.Value("items", &flags.items, "These and their open dependencies. Default: all open items")
+      .Named("ID");
   run.Value("-j,--workers", &flags.workers, "Agents at once; 0 uses only workers that have joined")
       .Between(0, kMostSlots);
   run.Value("--agent", &flags.agent, "claude, codex, opencode, pi, or a name under run.agents")

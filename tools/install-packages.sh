@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing for `build`, `check` or `bench`.
+# Installs the Debian packages that are missing for one job.
 set -euo pipefail
 
 case "${1:-}" in
@@ -10,15 +10,22 @@ case "${1:-}" in
       nlohmann-json3-dev pkg-config prometheus-cpp-dev protobuf-compiler zlib1g-dev)
     ;;
   check)
-    packages=(bubblewrap clang-22 clang-format clang-tidy-22 iproute2 nftables postgresql shellcheck)
+    packages=(bubblewrap clang-22 clang-format clang-tidy-22 fish iproute2 nftables postgresql
+      shellcheck zsh)
     # Node.js may have come from elsewhere, in a package that conflicts with Debian's.
     command -v npm >/dev/null || packages+=(nodejs npm)
     ;;
   bench)
     packages=(postgresql)
     ;;
+  package)
+    packages=(dpkg-dev file)
+    ;;
+  bazel)
+    packages=(bazel-bootstrap bazel-platforms bazel-rules-java bazel-rules-proto bazel-skylib)
+    ;;
   *)
-    echo "usage: $0 build|check|bench" >&2
+    echo "usage: $0 build|check|bench|package|bazel" >&2
     exit 2
     ;;
 esac
