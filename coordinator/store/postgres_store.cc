@@ -158,7 +158,10 @@ class PostgresStore : public Store {
                     "AND sha256(item_id) = sha256($3) ORDER BY sequence LIMIT $2",
                     {Number(after), Number(limit), item_id}));
     std::vector<v1::Event> events;
-    for (const auto& cells : table) events.emplace_back().ParseFromString(cells.front());
+    for (const auto& cells : table) {
+      if (!events.emplace_back().ParseFromString(cells.front()))
+        return absl::DataLossError(absl::StrCat("an event after ", after, " is damaged"));
+    }
     return events;
   }
 
