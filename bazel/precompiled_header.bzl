@@ -4,7 +4,7 @@ def _precompiled_header(ctx):
     header = ctx.actions.declare_file(ctx.label.name + ".h")
     source = ctx.actions.declare_file(ctx.label.name + ".cc")
     for file in [header, source]:
-        ctx.actions.write(file, "".join(["#include <%s>\n" % name for name in ctx.attr.headers]))
+        ctx.actions.write(file, "".join(['#include "%s"\n' % name for name in ctx.attr.headers]))
 
     # Compiled as any other file is, so that it has the same flags; the "object" is the result.
     toolchain = ctx.attr._cc_toolchain[cc_common.CcToolchainInfo]
@@ -20,15 +20,16 @@ def _precompiled_header(ctx):
         ),
         srcs = [source],
         private_hdrs = ctx.files.srcs,
-        includes = ["."],
         compilation_contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps],
         user_compile_flags = ctx.attr.copts + ["-x", "c++-header"],
         disallow_nopic_outputs = True,
     )
     compiled = ctx.actions.declare_file(header.basename + ".gch")
     ctx.actions.symlink(output = compiled, target_file = outputs.pic_objects[0])
+    files = depset([header, source, compiled] + ctx.files.srcs)
     return [
-        DefaultInfo(files = depset([header, compiled] + ctx.files.srcs)),
+        DefaultInfo(files = files),
+        CcInfo(compilation_context = cc_common.create_compilation_context(headers = files)),
         platform_common.TemplateVariableInfo({"PRECOMPILED_HEADER": header.path}),
     ]
 

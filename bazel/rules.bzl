@@ -2,12 +2,13 @@
 
 COPTS = ["-std=c++20", "-Wall", "-Wextra", "-Wno-missing-field-initializers"]
 
-def platy_cc(rule, name, srcs, copts = [], pch = "//cmake:precompiled", **attributes):
+def platy_cc(rule, name, deps, copts = [], pch = "//cmake:precompiled", **attributes):
     """Declares a cc_library, cc_binary or cc_test that is compiled with the header `pch`."""
     rule(
         name = name,
-        srcs = srcs + [pch],
-        copts = COPTS + copts + ["-Winvalid-pch", "-include", "$(PRECOMPILED_HEADER)"],
+        deps = deps + [pch],
+        # Without -fpch-deps, Bazel would not see that the file depends on what the header holds.
+        copts = COPTS + copts + ["-Winvalid-pch", "-fpch-deps", "-include", "$(PRECOMPILED_HEADER)"],
         toolchains = [pch],
         **attributes
     )
