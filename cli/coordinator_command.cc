@@ -12,13 +12,14 @@
 #include "coordinator/service/coordinator.h"
 #include "coordinator/service/failover.h"
 #include "coordinator/store/stores.h"
+#include "mcp-bridge/streamable_http.h"
 
 namespace platy::cli {
 namespace {
 
 struct CoordinatorFlags : Arguments {
   bool on_demand = false;
-  std::string listen, store;
+  std::string listen, http, store;
   TlsFiles tls;
   ServiceLog log;
 };
@@ -32,9 +33,16 @@ void AllowManyFiles() {
 }
 
 absl::StatusOr<Coordinator::Options> OptionsFrom(const CoordinatorFlags& flags) {
-  Coordinator::Options options = {.mode = Coordinator::Mode::kOnDemand};
+  Coordinator::Options options = {
+      .mode = flags.on_demand ? Coordinator::Mode::kOnDemand : Coordinator::Mode::kForeground,
+      .store = flags.store,
+      .listen = flags.listen,
+      .interpreter = mcp::NewHttpInterpreter(),
+      .http = flags.http};
   if (flags.on_demand) return options;
-  options = {Coordinator::Mode::kForeground, flags.store, flags.listen};
+  if (!flags.http.empty()) {
+    RETURN_IF_ERROR(InContext("--http", rpc::ParseAddress(flags.http).status()));
+  }
   if (!flags.listen.empty()) {
     RETURN_IF_ERROR(InContext("--listen", rpc::ParseAddress(flags.listen).status()));
   }
@@ -93,6 +101,10 @@ void AddCoordinatorCommand(const Command& platy) {
       "invite`.");
   CoordinatorFlags& flags = command.Runs(ServeCoordinator);
   command.Value("--listen", &flags.listen, "Also serve there, with TLS, such as 0.0.0.0:7420")
+      .Named("HOST:PORT");
+  command
+      .Value("--http", &flags.http,
+             "Serve the dashboard, /mcp and /metrics there: plain on loopback, else with TLS")
       .Named("HOST:PORT");
   command
       .Value("--store", &flags.store,

@@ -9,6 +9,7 @@
 #include "cli/fleet_commands.h"
 #include "cli/joined.h"
 #include "cli/output.h"
+#include "cli/ui_command.h"
 
 namespace platy::cli {
 namespace {
@@ -18,6 +19,7 @@ void Declare(const Command& platy) {
   AddPddlCommands(platy.Under("Plan"));
   AddRunCommand(platy.Under("Work"));
   AddLookCommands(platy.Under("Look"));
+  AddUiCommand(platy.Under("Look"));
   AddSteerCommands(platy.Under("Steer"));
   AddPlatoCommands(platy.Under("Task graphs"));
   AddCheckCommand(platy.Under("Gates"));

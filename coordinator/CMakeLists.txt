@@ -5,8 +5,12 @@ platy_embed(ScaffoldFiles scaffold_files.h backlog/scaffold *.md *.yaml)
 platy_library(platy_backlog PCH platy_base FOLDERS backlog
   DEPS platy_git platy_state PkgConfig::YAML_CPP)
 platy_library(platy_landing PCH platy_base FOLDERS landing DEPS platy_backlog)
-platy_library(platy_coordinator PCH platy_base FOLDERS access checks milestones pddl plato platypus service
-  DEPS platy_landing platy_rpc platy_store nlohmann_json::nlohmann_json PkgConfig::MD4C
+platy_library(platy_http PCH platy_base FOLDERS http DEPS platy_rpc)
+target_link_libraries(platy_http PRIVATE PkgConfig::HTTPLIB OpenSSL::SSL)
+platy_embed(DashboardFiles dashboard_files.h dashboard/page *.html *.css *.js *.svg)
+platy_library(platy_coordinator PCH platy_base
+  FOLDERS access checks dashboard milestones pddl plato platypus service
+  DEPS platy_http platy_landing platy_rpc platy_store nlohmann_json::nlohmann_json PkgConfig::MD4C
        PkgConfig::PROMETHEUS)
 
 add_subdirectory(planner)

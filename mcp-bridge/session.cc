@@ -1,7 +1,5 @@
 #include "mcp-bridge/session.h"
 
-#include <algorithm>
-
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -9,6 +7,7 @@
 #include "mcp-bridge/catalog.h"
 #include "mcp-bridge/guidance.h"
 #include "mcp-bridge/progress.h"
+#include "mcp-bridge/protocol.h"
 #include "mcp-bridge/resources.h"
 #include "mcp-bridge/toolsets.h"
 
@@ -18,24 +17,8 @@ namespace {
 constexpr size_t kMostParallelCalls = 64;
 constexpr absl::Duration kClosingPatience = absl::Seconds(10);
 
-// The revision without a handshake, in which each request stands alone; and the older ones.
-constexpr char kStatelessRevision[] = "2026-07-28";
-constexpr const char* kHandshakeRevisions[] = {"2025-11-25", "2025-06-18", "2025-03-26",
-                                               "2024-11-05"};
-constexpr char kVersionKey[] = "io.modelcontextprotocol/protocolVersion";
-constexpr char kCapabilitiesKey[] = "io.modelcontextprotocol/clientCapabilities";
 constexpr char kServerInfoKey[] = "io.modelcontextprotocol/serverInfo";
 constexpr char kSubscriptionKey[] = "io.modelcontextprotocol/subscriptionId";
-
-enum ErrorCode {
-  kParseError = -32700,
-  kInvalidRequest = -32600,
-  kMethodNotFound = -32601,
-  kInvalidParams = -32602,
-  kInternalError = -32603,
-  kResourceNotFound = -32002,
-  kUnsupportedVersion = -32022,
-};
 
 Json ServerInfo(const ServerOptions& options) {
   return {{"name", ServerName(options)}, {"title", "Platy"}, {"version", kVersion}};
@@ -51,16 +34,6 @@ Json Introduced(Json result, const ServerOptions& options) {
   return result;
 }
 
-Json AllRevisions() {
-  Json revisions = Json::array({kStatelessRevision});
-  for (const char* revision : kHandshakeRevisions) revisions.push_back(revision);
-  return revisions;
-}
-
-Json ErrorReply(const Json& id, ErrorCode code, const std::string& message) {
-  return {{"jsonrpc", "2.0"}, {"id", id}, {"error", {{"code", code}, {"message", message}}}};
-}
-
 Json Notification(const char* method, Json params) {
   return {{"jsonrpc", "2.0"}, {"method", method}, {"params", std::move(params)}};
 }
@@ -74,11 +47,10 @@ Json Cacheable(Json result, const char* scope) {
 
 Json Initialize(const Json& params, const ServerOptions& options) {
   const Json& asked = Member(params, "protocolVersion");
-  const bool known = std::any_of(std::begin(kHandshakeRevisions), std::end(kHandshakeRevisions),
-                                 [&](const char* revision) { return asked == revision; });
-  return Introduced({{"protocolVersion", known ? asked : Json(kHandshakeRevisions[0])},
-                     {"serverInfo", ServerInfo(options)}},
-                    options);
+  return Introduced(
+      {{"protocolVersion", IsHandshakeRevision(asked) ? asked : Json(kHandshakeRevisions[0])},
+       {"serverInfo", ServerInfo(options)}},
+      options);
 }
 
 // Null if the method is no list.
@@ -92,20 +64,6 @@ Json List(const Json& method, const ServerOptions& options) {
   if (method == "resources/templates/list")
     return {{"resourceTemplates", ListResourceTemplates(options)}};
   return nullptr;
-}
-
-// What is wrong with the `_meta` of a request that stands alone, if anything.
-std::optional<Json> CheckStateless(const Json& id, const Json& meta) {
-  const Json& revision = Member(meta, kVersionKey);
-  if (revision.is_string() && revision != kStatelessRevision) {
-    Json reply = ErrorReply(id, kUnsupportedVersion, "unsupported protocol version");
-    reply["error"]["data"] = {{"supported", AllRevisions()}, {"requested", revision}};
-    return reply;
-  }
-  if (revision.is_string() && Member(meta, kCapabilitiesKey).is_object()) {
-    return std::nullopt;
-  }
-  return ErrorReply(id, kInvalidParams, "_meta needs protocolVersion and clientCapabilities");
 }
 
 // Some hosts show the model only the text and others only the structure, so both hold everything.
@@ -143,17 +101,20 @@ void Session::Receive(absl::string_view text) {
   const absl::StatusOr<Json> message = ParseJson(text);
   if (!message.ok())
     return send_(Dump(ErrorReply(nullptr, kParseError, MessageOf(message.status()))));
-  if (message->is_array() && !message->empty()) return ReceiveBatch(*message);
-  Handle(*message, [this](const std::optional<Json>& reply) {
+  Receive(*message, [this](const std::optional<Json>& reply) {
     if (reply) send_(Dump(*reply));
   });
+}
+
+void Session::Receive(const Json& message, const Answer& answer) {
+  message.is_array() && !message.empty() ? ReceiveBatch(message, answer) : Handle(message, answer);
 }
 
 void Session::Refuse(const std::string& why) {
   send_(Dump(ErrorReply(nullptr, kInvalidRequest, why)));
 }
 
-void Session::ReceiveBatch(const Json& batch) {
+void Session::ReceiveBatch(const Json& batch, const Answer& answer) {
   struct Gathered {
     absl::Mutex mutex;
     Json replies = Json::array();
@@ -162,10 +123,12 @@ void Session::ReceiveBatch(const Json& batch) {
   const auto gathered = std::make_shared<Gathered>();
   gathered->awaited = batch.size();
   for (const Json& message : batch) {
-    Handle(message, [this, gathered](std::optional<Json> reply) {
+    Handle(message, [answer, gathered](std::optional<Json> reply) {
       absl::MutexLock lock(&gathered->mutex);
       if (reply) gathered->replies.push_back(*std::move(reply));
-      if (--gathered->awaited == 0 && !gathered->replies.empty()) send_(Dump(gathered->replies));
+      if (--gathered->awaited > 0) return;
+      answer(gathered->replies.empty() ? std::nullopt
+                                       : std::optional<Json>(std::in_place, gathered->replies));
     });
   }
 }
@@ -187,9 +150,9 @@ void Session::Handle(const Json& message, const Answer& answer) {
     return answer(std::nullopt);
   }
 
-  const Json& meta = Member(params, "_meta");
-  const bool stateless = method == "server/discover" || meta.contains(kVersionKey);
-  if (std::optional<Json> refusal = stateless ? CheckStateless(id, meta) : std::nullopt) {
+  const bool stateless = IsStateless(message);
+  if (Json refusal = stateless ? CheckStateless(id, Member(params, "_meta")) : Json();
+      !refusal.is_null()) {
     return answer(std::move(refusal));
   }
   Dispatch(method, {id, params, stateless}, answer);
@@ -278,6 +241,10 @@ void Session::Subscribe(const Json& id) {
 
 void Session::Cancel(const Json& id) {
   subscriptions_.erase(Dump(id));
+  CancelCall(id);
+}
+
+void Session::CancelCall(const Json& id) {
   absl::MutexLock lock(&mutex_);
   for (auto [call, end] = calls_.equal_range(Dump(id)); call != end; ++call) call->second->Cancel();
 }

@@ -17,6 +17,9 @@ namespace platy::mcp {
 
 class Session {
  public:
+  // Called once for each message or batch, from any thread, with nothing if it needs no answer.
+  using Answer = std::function<void(std::optional<Json>)>;
+
   // `send` takes one JSON-RPC message, and is called from any thread.
   Session(Backend backend, ServerOptions options, std::function<void(const std::string&)> send);
   // Lets the calls that were sent finish, and cancels those that take long.
@@ -24,13 +27,14 @@ class Session {
 
   // Called from one thread. Does not wait for a tool: calls run in parallel.
   void Receive(absl::string_view text);
+  // The same, but only notifications go to `send`.
+  void Receive(const Json& message, const Answer& answer);
+  // From any thread. An unknown id is ignored.
+  void CancelCall(const Json& id);
   // Answers input that the transport could not take.
   void Refuse(const std::string& why);
 
  private:
-  // Called once for each message, with nothing if it needs no answer.
-  using Answer = std::function<void(std::optional<Json>)>;
-
   struct Request {
     Json id;
     Json params;
@@ -40,7 +44,7 @@ class Session {
   // Makes the reply to a request that may take long.
   using Work = Json (Session::*)(const Request&, rpc::Cancellation&) const;
 
-  void ReceiveBatch(const Json& batch);
+  void ReceiveBatch(const Json& batch, const Answer& answer);
   void Handle(const Json& message, const Answer& answer);
   void Dispatch(const Json& method, const Request& request, const Answer& answer);
   void Start(Work work, const Request& request, const Answer& answer);

@@ -5,13 +5,14 @@ set -euo pipefail
 case "${1:-}" in
   build)
     packages=(ca-certificates ccache cmake g++ git libabsl-dev libc-ares-dev libcli11-dev libgit2-dev
+      libcpp-httplib-dev
       libgmock-dev libgrpc++-dev libgtest-dev libmd4c-dev libpq-dev libprotobuf-dev libre2-dev
       libsqlite3-dev libssl-dev libtomlplusplus-dev libyaml-cpp-dev mold ninja-build
       nlohmann-json3-dev pkg-config prometheus-cpp-dev protobuf-compiler zlib1g-dev)
     ;;
   check)
-    packages=(bubblewrap clang-22 clang-format clang-tidy-22 fish iproute2 nftables postgresql
-      shellcheck zsh)
+    packages=(bubblewrap chromium clang-22 clang-format clang-tidy-22 fish fonts-dejavu-core iproute2
+      nftables postgresql shellcheck zsh)
     # Node.js may have come from elsewhere, in a package that conflicts with Debian's.
     command -v npm >/dev/null || packages+=(nodejs npm)
     ;;

@@ -29,6 +29,7 @@ Audience AudienceOf(const rpc::Method* method) {
       {"BacklogService", kOperators},
       // It runs the project's commands, although it changes nothing.
       {"CheckService", kOperators},
+      {"DashboardService.WatchProject", kPeople},
       {"DispatchService", kByTool},
       {"ExternalService", kByTool},
       {"FleetService.DrainWorker", kOperators},

@@ -14,6 +14,7 @@
 #include "common/rpc/join.h"
 #include "common/rpc/server.h"
 #include "coordinator/access/access.h"
+#include "coordinator/dashboard/dashboard.h"
 #include "coordinator/plato/service.h"
 #include "coordinator/platypus/moving_in.h"
 #include "coordinator/platypus/tool_call.h"
@@ -28,6 +29,8 @@ namespace platy {
 namespace {
 
 constexpr absl::Duration kIdleLimit = absl::Seconds(60);
+// Time to open the address that `platy ui` has printed, perhaps through a tunnel.
+constexpr absl::Duration kIdleLimitWithDashboard = absl::Minutes(15);
 // For a coordinator that is on its way out.
 constexpr absl::Duration kLockPatience = absl::Seconds(10);
 // For attempts to save their work when the coordinator is told to stop.
@@ -44,6 +47,7 @@ class LocalCoordinator : public Coordinator {
     follower_.reset();
     // The engine closes first, so that the end of a worker's or watcher's call changes nothing.
     if (engine_) engine_->Close();
+    if (dashboard_) dashboard_->Close();
     tls_server_.reset();
     server_.reset();
     if (effects_) effects_->Drain();
@@ -105,6 +109,7 @@ class LocalCoordinator : public Coordinator {
     AddRunService(*services_, handlers);
     AddWorkerService(*services_, handlers);
     AddAdminService(handlers);
+    dashboard_.emplace(*services_, options_.interpreter).AddHandlers(handlers);
     return Listen(handlers);
   }
 
@@ -116,9 +121,10 @@ class LocalCoordinator : public Coordinator {
         return absl::DataLossError("the coordinator's files in .platy/ were removed");
       }
       const absl::Duration idle = HasRuns() ? absl::ZeroDuration() : server_->IdleTime();
-      if (options_.mode == Mode::kOnDemand && idle >= kIdleLimit) break;
+      const absl::Duration limit = dashboard_->listening() ? kIdleLimitWithDashboard : kIdleLimit;
+      if (options_.mode == Mode::kOnDemand && idle >= limit) break;
       pollfd fds[] = {{exit_.fd(), POLLIN, 0}, {watch.fd(), POLLIN, 0}};
-      const auto patience = static_cast<int>(absl::ToInt64Milliseconds(kIdleLimit - idle)) + 1;
+      const auto patience = static_cast<int>(absl::ToInt64Milliseconds(limit - idle)) + 1;
       poll(fds, 2, options_.mode == Mode::kOnDemand ? patience : -1);
     }
     engine_->Close();
@@ -150,7 +156,12 @@ class LocalCoordinator : public Coordinator {
     ASSIGN_OR_RETURN(
         server_,
         rpc::Server::Start(handlers, options_.mode == Mode::kEphemeral ? "" : layout.socket(),
-                           access_->gate()));
+                           dashboard_->Lending(access_->gate())));
+    dashboard_->Connect(*server_);
+    if (!options_.http.empty()) {
+      ASSIGN_OR_RETURN(const std::string origin, dashboard_->Listen(options_.http));
+      options_.note("serving_http", "The dashboard, /mcp and /metrics are at " + origin);
+    }
     options_.note("serving", absl::StrCat("Serving ", layout.socket(),
                                           tls_server_ ? " and " + access_->listening() : "",
                                           ". Ctrl-C stops."));
@@ -240,6 +251,7 @@ class LocalCoordinator : public Coordinator {
   std::unique_ptr<Access> access_;
   std::unique_ptr<Services> services_;
   std::optional<BacklogFollower> follower_;
+  std::optional<dashboard::Dashboard> dashboard_;
   std::unique_ptr<rpc::Server> server_;
   std::unique_ptr<rpc::Server> tls_server_;
 };

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "common/base/layout.h"
 #include "common/rpc/client.h"
+#include "common/rpc/http.h"
 #include "coordinator/access/certificate.h"
 #include "coordinator/store/store.h"
 
@@ -38,6 +39,9 @@ class Coordinator {
     // event.
     std::function<void(const std::string&, const std::string&)> note = [](auto&, auto&) {};
     std::function<void(const v1::Event&)> on_event = [](auto&) {};
+    // Without it there is no dashboard. With HOST:PORT, that is served from the start.
+    std::shared_ptr<http::Interpreter> interpreter;
+    std::string http;
   };
 
   // On SQLite. Fails if the project has a coordinator already.

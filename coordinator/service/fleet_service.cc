@@ -4,28 +4,10 @@
 #include "coordinator/access/access.h"
 #include "coordinator/service/metrics.h"
 #include "coordinator/service/services.h"
+#include "coordinator/service/worker_status.h"
 
 namespace platy {
 namespace {
-
-v1::WorkerStatus StatusOf(const WorkerPool& pool, const v1::Worker& worker) {
-  v1::WorkerStatus status;
-  status.set_id(worker.id());
-  status.set_name(pool.NameOf(worker.id()));
-  status.set_slots(worker.slots());
-  status.set_verify_slots(worker.verify_slots());
-  *status.mutable_labels() = worker.labels();
-  status.set_connected(pool.SessionOf(worker.id()).has_value());
-  status.set_draining(pool.IsDraining(worker.id()));
-  if (!worker.credential().empty()) status.set_credential(worker.credential());
-  if (!worker.run_id().empty()) status.set_run_id(worker.run_id());
-  for (const std::string& token : pool.LeasesOf(worker.id())) {
-    const v1::Lease& lease = pool.leases().at(token).lease;
-    *(lease.kind() == v1::JOB_KIND_ATTEMPT ? status.add_attempts() : status.add_verifications()) =
-        lease.task_id();
-  }
-  return status;
-}
 
 // The one record with this id or name.
 template <typename Record>
@@ -112,7 +94,7 @@ absl::StatusOr<v1::ListWorkersResponse> ListWorkers(Services& services,
   v1::ListWorkersResponse response;
   RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
     for (const v1::Worker& worker : state.pool().KnownWorkers()) {
-      *response.add_workers() = StatusOf(state.pool(), worker);
+      *response.add_workers() = WorkerStatusOf(state.pool(), worker);
     }
     return absl::OkStatus();
   }));
@@ -132,7 +114,7 @@ absl::StatusOr<v1::DrainWorkerResponse> DrainWorker(Services& services,
     ASSIGN_OR_RETURN(const v1::Worker worker,
                      Named(state.pool().KnownWorkers(), request.name(), "worker"));
     state.Drain(worker.id(), !request.resume());
-    *response.mutable_worker() = StatusOf(state.pool(), worker);
+    *response.mutable_worker() = WorkerStatusOf(state.pool(), worker);
     return absl::OkStatus();
   }));
   return response;

@@ -1,6 +1,7 @@
 // Workers, and the attempts and verifications that they run under leases.
 #include <algorithm>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -32,7 +33,8 @@ absl::Status State::Attend(int64_t session, const v1::AttendRequest& request) {
   }
   pool_.Join(session, worker);
   if (run != nullptr && !run->record.attached()) ChangeKeepers(*run, 1);
-  ledger_.Log("worker_joined", worker.run_id(), "", "", worker.name());
+  ledger_.Log("worker_joined", worker.run_id(), "", "", worker.name())
+      .set_payload(absl::StrCat(R"({"worker_id":")", absl::CEscape(worker.id()), R"("})"));
   return absl::OkStatus();
 }
 

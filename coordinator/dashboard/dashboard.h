@@ -1,0 +1,60 @@
+// The coordinator's HTTP side, put together.
+#ifndef PLATY_COORDINATOR_DASHBOARD_DASHBOARD_H_
+#define PLATY_COORDINATOR_DASHBOARD_DASHBOARD_H_
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/rpc/server.h"
+#include "coordinator/dashboard/site.h"
+#include "coordinator/service/services.h"
+
+namespace platy::dashboard {
+
+// It listens nowhere until it is asked to. Thread-safe. It must outlive the gRPC server.
+class Dashboard {
+ public:
+  // Without an interpreter it cannot listen.
+  Dashboard(Services& services, std::shared_ptr<http::Interpreter> interpreter)
+      : services_(services), interpreter_(std::move(interpreter)) {}
+
+  void AddHandlers(rpc::Handlers& handlers);
+  // The same gate, except that a token from `platy ui` gets that command's environment.
+  rpc::Gate Lending(rpc::Gate gate);
+
+  // Gives it the server with those handlers and that gate. Close it before the server.
+  void Connect(rpc::Server& server);
+  void Close();
+
+  // HOST:PORT: plain on loopback, and with the coordinator's certificate elsewhere. Returns the
+  // origin.
+  absl::StatusOr<std::string> Listen(const std::string& address);
+  bool listening() const;
+
+ private:
+  using Variables = google::protobuf::RepeatedPtrField<std::string>;
+
+  absl::StatusOr<const http::Listener*> AddListener(const rpc::Address& address)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<std::string> OpenOnLoopback();
+
+  Services& services_;
+  const std::shared_ptr<http::Interpreter> interpreter_;
+
+  mutable absl::Mutex mutex_;
+  bool ever_connected_ ABSL_GUARDED_BY(mutex_) = false;
+  std::unique_ptr<Site> site_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<http::Listener>> listeners_ ABSL_GUARDED_BY(mutex_);
+  std::string loopback_origin_ ABSL_GUARDED_BY(mutex_);
+
+  // Apart from the other, because the gate must not wait.
+  absl::Mutex lending_;
+  // By the token's hash.
+  std::map<std::string, std::shared_ptr<const Variables>> environments_ ABSL_GUARDED_BY(lending_);
+};
+
+}  // namespace platy::dashboard
+
+#endif  // PLATY_COORDINATOR_DASHBOARD_DASHBOARD_H_

@@ -1,0 +1,209 @@
+// At a glance: what landed, what needs a person, and what it cost.
+import { buttonsFor } from "./actions.js";
+import { h, prose, update } from "./dom.js";
+import { machines, mergeQueue, spend } from "./fleet.js";
+import { abbreviate, capitalize, clock, cost, count, dotted, duration, number, tokens, tokensIn } from "./format.js";
+import { graphView } from "./graph.js";
+import { STATES, STATE_NAMES, itemsByState, jobs, linkTo, project, since, spansInPeriod, total } from "./model.js";
+import { card, empty, itemLink, periodPicker, stateBadge } from "./parts.js";
+import { timelineView } from "./timeline.js";
+/** @import { Child } from "./dom.js" */
+/** @import { Item, Span, State, View } from "./types.js" */
+
+const MOST_ROWS = 8;
+
+/**
+ * @param {string} tone
+ * @param {string} name
+ * @param {string} value
+ * @param {string} remark
+ */
+function tile(tone, name, value, remark) {
+  return h("div", { class: `card tile ${tone}`, role: "group", "aria-label": name }, h("span", {}, name), h("b", {}, value), h("small", {}, remark));
+}
+
+/**
+ * @param {Record<State, Item[]>} groups
+ * @param {Item[]} landed
+ * @param {Span[]} spans
+ */
+function tiles(groups, landed, spans) {
+  const { blocked, failed, running, merging, queued, closed } = groups;
+  const asking = blocked.filter((item) => item.questions).length;
+  const stalled = project.summary.runs.filter((run) => run.standstill).length;
+  const needs = blocked.length + failed.length + stalled;
+  const usage = total([...spans, ...jobs()]);
+  const attempts = spans.filter((span) => span.kind === "attempt").length;
+  const some = (/** @type {number} */ size, /** @type {string} */ words) => size > 0 && `${number(size)} ${words}`;
+  const kinds = [some(asking, "to answer"), some(failed.length, "failed"), some(blocked.length - asking + stalled, "held up")];
+  return [
+    tile("closed", "Landed", number(landed.length), `${number(closed.length)} of ${count(project.items.size, "item")} done`),
+    tile(needs > 0 ? "blocked urgent" : "waiting", "Needs you", number(needs), dotted(...kinds) || "Nothing waits for you"),
+    tile(
+      "running",
+      "In progress",
+      number(running.length + merging.length),
+      dotted(some(running.length, "running"), some(merging.length, "merging"), some(queued.length, "queued")) || "No agent is at work",
+    ),
+    tile(
+      "accent",
+      "Cost",
+      cost(usage) || "–",
+      dotted(usage.cost_usd > 0 && tokensIn(usage) > 0 && tokens(tokensIn(usage)), !cost(usage) && "None reported", count(attempts, "attempt")),
+    ),
+  ];
+}
+
+/** @param {Record<State, Item[]>} groups */
+function shares(groups) {
+  const states = /** @type {State[]} */ (["closed", "merging", "running", "blocked", "failed"]);
+  return [...new Set([...states, ...STATES])]
+    .filter((state) => groups[state].length > 0)
+    .map((state) => {
+      const title = `${STATE_NAMES[state]}: ${number(groups[state].length)}`;
+      return h("a", { class: state, style: `flex-grow:${groups[state].length}`, href: linkTo({ view: "items", state }), title, "aria-label": title, tabindex: -1 });
+    });
+}
+
+/**
+ * The first few, and a link to the rest.
+ * @template Entry
+ * @param {Entry[]} entries
+ * @param {(entry: Entry) => Child} row
+ * @param {string} state
+ */
+function rows(entries, row, state) {
+  const more = entries.length - MOST_ROWS;
+  const link = h("a", { href: linkTo({ view: "items", state }) }, `${number(more)} more`);
+  return [...entries.slice(0, MOST_ROWS).map(row), more > 0 && h("li", { class: "more" }, link)];
+}
+
+/** @param {Item} item */
+function needRow(item) {
+  const question = item.questions?.[0];
+  const tab = question?.scope === "review" ? "diff" : "";
+  const review = h("a", { class: "button primary", href: linkTo({ item: item.id, tab }), "aria-label": `Review ${item.id}` }, "Review");
+  return h(
+    "li",
+    { "data-key": item.id },
+    stateBadge(item),
+    h("div", { class: "grow" }, itemLink(item.id), h("p", { class: "remark" }, prose(capitalize(question?.title ?? item.reason)))),
+    question ? review : item.state !== "running" && buttonsFor(item).find((button) => button.textContent !== "Cancel"),
+  );
+}
+
+/** @param {Record<State, Item[]>} groups */
+function needs({ blocked, failed }) {
+  const { runs, warnings } = project.summary;
+  const problems = [...runs.map((run) => run.standstill && `${run.id} stands still: ${run.standstill}`), ...warnings].filter(Boolean);
+  const items = [...blocked.filter((item) => item.questions), ...failed, ...blocked.filter((item) => !item.questions)];
+  return [...problems.map((problem) => h("li", { class: "warning" }, h("p", {}, prose(problem)))), ...rows(items, needRow, "")];
+}
+
+function working() {
+  const attempts = jobs().filter((job) => job.kind === "attempt");
+  return rows(
+    attempts,
+    (job) =>
+      h(
+        "li",
+        { "data-key": job.task_id },
+        h("div", { class: "grow" }, itemLink(job.item_id, "log"), h("p", { class: "remark one-line" }, prose(capitalize(job.activity)))),
+        h("span", { class: "figures" }, dotted(job.attempt > 1 && `attempt ${job.attempt}`, cost(job.usage), duration(job.elapsed_ms))),
+      ),
+    "running",
+  );
+}
+
+/** @param {Item[]} landed */
+function landings(landed) {
+  const spans = [...project.spans.values()];
+  return rows(
+    landed.toSorted((a, b) => (b.landed_at ?? 0) - (a.landed_at ?? 0)),
+    (item) => {
+      const attempts = spans.filter((span) => span.item_id === item.id && span.kind === "attempt");
+      return h(
+        "li",
+        { "data-key": item.id },
+        h("div", { class: "grow" }, itemLink(item.id, "diff")),
+        h("span", { class: "figures" }, dotted(attempts.length > 1 && count(attempts.length, "attempt"), cost(total(attempts)), clock(item.landed_at ?? 0))),
+        item.commit && h("code", { class: "wide-only" }, abbreviate(item.commit)),
+      );
+    },
+    "closed",
+  );
+}
+
+function headline() {
+  const { runs } = project.summary;
+  const active = runs.filter((run) => run.progress);
+  if (project.items.size === 0) return 'The backlog is empty. Add work with `platy add "What to do"`.';
+  if (runs.length === 0) return "No run has been started. `platy run` works the backlog.";
+  if (active.length === 0) return `Idle. The last run ended ${clock(runs[0].started_at + runs[0].elapsed_ms)}.`;
+  const awaited = active[0].progress?.waiting_for;
+  if (active.length > 1) return `${count(active.length, "run")} are going.`;
+  return awaited ? `${active[0].id} waits for ${awaited}.` : `${active[0].id} is ${active[0].state}, since ${clock(active[0].started_at)}.`;
+}
+
+/**
+ * A card with a list, which says `whenEmpty` if there is nothing, or without that is hidden.
+ * @param {string} title
+ * @param {string} [whenEmpty]
+ */
+function listCard(title, whenEmpty) {
+  const body = h("div");
+  const element = card(title, body);
+  /** @param {Child[]} entries */
+  const show = (entries) => {
+    const any = entries.some(Boolean);
+    element.hidden = !any && !whenEmpty;
+    update(body, any ? h("ul", { class: "list" }, entries) : empty(whenEmpty));
+  };
+  return { element, show };
+}
+
+/** @returns {View} */
+export function overviewView() {
+  const picker = periodPicker();
+  const status = h("p", { class: "headline" });
+  const figures = h("div", { class: "tiles" });
+  const bar = h("div", { class: "shares" });
+  const [graph, timeline] = [graphView(false), timelineView(false)];
+  const cards = {
+    needs: listCard("Needs you"),
+    working: listCard("Working now"),
+    landed: listCard("Landed", "Nothing has landed in this period."),
+    spend: listCard("Runs and spend", "No run has been started."),
+    queue: listCard("Merge queue", "Nothing waits to land."),
+    machines: listCard("Machines", "No worker has joined. A run starts its own."),
+  };
+  const element = h(
+    "div",
+    { class: "overview" },
+    h("div", { class: "lead" }, status, picker.element),
+    figures,
+    bar,
+    h("div", { class: "column" }, cards.needs.element, graph.element, timeline.element, cards.landed.element),
+    h("div", { class: "column" }, cards.spend.element, cards.working.element, cards.queue.element, cards.machines.element),
+  );
+
+  function draw() {
+    const groups = itemsByState();
+    const start = since();
+    const landed = groups.closed.filter((item) => (item.landed_at ?? 0) >= start);
+    picker.draw();
+    update(status, prose(headline()));
+    update(figures, tiles(groups, landed, spansInPeriod()));
+    update(bar, shares(groups));
+    cards.needs.show(needs(groups));
+    cards.working.show(working());
+    cards.landed.show(landings(landed));
+    cards.spend.show(spend());
+    cards.queue.show(mergeQueue());
+    cards.machines.show(machines());
+    graph.draw();
+    timeline.draw();
+  }
+
+  return { element, draw };
+}

@@ -1,0 +1,291 @@
+#include "coordinator/dashboard/project_watch.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "absl/time/clock.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "coordinator/dashboard/chronicle.h"
+#include "coordinator/plato/service.h"
+#include "coordinator/service/backlog_follower.h"
+#include "coordinator/service/standing.h"
+#include "coordinator/service/worker_status.h"
+#include "coordinator/state/explain.h"
+
+namespace platy::dashboard {
+namespace {
+
+constexpr absl::Duration kHistory = absl::Hours(7 * 24);
+constexpr int kMostEndedRuns = 8;
+constexpr int kMostQueuedChanges = 100;
+constexpr int kMostWarnings = 20;
+constexpr size_t kMostDetailBytes = 64 << 10;
+// An edit to a file and an agent's activity are no events, so they have to be looked for.
+constexpr absl::Duration kLongestPause = absl::Seconds(1);
+constexpr absl::Duration kShortestPause = absl::Milliseconds(100);
+// Up to kLongestPause, a watcher rests this many times as long as it has just worked.
+constexpr int kRestPerWork = 10;
+
+bool NeedsWords(v1::ItemState state) { return state <= v1::ITEM_STATE_BLOCKED; }
+
+v1::RunSummary SummaryOf(State& state, const v1::Run& run) {
+  v1::RunSummary summary;
+  summary.set_id(run.id());
+  summary.set_state(run.state());
+  summary.set_agent(run.settings().agent().name());
+  summary.set_model(run.settings().agent().model());
+  summary.set_started_at(run.started_at());
+  *summary.mutable_budget() = run.settings().budget();
+  if (const RunEntry* active = state.FindActiveRun(run.id())) {
+    *summary.mutable_progress() = ProgressOf(state, *active);
+    *summary.mutable_usage() = summary.progress().usage();
+    if (state.CountAtStandstill(*active) > 0)
+      summary.set_standstill(state.StandstillOf(*active, ""));
+  } else {
+    *summary.mutable_usage() = run.usage();
+    summary.set_result(Summarize(run.report()));
+    summary.set_elapsed_ms(run.report().elapsed_ms());
+  }
+  return summary;
+}
+
+void AddRuns(State& state, v1::ProjectSummary& summary) {
+  for (const auto& run : state.active_runs()) *summary.add_runs() = SummaryOf(state, run->record);
+  const v1::Run* newest = state.FindRun("");
+  int last = 0;
+  if (newest == nullptr || !absl::SimpleAtoi(absl::StripPrefix(newest->id(), "run-"), &last))
+    return;
+  for (int number = std::max(last - kMostEndedRuns + 1, 1); number <= last; ++number) {
+    const v1::Run* run = state.FindRun(absl::StrCat("run-", number));
+    if (run != nullptr && run->has_report()) *summary.add_runs() = SummaryOf(state, *run);
+  }
+  std::sort(summary.mutable_runs()->begin(), summary.mutable_runs()->end(),
+            [](const auto& a, const auto& b) { return a.started_at() > b.started_at(); });
+}
+
+void AddWarnings(const ProjectView& view, v1::ProjectSummary& summary) {
+  if (!view.tip.ok()) summary.add_warnings(MessageOf(view.tip.status()));
+  summary.mutable_warnings()->MergeFrom(view.config.problems);
+  summary.mutable_warnings()->MergeFrom(view.config.run_problems);
+  for (const std::string& warning : view.backlog->warnings()) {
+    if (summary.warnings_size() < kMostWarnings) summary.add_warnings(warning);
+  }
+}
+
+void AddQuestions(const State& state, const TaskEntry& task, v1::ItemRow& row) {
+  for (const v1::Approval* approval : state.QuestionsOf(task)) {
+    v1::OpenQuestion& question = *row.add_questions();
+    question.set_id(approval->id());
+    question.set_scope(approval->scope());
+    question.set_title(approval->title());
+    question.set_detail(Head(approval->summary(), kMostDetailBytes));
+  }
+}
+
+void AddPlanQuestion(const BacklogItem& item, v1::ItemRow& row) {
+  v1::OpenQuestion& question = *row.add_questions();
+  question.set_id(item.id());
+  question.set_scope(kPlanningScope);
+  question.set_title("asks for approval of its task plan");
+  for (const auto& task : item.plan->tasks()) {
+    absl::StrAppend(question.mutable_detail(), task.id(), "  ", OneLine(task.title()), "\n");
+  }
+}
+
+// Remembers what one watcher has been told, so as to tell it only what has changed.
+class ProjectWatch {
+ public:
+  ProjectWatch(Services& services, bool starts_workers)
+      : services_(services), starts_workers_(starts_workers), chronicle_(services.store) {}
+
+  absl::Status Begin() {
+    int64_t beginning = absl::ToUnixMillis(absl::Now() - kHistory);
+    int64_t last_event = 0;
+    RETURN_IF_ERROR(services_.engine.Execute([&](State& state) {
+      if (const v1::Run* run = state.FindRun(""))
+        beginning = std::min(beginning, run->started_at());
+      for (const v1::Worker& worker : state.pool().Workers()) {
+        chronicle_.NoteWorker(worker.id(), worker.name());
+      }
+      last_event = state.ledger().last_event();
+      return absl::OkStatus();
+    }));
+    return chronicle_.SkipTo(beginning, last_event);
+  }
+
+  // Nothing if nothing has changed.
+  absl::StatusOr<std::optional<v1::ProjectUpdate>> Next() {
+    v1::ProjectUpdate update;
+    RETURN_IF_ERROR(chronicle_.CatchUp(update));
+    const ProjectView view = services_.project.View();
+    v1::ProjectSummary& summary = *update.mutable_summary();
+    std::string stamp;
+    RETURN_IF_ERROR(services_.engine.Execute([&](State& state) {
+      AddRuns(state, summary);
+      for (const v1::Worker& worker : state.pool().KnownWorkers()) {
+        *summary.add_workers() = WorkerStatusOf(state.pool(), worker);
+      }
+      stamp = absl::StrCat(chronicle_.cursor(), " ", view.branch, " ",
+                           PlanningStamp(view, state.decisions()));
+      if (!state.active_runs().empty() || !state.pool().leases().empty()) stamp_.clear();
+      return absl::OkStatus();
+    }));
+    if (std::exchange(stamp_, stamp) != stamp) RETURN_IF_ERROR(LookAtItems(view, update));
+
+    summary.set_name(CleanUtf8(BaseName(services_.project.layout().root)));
+    summary.set_branch(view.branch);
+    summary.set_starts_workers(starts_workers_);
+    summary.set_queue_length(static_cast<int>(queue_.size()));
+    for (const v1::QueuedChange& change : queue_) {
+      if (summary.queue_size() < kMostQueuedChanges) *summary.add_queue() = change;
+    }
+    AddWarnings(view, summary);
+    const std::string bytes = summary.SerializeAsString();
+    if (std::exchange(told_summary_, bytes) == bytes && update.items().empty() &&
+        update.spans().empty() && update.removed_items().empty()) {
+      return std::nullopt;
+    }
+    update.set_now(absl::ToUnixMillis(absl::Now()));
+    return update;
+  }
+
+  int64_t cursor() const { return chronicle_.cursor(); }
+
+ private:
+  struct Told {
+    // The row, serialized without what its file says.
+    std::string standing;
+    const v1::Item* file = nullptr;
+    int64_t look = 0;
+  };
+
+  absl::Status LookAtItems(const ProjectView& view, v1::ProjectUpdate& update) {
+    ASSIGN_OR_RETURN(const std::vector<v1::ItemStatus> graphs, plato::OpenGraphs(services_));
+    ++look_;
+    queue_.clear();
+    v1::ItemRow row;
+    RETURN_IF_ERROR(services_.engine.Execute([&](State& state) {
+      for (const BacklogItem& item : view.backlog->items()) {
+        if (item.closed()) continue;
+        row.Clear();
+        DescribeOpen(item, view, state, row);
+        Tell(item.id(), row, item.file, update);
+      }
+      for (const v1::ItemStatus& graph : graphs) {
+        row.Clear();
+        row.set_is_graph(true);
+        row.set_title(graph.title());
+        row.set_state(graph.state());
+        row.set_reason(graph.reason());
+        DescribeTasks(state, state.graph().TasksOf(graph.item_id()), row);
+        Tell(graph.item_id(), row, nullptr, update);
+      }
+      return absl::OkStatus();
+    }));
+    for (const BacklogItem* item : view.backlog->closed()) {
+      row.Clear();
+      row.set_state(v1::ITEM_STATE_CLOSED);
+      if (const auto time = chronicle_.LandedAt(item->id())) row.set_landed_at(*time);
+      if (!item->closed_by.empty()) row.set_commit(item->closed_by);
+      Tell(item->id(), row, item->file, update);
+    }
+    absl::erase_if(told_, [&](const auto& entry) {
+      if (entry.second.look != look_) update.add_removed_items(entry.first);
+      return entry.second.look != look_;
+    });
+    told_backlog_ = view.backlog;
+    std::stable_sort(queue_.begin(), queue_.end(), [&](const auto& a, const auto& b) {
+      return chronicle_.TicketOf(a.task_id()) < chronicle_.TicketOf(b.task_id());
+    });
+    return absl::OkStatus();
+  }
+
+  void DescribeOpen(const BacklogItem& item, const ProjectView& view, State& state,
+                    v1::ItemRow& row) {
+    const Standing standing(item, view, state);
+    const std::vector<TaskEntry*> tasks = state.graph().TasksOf(item.id());
+    row.set_state(standing.state());
+    if (NeedsWords(standing.state())) row.set_reason(standing.Reason(state));
+    DescribeTasks(state, tasks, row);
+    if (standing.state() == v1::ITEM_STATE_BLOCKED && row.questions().empty() &&
+        standing.gate().verdict == Gate::kPlanUnapproved) {
+      AddPlanQuestion(item, row);
+    }
+    // It has landed since the view was taken, and must not show as ready for a moment.
+    if (row.in_run() && row.task_state() == v1::TASK_STATE_LANDED) {
+      row.set_state(v1::ITEM_STATE_MERGING);
+    }
+  }
+
+  // Also finds those of them that are in a merge queue.
+  void DescribeTasks(State& state, const std::vector<TaskEntry*>& tasks, v1::ItemRow& row) {
+    if (tasks.empty()) return;
+    const TaskEntry& foremost = Foremost(tasks);
+    row.set_in_run(foremost.owner() != nullptr);
+    row.set_task_state(foremost.state());
+    row.set_pause(foremost.record.pause());
+    for (const TaskEntry* task : tasks) {
+      AddQuestions(state, *task, row);
+      const bool blocked = task->state() == v1::TASK_STATE_BLOCKED;
+      if (!blocked && task->state() != v1::TASK_STATE_MERGING) continue;
+      v1::QueuedChange& change = queue_.emplace_back();
+      change.set_item_id(task->spec().item_id());
+      change.set_task_id(task->id());
+      change.set_blocked(blocked);
+      change.set_reason(ReasonFor(state, *task));
+    }
+  }
+
+  // Adds the row, with what the file says, unless the watcher has it.
+  void Tell(const std::string& id, const v1::ItemRow& row, const v1::Item* file,
+            v1::ProjectUpdate& update) {
+    Told& told = told_[id];
+    told.look = look_;
+    row.SerializeToString(&scratch_);
+    if (told.file == file && told.standing == scratch_) return;
+    told.file = file;
+    told.standing = scratch_;
+    v1::ItemRow& added = *update.add_items() = row;
+    added.set_id(id);
+    if (file == nullptr) return;
+    added.set_title(file->title());
+    *added.mutable_depends_on() = file->depends_on();
+  }
+
+  Services& services_;
+  const bool starts_workers_;
+  Chronicle chronicle_;
+  // With no work going on, the items are as they were for as long as this is.
+  std::string stamp_;
+  int64_t look_ = 0;
+  std::vector<v1::QueuedChange> queue_;
+  std::string told_summary_;
+  absl::flat_hash_map<std::string, Told> told_;
+  // Keeps the files of `told_` alive, so that no other file can have the address of one.
+  std::shared_ptr<const Backlog> told_backlog_;
+  std::string scratch_;
+};
+
+}  // namespace
+
+absl::Status WatchProject(Services& services, const v1::WatchProjectRequest& request,
+                          rpc::Call& call) {
+  ProjectWatch watch(services, !request.environment().empty());
+  RETURN_IF_ERROR(watch.Begin());
+  for (EventWaiter waiter(services.engine, call); true;) {
+    const absl::Time start = absl::Now();
+    ASSIGN_OR_RETURN(const std::optional<v1::ProjectUpdate> update, watch.Next());
+    if (update) call.Send(*update);
+    const absl::Duration rest =
+        std::clamp((absl::Now() - start) * kRestPerWork, kShortestPause, kLongestPause);
+    if (!call.Flush() || !waiter.Await(std::numeric_limits<int64_t>::max(), rest) ||
+        !waiter.Await(watch.cursor(), kLongestPause - rest)) {
+      return absl::OkStatus();
+    }
+  }
+}
+
+}  // namespace platy::dashboard
