@@ -91,12 +91,11 @@ absl::StatusOr<BuildResult> Inspect(const git::Repository& repository,
   return result;
 }
 
-std::string LandingMessage(const BuildCandidate& order, absl::string_view verb) {
+std::string LandingMessage(const BuildCandidate& order, bool closes_item, absl::string_view verb) {
   std::string message =
       absl::StrCat(verb, " ", order.task.item_id(), ": ", OneLine(order.task.title()), "\n\n",
                    kTaskTrailer, ": ", order.task.id(), "\n");
-  if (order.closes_item)
-    absl::StrAppend(&message, kClosesTrailer, ": ", order.task.item_id(), "\n");
+  if (closes_item) absl::StrAppend(&message, kClosesTrailer, ": ", order.task.item_id(), "\n");
   const auto& verify = order.settings.verify();
   absl::StrAppend(&message, kVerificationTrailer, ": ",
                   verify.empty() ? "not verified: run.verify has no commands"
@@ -121,15 +120,16 @@ absl::StatusOr<std::string> CommitAsConfigured(git::Repository& repository,
 }
 
 absl::StatusOr<std::string> CommitCandidate(git::Repository& repository,
-                                            const BuildCandidate& order, const std::string& parent,
-                                            const std::string& tree) {
+                                            const BuildCandidate& order, bool closes_item,
+                                            const std::string& parent, const std::string& tree) {
   constexpr absl::string_view kWorkVerb = "Worker result for";
   const v1::Work& work = order.landing.work();
   const v1::MergeStyle style = order.settings.merge_style();
   git::NewCommit commit = {
       tree,
       {parent},
-      LandingMessage(order, style == v1::MERGE_STYLE_FAST_FORWARD ? kWorkVerb : "Integrate"),
+      LandingMessage(order, closes_item,
+                     style == v1::MERGE_STYLE_FAST_FORWARD ? kWorkVerb : "Integrate"),
       order.author,
       order.committer};
   // If the branch was rewritten since the work began, a merge would bring the old history back.
@@ -155,7 +155,7 @@ absl::StatusOr<std::string> LandingTip(const git::Repository& repository, const 
 }
 
 absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
-                                                 const BuildCandidate& order) {
+                                                 const BuildCandidate& order, bool closes_item) {
   ASSIGN_OR_RETURN(BuildResult result, Inspect(repository, order));
   if (result.kind != BuildResult::kBuilt) return result;
   const v1::Landing& landing = order.landing;
@@ -173,7 +173,7 @@ absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
                      absl::StrCat("it conflicts with ", landing.branch(), " in"), merged.conflicts);
   }
   ASSIGN_OR_RETURN(result.candidate,
-                   CommitCandidate(repository, order, result.parent, merged.tree));
+                   CommitCandidate(repository, order, closes_item, result.parent, merged.tree));
   return result;
 }
 

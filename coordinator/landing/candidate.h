@@ -16,7 +16,7 @@ absl::StatusOr<std::string> LandingTip(const git::Repository& repository, const 
 // Merges the work onto its parent in memory and checks its scope. Only the work's tree is used:
 // nothing that an agent wrote in a commit message reaches the branch.
 absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
-                                                 const BuildCandidate& order);
+                                                 const BuildCandidate& order, bool closes_item);
 
 struct StartingPoint {
   // The branch's tip.

@@ -12,6 +12,7 @@
 #include "coordinator/landing/candidate.h"
 #include "coordinator/landing/checkout.h"
 #include "coordinator/landing/remote.h"
+#include "coordinator/state/branch_rules.h"
 
 namespace platy {
 namespace {
@@ -97,19 +98,23 @@ absl::StatusOr<BuildResult> Lander::TryBuild(const BuildCandidate& order) {
                          .obstacle = v1::OBSTACLE_REMOTE};
     }
   }
+  // A task graph is not in the backlog, so there is nothing for a trailer to close.
   if (!IsItemId(order.task.item_id())) {
-    // A task graph is not in the backlog, so there is nothing for a trailer to close.
-    BuildCandidate plain = order;
-    plain.closes_item = false;
-    return BuildCandidateCommit(*repository_, plain);
+    return BuildCandidateCommit(*repository_, order, /*closes_item=*/false);
   }
-  // The task's own trailer is there if a push went through unseen, or late.
-  for (const std::string& id : {order.task.item_id(), order.task.id()}) {
-    if (id == order.task.id() && (order.landing.remote().empty() || order.closes_item)) continue;
-    ASSIGN_OR_RETURN(const bool landed, project_.HasLanded(order.landing.branch(), id));
-    if (landed) return BuildResult{BuildResult::kAlreadyLanded};
+  // The parent is fixed first, so that it holds no closure that the look below has missed.
+  BuildCandidate fixed = order;
+  v1::Landing& landing = fixed.landing;
+  if (landing.parent().empty()) {
+    ASSIGN_OR_RETURN(*landing.mutable_parent(),
+                     LandingTip(*repository_, landing.remote(), landing.branch()));
   }
-  return BuildCandidateCommit(*repository_, order);
+  const auto has_landed = [&](const std::string& id) {
+    return project_.HasLanded(landing.branch(), id);
+  };
+  ASSIGN_OR_RETURN(const CandidateRole role, RoleOf(fixed, has_landed));
+  if (role == CandidateRole::kNotNeeded) return BuildResult{BuildResult::kAlreadyLanded};
+  return BuildCandidateCommit(*repository_, fixed, role == CandidateRole::kClosesItem);
 }
 
 absl::StatusOr<MoveResult> Lander::TryMove(const MoveBranch& order) {
@@ -179,10 +184,10 @@ absl::StatusOr<MoveResult> Lander::MoveLocally(const MoveBranch& order) {
   // The tip is read under the lock, which keeps `git commit` out.
   ASSIGN_OR_RETURN(const std::string tip, repository_->LocalTip(last.branch()));
   const bool moved_before = tip == last.candidate();
-  if (tip != first.parent() && !moved_before) {
-    return MoveResult{repository_->Contains(tip, last.candidate()) ? MoveResult::kMoved
-                                                                   : MoveResult::kTipChanged};
-  }
+  const MoveStanding standing = StandingOf(
+      order, tip, [&](const std::string& commit) { return repository_->Contains(tip, commit); });
+  if (standing == MoveStanding::kOvertaken) return MoveResult{MoveResult::kTipChanged};
+  if (standing == MoveStanding::kDone && !moved_before) return MoveResult{MoveResult::kMoved};
   if (moved_before && !locked.ok()) return MoveResult{MoveResult::kMoved};
   RETURN_IF_ERROR(locked);
 

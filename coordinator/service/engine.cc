@@ -28,8 +28,8 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store) {
 
 Engine::Engine(Store& store, std::unique_ptr<State> state)
     : store_(store),
-      state_(std::move(state)),
-      last_committed_event_(state_->ledger().last_event()) {}
+      sequencer_(std::move(state)),
+      last_committed_event_(sequencer_.state().ledger().last_event()) {}
 
 void Engine::Start(std::function<void(Effect)> carry_out, Done on_failure,
                    std::function<void(const v1::Event&)> on_event) {
@@ -43,7 +43,7 @@ void Engine::Start(std::function<void(Effect)> carry_out, Done on_failure,
 void Engine::Close() {
   {
     absl::MutexLock lock(&mutex_);
-    refusal_.Update(absl::UnavailableError("the coordinator is stopping"));
+    sequencer_.Refuse(absl::UnavailableError("the coordinator is stopping"));
     wake_writer_.Signal();
     committed_.SignalAll();
   }
@@ -52,21 +52,11 @@ void Engine::Close() {
 
 void Engine::Post(Command command, Done done) {
   absl::ReleasableMutexLock lock(&mutex_);
-  absl::Status status = refusal_;
-  if (status.ok()) {
-    state_->Begin(ReadClocks());
-    status = command(*state_);
-    state_->Settle();
-    const std::optional<int64_t> deadline = state_->NextDeadline();
-    const bool changed = state_->ledger().has_changes();
-    if (changed || (deadline && (!alarm_ms_ || *deadline < *alarm_ms_))) wake_writer_.Signal();
-    if (done && (changed || committing_)) {
-      waiting_.emplace_back(std::move(done), std::move(status));
-      return;
-    }
-  }
+  const std::optional<absl::Status> answer = sequencer_.Run(ReadClocks(), command, done);
+  const std::optional<int64_t> deadline = sequencer_.state().NextDeadline();
+  if (!answer || (deadline && (!alarm_ms_ || *deadline < *alarm_ms_))) wake_writer_.Signal();
   lock.Release();
-  if (done) done(status);
+  if (answer && done) done(*answer);
 }
 
 absl::Status Engine::Execute(Command command) {
@@ -84,7 +74,7 @@ void Engine::AwaitEvents(int64_t sequence, absl::Duration timeout,
                          absl::FunctionRef<bool()> give_up) {
   const absl::Time deadline = absl::Now() + timeout;
   absl::MutexLock lock(&mutex_);
-  while (last_committed_event_ <= sequence && refusal_.ok() && !give_up()) {
+  while (last_committed_event_ <= sequence && sequencer_.refusal().ok() && !give_up()) {
     if (committed_.WaitWithDeadline(&mutex_, deadline)) return;
   }
 }
@@ -99,53 +89,42 @@ Engine::Totals Engine::totals() {
   return totals_;
 }
 
-bool Engine::AwaitChanges() {
-  while (!state_->ledger().has_changes() && waiting_.empty()) {
-    if (!refusal_.ok()) return false;
-    alarm_ms_ = state_->NextDeadline();
+std::optional<Batch> Engine::AwaitBatch() {
+  absl::MutexLock lock(&mutex_);
+  while (true) {
+    std::optional<Batch> batch = sequencer_.NextBatch();
+    if (batch || !sequencer_.refusal().ok()) return batch;
+    alarm_ms_ = sequencer_.state().NextDeadline();
     wake_writer_.WaitWithTimeout(&mutex_,
                                  alarm_ms_ ? absl::Milliseconds(*alarm_ms_ - ReadClocks().steady_ms)
                                            : absl::InfiniteDuration());
-    if (!refusal_.ok()) continue;
-    state_->Begin(ReadClocks());
-    state_->Settle();
+    sequencer_.Tick(ReadClocks());
   }
-  return true;
 }
 
 void Engine::Write() {
   absl::Status failure;
-  while (true) {
-    Changes changes;
-    std::vector<std::pair<Done, absl::Status>> waiting;
-    {
-      absl::MutexLock lock(&mutex_);
-      committing_ = false;
-      if (!AwaitChanges()) break;
-      changes = state_->ledger().TakeChanges();
-      waiting.swap(waiting_);
-      committing_ = true;
-    }
+  while (std::optional<Batch> batch = AwaitBatch()) {
     const absl::Time start = absl::Now();
-    if (failure.ok() && !changes.batch.empty()) {
-      failure = InContext("the coordinator cannot save its state", store_.Commit(changes.batch));
+    if (!batch->empty()) {
+      failure = InContext("the coordinator cannot save its state", store_.Commit(*batch));
     }
-    if (!failure.ok()) changes = {};
+    if (!failure.ok()) batch.emplace();
+    Sequencer::Released released;
     {
       absl::MutexLock lock(&mutex_);
-      refusal_.Update(failure);
-      totals_.commits += changes.batch.empty() ? 0 : 1;
+      released = sequencer_.Committed(failure);
+      totals_.commits += batch->empty() ? 0 : 1;
       totals_.commit_time += absl::Now() - start;
-      for (const v1::Event& event : changes.batch.events) {
+      for (const v1::Event& event : batch->events) {
         last_committed_event_ = event.sequence();
         ++totals_.events[event.type()];
       }
       committed_.SignalAll();
     }
-    for (Effect& effect : changes.effects) carry_out_(std::move(effect));
-    for (const auto& [done, status] : waiting) done(failure.ok() ? status : failure);
-    if (on_event_)
-      std::for_each(changes.batch.events.begin(), changes.batch.events.end(), on_event_);
+    for (Effect& effect : released.effects) carry_out_(std::move(effect));
+    for (const auto& [done, status] : released.answers) done(status);
+    if (on_event_) std::for_each(batch->events.begin(), batch->events.end(), on_event_);
   }
   if (!failure.ok()) on_failure_(failure);
 }

@@ -11,7 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
 #include "common/base/status.h"
-#include "coordinator/state/state.h"
+#include "coordinator/state/sequencer.h"
 #include "coordinator/store/store.h"
 
 namespace platy {
@@ -20,8 +20,8 @@ namespace platy {
 // transaction, and only then answers and carries out effects. Thread-safe.
 class Engine {
  public:
-  using Command = absl::FunctionRef<absl::Status(State&)>;
-  using Done = std::function<void(const absl::Status&)>;
+  using Command = Sequencer::Command;
+  using Done = Sequencer::Done;
 
   // Since the start.
   struct Totals {
@@ -71,8 +71,8 @@ class Engine {
   Engine(Store& store, std::unique_ptr<State> state);
 
   void Write();
-  // Waits for something to commit, firing deadlines meanwhile. False when there will be no more.
-  bool AwaitChanges() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Waits for something to commit, firing deadlines meanwhile. Nothing when no more comes.
+  std::optional<Batch> AwaitBatch();
 
   Store& store_;
   std::function<void(Effect)> carry_out_;
@@ -83,15 +83,11 @@ class Engine {
   absl::Mutex mutex_;
   absl::CondVar wake_writer_;
   absl::CondVar committed_;
-  const std::unique_ptr<State> state_ ABSL_PT_GUARDED_BY(mutex_);
-  std::vector<std::pair<Done, absl::Status>> waiting_ ABSL_GUARDED_BY(mutex_);
-  bool committing_ ABSL_GUARDED_BY(mutex_) = false;
+  Sequencer sequencer_ ABSL_GUARDED_BY(mutex_);
   int64_t last_committed_event_ ABSL_GUARDED_BY(mutex_);
   // When the sleeping writer will wake by itself.
   std::optional<int64_t> alarm_ms_ ABSL_GUARDED_BY(mutex_);
   Totals totals_ ABSL_GUARDED_BY(mutex_);
-  // Why no more commands are taken.
-  absl::Status refusal_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace platy

@@ -38,7 +38,8 @@ struct BuildCandidate {
   // Its `parent` is the candidate to build on, or empty for the branch's tip.
   v1::Landing landing;
   v1::TaskSpec task;
-  bool closes_item = false;
+  // The item's other tasks, less those that are known to have landed or are in the chain.
+  std::vector<std::string> open_siblings;
   v1::RunSettings settings;
   v1::Identity author;
   v1::Identity committer;

@@ -243,7 +243,7 @@ void MergeQueue::StartBuild() {
   entry.landing.set_remote(run.settings().remote());
   entry.landing.set_parent(chain_.empty() ? "" : chain_.back()->landing.candidate());
   ledger_.Emit(BuildCandidate{++build_id_, entry.landing, entry.task->spec(),
-                              ClosesItem(*entry.task), run.settings(), run.record.author(),
+                              OpenSiblings(*entry.task), run.settings(), run.record.author(),
                               run.record.committer()});
 }
 
@@ -366,11 +366,13 @@ void MergeQueue::Probe() {
   }
 }
 
-bool MergeQueue::ClosesItem(const TaskEntry& task) const {
-  const std::vector<TaskEntry*> siblings = graph_.TasksOf(task.spec().item_id());
-  return std::all_of(siblings.begin(), siblings.end(), [&](const TaskEntry* other) {
-    return other == &task || other->state() == v1::TASK_STATE_LANDED || InChain(other->id());
-  });
+std::vector<std::string> MergeQueue::OpenSiblings(const TaskEntry& task) const {
+  std::vector<std::string> open;
+  for (const TaskEntry* other : graph_.TasksOf(task.spec().item_id())) {
+    if (other == &task || other->state() == v1::TASK_STATE_LANDED || InChain(other->id())) continue;
+    open.push_back(other->id());
+  }
+  return open;
 }
 
 bool MergeQueue::InChain(const std::string& task_id) const {

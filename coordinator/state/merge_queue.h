@@ -120,7 +120,7 @@ class MergeQueue {
   void StartMove();
   void JudgeFirst();
   void Probe();
-  bool ClosesItem(const TaskEntry& task) const;
+  std::vector<std::string> OpenSiblings(const TaskEntry& task) const;
   bool InChain(const std::string& task_id) const;
 
   // Sends the chain's entries from `index` on back to wait.

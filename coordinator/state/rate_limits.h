@@ -1,5 +1,4 @@
-// The kinds of agent that wait for a rate limit to pass. This is not stored: after a restart, one
-// more attempt finds the limit again.
+// The kinds of agent that wait for a rate limit to pass.
 #ifndef PLATY_COORDINATOR_STATE_RATE_LIMITS_H_
 #define PLATY_COORDINATOR_STATE_RATE_LIMITS_H_
 
@@ -7,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "coordinator/state/ledger.h"
 
@@ -14,7 +14,10 @@ namespace platy {
 
 class RateLimits {
  public:
-  explicit RateLimits(const Ledger& ledger) : ledger_(ledger) {}
+  explicit RateLimits(Ledger& ledger) : ledger_(ledger) {}
+
+  // Takes back the rows that are its own.
+  absl::Status Restore(const std::vector<Row>& rows);
 
   // Without a time from the provider, each pause in a row is twice as long as the last.
   void Hit(v1::AgentKind kind, int64_t retry_after_ms);
@@ -32,7 +35,7 @@ class RateLimits {
     int64_t guess_ms = 0;
   };
 
-  const Ledger& ledger_;
+  Ledger& ledger_;
   std::map<v1::AgentKind, Pause> pauses_;
 };
 

@@ -80,6 +80,7 @@ absl::Status State::Load(std::vector<Row> rows) {
   for (const Row& row : rows) {
     if (row.kind == RowKind::kDrain) pool_.SetDraining(row.key, true);
   }
+  RETURN_IF_ERROR(rate_limits_.Restore(rows));
   RETURN_IF_ERROR(records_.Restore(rows));
   ASSIGN_OR_RETURN(auto receipts, Take<v1::Receipt>(rows, RowKind::kReceipt));
   for (v1::Receipt& receipt : receipts) receipts_.Restore(std::move(receipt));

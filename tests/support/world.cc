@@ -182,7 +182,8 @@ BuildResult World::Build(const BuildCandidate& order) {
     return result;
   }
   items.insert(item);
-  return {BuildResult::kBuilt, AddCommit({parent, items, order.closes_item ? item : ""}), parent};
+  return {BuildResult::kBuilt, AddCommit({parent, items, order.open_siblings.empty() ? item : ""}),
+          parent};
 }
 
 MoveResult World::Move(const MoveBranch& order) {

@@ -11,7 +11,6 @@ class LanderTest : public testing::Test, protected TestProject {
   LanderTest() {
     Sh("mkdir dir; echo a > dir/a; echo b > b; seq 9 > long; git add -A; git commit -qm More");
     Must(project_.layout().CreateStateDir());
-    order_.closes_item = true;
     order_.task.set_id("T-001-T001");
     order_.task.set_item_id("T-001");
     order_.task.set_title("Title");

@@ -14,9 +14,10 @@ TEST(ReadOnlyTaskTest, NoChangeLandsWithoutAToolThatWritesEvenIfScopeIsOnlyAWarn
   const auto repository = Must(git::Repository::Open(project.root()));
 
   work.set_commit(project.Sh(commit_and_tell));
-  EXPECT_EQ(Must(BuildCandidateCommit(*repository, order)).kind, BuildResult::kUnchanged);
+  EXPECT_EQ(Must(BuildCandidateCommit(*repository, order, /*closes_item=*/true)).kind,
+            BuildResult::kUnchanged);
   work.set_commit(project.Sh("echo two > README.md; " + commit_and_tell));
-  EXPECT_EQ(Must(BuildCandidateCommit(*repository, order)).failure.summary(),
+  EXPECT_EQ(Must(BuildCandidateCommit(*repository, order, /*closes_item=*/true)).failure.summary(),
             "its allowed tools do not write, but it changed: README.md");
 }
 

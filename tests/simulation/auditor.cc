@@ -1,0 +1,276 @@
+#include "tests/simulation/auditor.h"
+
+#include <algorithm>
+
+#include "absl/strings/escaping.h"
+#include "common/base/enums.h"
+#include "coordinator/state/explain.h"
+
+namespace platy::simulation {
+namespace {
+
+template <typename Record>
+Record Parse(const Row& row) {
+  Record record;
+  Require(record.ParseFromString(row.value), "the row ", row.key, " cannot be read");
+  return record;
+}
+
+std::string Befell(const char* what, v1::TaskState state) {
+  return absl::StrCat(what, " while a task is ", Spell(state));
+}
+
+}  // namespace
+
+void Auditor::CheckState(State& state) {
+  for (const auto& [token, entry] : state.pool().leases()) {
+    const v1::Lease& lease = entry.lease;
+    const TaskEntry* task = state.graph().Find(lease.task_id());
+    Require(task != nullptr, "the lease ", token, " is for no task");
+    if (lease.kind() == v1::JOB_KIND_ATTEMPT) {
+      Require(task->record.lease() == token, task->id(), " has two live leases");
+      Require(task->state() == v1::TASK_STATE_RUNNING && state.FindAttempt(token) != nullptr,
+              "the lease ", token, " has no live attempt");
+    } else {
+      const MergeQueue* queue = state.QueueOf(task->id());
+      Require(queue != nullptr && queue->CommitUnder(token), "the lease ", token,
+              " has nothing to verify");
+    }
+    if (granted_.insert(token).second) CheckGrant(state, lease);
+  }
+  for (const auto& [id, planned] : stage_.scenario.tasks) {
+    const TaskEntry* task = state.graph().Find(id);
+    if (task == nullptr) continue;
+    const v1::TaskState now = task->state();
+    Require(now != v1::TASK_STATE_RUNNING || state.FindLease(task->record.lease()) != nullptr, id,
+            " runs without a lease");
+    Require((now == v1::TASK_STATE_MERGING || now == v1::TASK_STATE_BLOCKED) ==
+                (state.QueueOf(id) != nullptr),
+            id, " and the merge queue disagree");
+    Require(now != v1::TASK_STATE_LANDED || stage_.branch.HasLanded(id) ||
+                stage_.branch.HasLanded(planned.spec.item_id()),
+            id, " is called landed, but is not on the branch");
+  }
+}
+
+void Auditor::CheckGrant(State& state, const v1::Lease& lease) const {
+  const std::vector<v1::Worker> workers = state.pool().Workers();
+  const auto worker = std::find_if(workers.begin(), workers.end(), [&](const v1::Worker& each) {
+    return each.id() == lease.worker_id();
+  });
+  Require(worker != workers.end() && !state.pool().IsDraining(lease.worker_id()), lease.worker_id(),
+          " got a job, though it is away or draining");
+  const bool is_attempt = lease.kind() == v1::JOB_KIND_ATTEMPT;
+  const auto& leases = state.pool().leases();
+  const auto busy = std::count_if(leases.begin(), leases.end(), [&](const auto& other) {
+    return other.second.lease.worker_id() == lease.worker_id() &&
+           other.second.lease.kind() == lease.kind();
+  });
+  Require(busy <= (is_attempt ? worker->slots() : worker->verify_slots()), lease.worker_id(),
+          " got more jobs than it has slots");
+  if (!is_attempt) return;
+
+  const v1::TaskSpec& spec = stage_.scenario.tasks.at(lease.task_id()).spec;
+  const std::string& id = spec.id();
+  Require(state.graph().Find(id)->spec().title() == spec.title(), id, " started as a stand-in");
+  Require(spec.worker_labels().empty() || !worker->labels().empty(), id, " lacks its label");
+  Require(!spec.requires_approval() || approved_.count(id) != 0, id, " started unapproved");
+  Require(!state.rate_limits().IsPaused(stage_.scenario.settings.agent().kind()), id,
+          " started during a rate limit");
+  for (const std::string& dependency : spec.depends_on()) {
+    Require(stage_.branch.HasLanded(dependency) || stage_.branch.HasLanded(spec.item_id()), id,
+            " started before ", dependency, " had landed");
+  }
+  for (const auto& [token, entry] : leases) {
+    const v1::TaskSpec& other = stage_.scenario.tasks.at(entry.lease.task_id()).spec;
+    Require(other.id() == id || entry.lease.kind() != v1::JOB_KIND_ATTEMPT ||
+                spec.surfaces().empty() || other.surfaces().empty() ||
+                spec.surfaces(0) != other.surfaces(0),
+            id, " started beside ", other.id(), ", whose surfaces overlap");
+  }
+}
+
+void Auditor::CheckCommit(const Batch& batch) {
+  for (const v1::Event& event : batch.events) {
+    fingerprint_ = fingerprint_ * 31 + std::hash<std::string>()(event.summary()) + event.time();
+    if (!stage_.faults.tracing()) continue;
+    stage_.faults.Trace(absl::StrCat(event.type(), " ", event.run_id(), " ", event.task_id(), ": ",
+                                     event.summary()));
+  }
+  for (const Row& row : batch.rows) CheckRow(row);
+  for (const auto& [task_id, leases] : live_attempts_) {
+    Require(leases.size() <= 1, task_id, " has two live leases on disk");
+  }
+}
+
+void Auditor::CheckRow(const Row& row) {
+  if (row.kind == RowKind::kAttempt) {
+    CheckAttempt(Parse<v1::Attempt>(row));
+  } else if (row.kind == RowKind::kLanding) {
+    CheckLanding(Parse<v1::Landing>(row));
+  } else if (row.kind == RowKind::kReceipt) {
+    Require(receipts_.insert(row.key).second, "the request ", row.key, " was carried out twice");
+  } else if (row.kind == RowKind::kTask) {
+    const auto task = Parse<v1::Task>(row);
+    if (task.cancelling() || task.state() == v1::TASK_STATE_CANCELLED) {
+      cancelled_attempts_.insert(task.lease());
+    }
+  } else if (row.kind == RowKind::kApproval) {
+    const auto approval = Parse<v1::Approval>(row);
+    if (approval.scope() != kToolScope) return;
+    const std::string& request = approval.subjects(0).digest();
+    Require(questions_.try_emplace(request, row.key).first->second == row.key,
+            "a person was asked twice about the request ", request);
+  }
+}
+
+void Auditor::CheckAttempt(const v1::Attempt& attempt) {
+  const std::string& token = attempt.lease().token();
+  Require(ended_attempts_.count(token) == 0, "a stale write was accepted: the attempt ", token,
+          " changed after its end");
+  Require(!attempt.has_work() || stage_.branch.snapshot(attempt.work().commit()).lease == token,
+          "a stale write was accepted: the attempt ", token, " has the work of another");
+  if (attempt.has_ended_at()) {
+    ended_attempts_.insert(token);
+    live_attempts_[attempt.task_id()].erase(token);
+  } else {
+    live_attempts_[attempt.task_id()].insert(token);
+  }
+}
+
+void Auditor::CheckLanding(const v1::Landing& landing) const {
+  if (landing.state() != v1::LANDING_STATE_MOVING) return;
+  Require(cancelled_attempts_.count(landing.id()) == 0, landing.task_id(),
+          " is landing after it was cancelled");
+  Require(!stage_.scenario.settings.review() || approved_.count(landing.work().commit()) != 0,
+          landing.task_id(), " is landing work that nobody approved");
+}
+
+void Auditor::CheckInDepth(State& state) {
+  const auto restored = State::Restore("check", stage_.disk.Load(), state.ledger().now());
+  Require(restored.ok(), "the store cannot be loaded: ", restored.status().message());
+  const std::vector<std::string> before = Lasting(state), after = Lasting(**restored);
+  const auto [lost, found] =
+      std::mismatch(before.begin(), before.end(), after.begin(), after.end());
+  if (before != after) {
+    Require(false, "a restart would turn ", lost == before.end() ? "" : absl::CEscape(*lost),
+            " into ", found == after.end() ? "" : absl::CEscape(*found));
+  }
+
+  for (const auto& [id, planned] : stage_.scenario.tasks) {
+    const TaskEntry* task = state.graph().Find(id);
+    Require(task == nullptr || !ReasonFor(state, *task).empty(), id, " waits without a reason");
+  }
+  for (const auto& run : state.active_runs()) {
+    ProgressOf(state, *run);
+    decltype(run->count) count{};
+    for (const std::string& item_id : run->record.item_ids()) {
+      for (const TaskEntry* task : state.graph().TasksOf(item_id)) ++count[task->state()];
+    }
+    Require(count == run->count, run->id(), " has miscounted its tasks");
+  }
+  for (const v1::Approval& approval : state.records().approvals().all()) {
+    if (approval.status() != v1::APPROVAL_STATUS_PENDING) continue;
+    const TaskEntry* task = state.graph().Find(approval.subjects(0).task_id());
+    const auto questions =
+        task == nullptr ? std::vector<const v1::Approval*>() : state.QuestionsOf(*task);
+    Require(std::count(questions.begin(), questions.end(), &approval) == 1, "no task waits for ",
+            approval.id());
+  }
+}
+
+std::vector<std::string> Auditor::Lasting(State& state) const {
+  std::vector<std::string> facts;
+  for (const auto& [id, planned] : stage_.scenario.tasks) {
+    const TaskEntry* task = state.graph().Find(id);
+    if (task == nullptr) continue;
+    const v1::Attempt* attempt = state.FindAttempt(task->record.lease());
+    const MergeQueue* queue = state.QueueOf(id);
+    facts.push_back(absl::StrCat(task->record.SerializeAsString(),
+                                 attempt == nullptr ? "" : attempt->SerializeAsString(),
+                                 task->owner() == nullptr ? "" : task->owner()->id(),
+                                 queue != nullptr && queue->IsMoving(id) ? " moving" : ""));
+  }
+  for (const auto& run : state.active_runs()) facts.push_back(run->record.SerializeAsString());
+  for (const v1::Approval& approval : state.records().approvals().all()) {
+    facts.push_back(absl::StrCat(approval.id(), " ", approval.status()));
+  }
+  const bool limited = state.rate_limits().IsPaused(stage_.scenario.settings.agent().kind());
+  facts.emplace_back(limited ? "a rate limit" : "no rate limit");
+  return facts;
+}
+
+void Auditor::CheckEffect(const Effect& effect) const {
+  if (const auto* send = std::get_if<SendOrder>(&effect)) {
+    const v1::Lease& lease = send->order.start();
+    Require(lease.kind() != v1::JOB_KIND_ATTEMPT ||
+                stage_.disk.Find(RowKind::kAttempt, lease.token()) != nullptr,
+            "the lease ", lease.token(), " was sent before it was on disk");
+  } else if (const auto* move = std::get_if<MoveBranch>(&effect)) {
+    for (const v1::Landing& landing : move->landings) {
+      const auto intent = stage_.disk.Read<v1::Landing>(RowKind::kLanding, landing.id());
+      Require(intent && intent->state() == v1::LANDING_STATE_MOVING, landing.task_id(),
+              " moves the branch before the intent is on disk");
+    }
+  }
+}
+
+absl::Status Auditor::Fenced(State& state, const v1::Lease& lease,
+                             absl::FunctionRef<absl::Status()> write) {
+  const TaskEntry* task = state.graph().Find(lease.task_id());
+  const bool is_newest = task != nullptr && task->record.lease() == lease.token();
+  const bool live = lease.kind() == v1::JOB_KIND_ATTEMPT
+                        ? is_newest && task->state() == v1::TASK_STATE_RUNNING
+                        : state.FindLease(lease.token()) != nullptr;
+  if (live) return write();
+  // The newest attempt's late work is still where the next one starts.
+  const auto record = [&] {
+    return task == nullptr || is_newest ? "" : task->record.SerializeAsString();
+  };
+  const std::string before = record();
+  absl::Status status = write();
+  Require(!status.ok() && record() == before, "a stale write was accepted under ", lease.token());
+  stage_.faults.Count("stale write refused");
+  return status;
+}
+
+void Auditor::NoteDelivered(const std::string& task_id, const std::string& snapshot) {
+  delivered_[task_id].push_back(snapshot);
+}
+
+void Auditor::NoteDiscarded(const std::string& task_id) {
+  discarded_[task_id] = stage_.branch.snapshot_count();
+}
+
+void Auditor::CheckStart(const JobOrder& order) {
+  const v1::TaskSpec& spec = order.task.spec();
+  const Branch& branch = stage_.branch;
+  if (branch.HasLanded(spec.id()) || branch.HasLanded(spec.item_id())) return;
+  for (const std::string& id : delivered_[spec.id()]) {
+    const Branch::Snapshot& snapshot = branch.snapshot(id);
+    const bool is_earlier = ended_attempts_.count(snapshot.lease) != 0 &&
+                            ended_attempts_.count(order.task.lease()) == 0;
+    Require(!is_earlier || snapshot.number <= discarded_[spec.id()] ||
+                branch.BuildsOn(order.task.work().commit(), id),
+            "acknowledged work was lost: ", spec.id(), " starts without ", id);
+  }
+}
+
+void Auditor::NoteBefell(const char* what, const TaskEntry& task) {
+  stage_.faults.Count(Befell(what, task.state()));
+}
+
+Tally Auditor::EmptyTally() {
+  Tally tally = {{"stale write refused", 0}};
+  for (int state = v1::TASK_STATE_QUEUED; state <= v1::TaskState_MAX; ++state) {
+    for (const char* what : {"cancel", "restart"}) {
+      tally[Befell(what, static_cast<v1::TaskState>(state))] = 0;
+    }
+  }
+  for (const v1::TaskState state : {v1::TASK_STATE_RUNNING, v1::TASK_STATE_MERGING}) {
+    tally[Befell("lease expiry", state)] = 0;
+  }
+  return tally;
+}
+
+}  // namespace platy::simulation

@@ -1,0 +1,91 @@
+#include "tests/simulation/branch.h"
+
+namespace platy::simulation {
+
+Branch::Branch(const Scenario& scenario)
+    : scenario_(scenario), commits_{{"c0", Commit()}}, tip_("c0") {}
+
+std::string Branch::AddSnapshot(const std::string& lease, const std::string& earlier, bool bad) {
+  const int number = snapshot_count() + 1;
+  return snapshots_.emplace(absl::StrCat("w", number), Snapshot{number, lease, earlier, bad})
+      .first->first;
+}
+
+bool Branch::BuildsOn(std::string id, const std::string& earlier) const {
+  while (!id.empty() && id != earlier) id = snapshots_.at(id).earlier;
+  return !id.empty();
+}
+
+BuildResult Branch::Build(const BuildCandidate& order) {
+  const CandidateRole role = *RoleOf(order, [&](const std::string& id) { return HasLanded(id); });
+  if (role == CandidateRole::kNotNeeded) return {BuildResult::kAlreadyLanded};
+  const PlannedTask& task = scenario_.tasks.at(order.task.id());
+  const v1::Work& work = order.landing.work();
+  const std::string parent = order.landing.parent().empty() ? tip_ : order.landing.parent();
+  if (IsNewTo(work, task.conflicts_with, parent)) {
+    if (!IsNewTo(work, task.conflicts_with, tip_)) return {BuildResult::kDeferred};
+    BuildResult result = {BuildResult::kRejected};
+    result.failure.set_kind(v1::FAILURE_KIND_CONFLICT);
+    result.failure.set_summary("it conflicts");
+    return result;
+  }
+  std::set<std::string> lands = {order.task.id()};
+  if (role == CandidateRole::kClosesItem) lands.insert(order.task.item_id());
+  const bool broken = commits_.at(parent).broken || snapshot(work.commit()).bad ||
+                      IsNewTo(work, task.fails_with, parent);
+  return {BuildResult::kBuilt, Add(parent, std::move(lands), broken), parent};
+}
+
+bool Branch::Verify(const std::string& commit) {
+  Require(commits_.count(commit) != 0, "a verifier was given no commit");
+  Commit& checked = commits_.at(commit);
+  return checked.verified = !checked.broken;
+}
+
+MoveStanding Branch::Standing(const MoveBranch& order) const {
+  return StandingOf(order, tip_, [&](const std::string& commit) { return Contains(tip_, commit); });
+}
+
+MoveStanding Branch::Move(const MoveBranch& order) {
+  const MoveStanding standing = Standing(order);
+  if (standing != MoveStanding::kDue) return standing;
+  const std::string& target = order.landings.back().candidate();
+  Require(commits_.at(target).verified, "the branch moved to ", target, ", which is not verified");
+  Require(Contains(target, tip_), "the branch lost the commit ", tip_, " by moving to ", target);
+  for (std::string id = target; id != tip_; id = commits_.at(id).parent) {
+    const Commit& commit = commits_.at(id);
+    for (const std::string& landed : commit.lands) {
+      Require(commits_.at(commit.parent).landed.count(landed) == 0, landed, " landed twice");
+      const auto item = scenario_.items.find(landed);
+      if (item == scenario_.items.end()) continue;
+      for (const std::string& task_id : item->second) {
+        Require(commit.landed.count(task_id) != 0, landed, " was closed without ", task_id);
+      }
+    }
+  }
+  tip_ = target;
+  return standing;
+}
+
+void Branch::CommitFromOutside(bool broken, const std::string& closes) {
+  tip_ = Add(tip_, closes.empty() ? std::set<std::string>() : std::set{closes}, broken);
+}
+
+std::string Branch::Add(const std::string& parent, std::set<std::string> lands, bool broken) {
+  Commit commit = {parent, std::move(lands), commits_.at(parent).landed, broken};
+  commit.landed.insert(commit.lands.begin(), commit.lands.end());
+  return commits_.emplace(absl::StrCat("c", commits_.size()), std::move(commit)).first->first;
+}
+
+bool Branch::Contains(std::string commit, const std::string& ancestor) const {
+  while (!commit.empty() && commit != ancestor) commit = commits_.at(commit).parent;
+  return !commit.empty();
+}
+
+bool Branch::IsNewTo(const v1::Work& work, const std::string& task_id,
+                     const std::string& commit) const {
+  return commits_.at(commit).landed.count(task_id) != 0 &&
+         commits_.at(work.base()).landed.count(task_id) == 0;
+}
+
+}  // namespace platy::simulation

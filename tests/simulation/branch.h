@@ -1,0 +1,74 @@
+// An imitation of git: the target branch, the candidates beside it, and agents' snapshots.
+#ifndef PLATY_TESTS_SIMULATION_BRANCH_H_
+#define PLATY_TESTS_SIMULATION_BRANCH_H_
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "coordinator/state/branch_rules.h"
+#include "coordinator/state/merge_queue.h"
+#include "tests/simulation/scenario.h"
+
+namespace platy::simulation {
+
+// It decides by the product's own branch rules, and checks that the branch only grows, only by
+// verified commits, and lands no task and closes no item twice.
+class Branch {
+ public:
+  struct Snapshot {
+    // Later ones have higher numbers.
+    int number = 0;
+    std::string lease;
+    // The snapshot that it builds on, if any.
+    std::string earlier;
+    bool bad = false;
+  };
+
+  explicit Branch(const Scenario& scenario);
+
+  const std::string& tip() const { return tip_; }
+  // Of an item or a task.
+  bool HasLanded(const std::string& id) const { return commits_.at(tip_).landed.count(id) != 0; }
+  bool is_broken() const { return commits_.at(tip_).broken; }
+
+  // Returns its id.
+  std::string AddSnapshot(const std::string& lease, const std::string& earlier, bool bad);
+  const Snapshot& snapshot(const std::string& id) const { return snapshots_.at(id); }
+  int snapshot_count() const { return static_cast<int>(snapshots_.size()); }
+  // Whether the snapshot `id`, which may be empty, is `earlier` or builds on it.
+  bool BuildsOn(std::string id, const std::string& earlier) const;
+
+  BuildResult Build(const BuildCandidate& order);
+  // Whether the commit passes, which is then known of it.
+  bool Verify(const std::string& commit);
+  MoveStanding Standing(const MoveBranch& order) const;
+  // Returns how the order stood before.
+  MoveStanding Move(const MoveBranch& order);
+  // `closes` is an open item, or empty.
+  void CommitFromOutside(bool broken, const std::string& closes = "");
+
+ private:
+  struct Commit {
+    std::string parent;
+    // The tasks and items that its own trailers name, and all that its history's do.
+    std::set<std::string> lands;
+    std::set<std::string> landed;
+    bool broken = false;
+    bool verified = false;
+  };
+
+  std::string Add(const std::string& parent, std::set<std::string> lands, bool broken);
+  bool Contains(std::string commit, const std::string& ancestor) const;
+  // Whether `commit` has the task, and the work's base does not.
+  bool IsNewTo(const v1::Work& work, const std::string& task_id, const std::string& commit) const;
+
+  const Scenario& scenario_;
+  std::map<std::string, Commit> commits_;
+  std::map<std::string, Snapshot> snapshots_;
+  std::string tip_;
+};
+
+}  // namespace platy::simulation
+
+#endif  // PLATY_TESTS_SIMULATION_BRANCH_H_

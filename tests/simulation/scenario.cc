@@ -1,0 +1,39 @@
+#include "tests/simulation/scenario.h"
+
+namespace platy::simulation {
+
+Scenario::Scenario(Random& random) {
+  settings.set_branch(kBranch);
+  settings.add_verify("true");
+  settings.set_lease_ms(kLeaseMs);
+  settings.set_serialize_overlap(true);
+  settings.set_review(random.OneIn(5));
+  settings.mutable_agent()->set_name("agent");
+  settings.mutable_agent()->set_kind(v1::AGENT_KIND_CODEX);
+  if (random.OneIn(2)) settings.set_remote("origin");
+
+  for (int number = 1, count = random.Between(2, 8); number <= count; ++number) {
+    const std::string item_id = absl::StrCat("A-00", number);
+    const std::string after = !items.empty() && random.OneIn(3) ? random.Among(items).first : "";
+    std::vector<std::string>& ids = items[item_id];
+    for (int part = 1, parts = random.OneIn(4) ? random.Between(2, 3) : 1; part <= parts; ++part) {
+      PlannedTask task;
+      v1::TaskSpec& spec = task.spec;
+      spec.set_id(absl::StrCat(item_id, "-T00", part));
+      spec.set_item_id(item_id);
+      spec.set_title("Task");
+      spec.set_priority(random.OneIn(3) ? v1::PRIORITY_P0 : v1::PRIORITY_P1);
+      spec.set_requires_approval(random.OneIn(10));
+      if (!after.empty()) spec.add_depends_on(after);
+      if (!ids.empty() && random.OneIn(2)) spec.add_depends_on(ids.back());
+      if (random.OneIn(4)) spec.add_surfaces(absl::StrCat("dir", random.Below(2)));
+      if (random.OneIn(8)) spec.add_worker_labels(kLabel);
+      if (!tasks.empty() && random.OneIn(6)) task.conflicts_with = random.Among(tasks).first;
+      if (!tasks.empty() && random.OneIn(6)) task.fails_with = random.Among(tasks).first;
+      ids.push_back(spec.id());
+      tasks[ids.back()] = std::move(task);
+    }
+  }
+}
+
+}  // namespace platy::simulation

@@ -1,0 +1,37 @@
+// The backlog and the settings that a seed picks.
+#ifndef PLATY_TESTS_SIMULATION_SCENARIO_H_
+#define PLATY_TESTS_SIMULATION_SCENARIO_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "platy/v1/model.pb.h"
+#include "tests/simulation/timeline.h"
+
+namespace platy::simulation {
+
+inline constexpr int kLeaseMs = 1000;
+inline constexpr char kBranch[] = "main";
+inline constexpr char kLabel[] = "gpu";
+
+struct PlannedTask {
+  v1::TaskSpec spec;
+  // A task whose change conflicts with this one's, and one that fails together with it, unless
+  // this one's work began after they had landed.
+  std::string conflicts_with;
+  std::string fails_with;
+};
+
+struct Scenario {
+  explicit Scenario(Random& random);
+
+  v1::RunSettings settings;
+  // The ids of each item's tasks.
+  std::map<std::string, std::vector<std::string>> items;
+  std::map<std::string, PlannedTask> tasks;
+};
+
+}  // namespace platy::simulation
+
+#endif  // PLATY_TESTS_SIMULATION_SCENARIO_H_

@@ -1,0 +1,122 @@
+#include "tests/simulation/simulation.h"
+
+#include <algorithm>
+
+#include "coordinator/state/explain.h"
+#include "tests/simulation/person.h"
+
+namespace platy::simulation {
+namespace {
+
+constexpr int kFaultIntervalMs = 100;
+constexpr int kLookIntervalMs = 400;
+constexpr int kPatienceMs = 120 * kLeaseMs;
+
+class Simulation {
+ public:
+  Simulation(uint64_t seed, Tally& tally, bool trace) : stage_(seed, tally, trace) {}
+
+  size_t Run() {
+    WorkUnderFaults();
+    stage_.faults.Stop();
+    stage_.faults.Trace("the faults stop");
+    if (stage_.branch.is_broken()) stage_.branch.CommitFromOutside(/*broken=*/false);
+    Await("the runs end by themselves", [&] {
+      person_.MendFleetAndStopWaiting();
+      person_.ApproveAll(/*only_tools=*/true);
+      return IsIdle();
+    });
+    Await("every item is closed", [&] {
+      person_.MendFleetAndStopWaiting();
+      person_.ApproveAll(/*only_tools=*/false);
+      person_.ResumeAll();
+      if (!IsIdle()) return false;
+      person_.StartRun(/*all=*/true);
+      return std::all_of(stage_.scenario.items.begin(), stage_.scenario.items.end(),
+                         [&](const auto& item) { return stage_.branch.HasLanded(item.first); });
+    });
+    stage_.faults.Count("steps", steps_);
+    return auditor_.fingerprint();
+  }
+
+ private:
+  void WorkUnderFaults() {
+    person_.StartRun(/*all=*/true);
+    const int meddles_one_in = 1 << stage_.random.Below(4);
+    for (int rounds = stage_.random.Between(20, 70); rounds > 0; --rounds) {
+      Pass(stage_.random.Between(1, 2 * kFaultIntervalMs));
+      if (stage_.random.OneIn(meddles_one_in)) person_.Meddle();
+      Disturb();
+    }
+  }
+
+  // The faults that need no occasion.
+  void Disturb() {
+    Faults& faults = stage_.faults;
+    Node& node = cluster_.newest();
+    if (faults.Strikes(Fault::kWorkerPaused)) person_.PauseWorker();
+    if (faults.Strikes(Fault::kWorkerKilled)) person_.KillWorker();
+    if (faults.Strikes(Fault::kOutsideCommit)) {
+      const std::string& item_id = stage_.random.Among(stage_.scenario.items).first;
+      const bool closes = !stage_.branch.HasLanded(item_id) && faults.Strikes(Fault::kClosedByHand);
+      stage_.branch.CommitFromOutside(faults.Strikes(Fault::kBranchBroken), closes ? item_id : "");
+    }
+    if (!node.alive()) return;
+    if (faults.Strikes(Fault::kStreamBroken)) node.BreakAnyStream();
+    if (faults.Strikes(Fault::kCoordinatorPaused)) node.Pause(kLeaseMs + stage_.random.Below(500));
+    if (faults.Strikes(Fault::kFailover)) node.Depose();
+    if (faults.Strikes(Fault::kCoordinatorKilled)) node.Crash();
+  }
+
+  void Pass(int millis) {
+    bool passed = false;
+    stage_.timeline.After(millis, [&] { passed = true; });
+    for (; !passed; ++steps_) stage_.timeline.Step();
+  }
+
+  bool IsIdle() {
+    Node& node = cluster_.newest();
+    return node.alive() && node.state().active_runs().empty() &&
+           node.state().pool().leases().empty();
+  }
+
+  void Await(const char* what, absl::FunctionRef<bool()> look) {
+    const int64_t deadline_ms = stage_.timeline.now_ms() + kPatienceMs;
+    for (; !look(); Pass(kLookIntervalMs)) {
+      if (stage_.timeline.now_ms() < deadline_ms) continue;
+      std::string reasons;
+      State& state = cluster_.newest().state();
+      for (const auto& [id, planned] : stage_.scenario.tasks) {
+        const TaskEntry* task = state.graph().Find(id);
+        if (task != nullptr) absl::StrAppend(&reasons, "\n  ", id, " ", ReasonFor(state, *task));
+      }
+      Require(false, "without faults, it never happens that ", what, reasons);
+    }
+  }
+
+  Stage stage_;
+  Auditor auditor_{stage_};
+  Cluster cluster_{stage_, auditor_};
+  Person person_{stage_, auditor_, cluster_};
+  int64_t steps_ = 0;
+};
+
+}  // namespace
+
+size_t Simulate(uint64_t seed, Tally& tally, bool trace) {
+  return Simulation(seed, tally, trace).Run();
+}
+
+Tally EmptyTally() {
+  Tally tally = Faults::EmptyTally();
+  tally.merge(Auditor::EmptyTally());
+  for (const char* what :
+       {"commit of a deposed coordinator fenced", "branch moved late by a deposed coordinator",
+        "branch moved by a push that was given up", "approval", "rejection", "worker revoked",
+        "worker drained or resumed"}) {
+    tally[what] = 0;
+  }
+  return tally;
+}
+
+}  // namespace platy::simulation
