@@ -102,13 +102,11 @@ void Heartbeat(Services& services, const v1::HeartbeatRequest& request, const rp
   std::string task_to_log;
   absl::Status status = absl::UnavailableError("the coordinator is stopping");
   services.engine.Post([&](State& state) {
-    status = state.Converse(request, response);
-    if (!status.ok()) return status;
-    LeaseEntry& entry = *state.FindLease(request.lease());
-    if (std::exchange(entry.last_heartbeat, request.sequence()) < request.sequence()) {
-      task_to_log = entry.lease.task_id();
+    const LeaseEntry* entry = state.FindLease(request.lease());
+    if (entry != nullptr && entry->last_heartbeat < request.sequence()) {
+      task_to_log = entry->lease.task_id();
     }
-    return status;
+    return status = state.Converse(request, response);
   });
   if (!task_to_log.empty() && !request.log().empty()) {
     AppendToLog(services.project.layout().logs_dir(), task_to_log, request.log());

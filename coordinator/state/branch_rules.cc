@@ -9,11 +9,13 @@ absl::StatusOr<CandidateRole> RoleOf(
     absl::FunctionRef<absl::StatusOr<bool>(const std::string& id)> has_landed) {
   ASSIGN_OR_RETURN(const bool closed, has_landed(order.task.item_id()));
   if (closed) return CandidateRole::kNotNeeded;
-  for (const std::string& sibling : order.open_siblings) {
-    ASSIGN_OR_RETURN(const bool sibling_landed, has_landed(sibling));
-    if (sibling_landed) continue;
-    ASSIGN_OR_RETURN(const bool landed, has_landed(order.task.id()));
-    return landed ? CandidateRole::kNotNeeded : CandidateRole::kLandsTask;
+  // An item whose plan was removed is one task again, perhaps with the id of a part that landed.
+  if (order.siblings.empty()) return CandidateRole::kClosesItem;
+  ASSIGN_OR_RETURN(const bool landed, has_landed(order.task.id()));
+  if (landed) return CandidateRole::kNotNeeded;
+  for (const auto& [sibling, is_ahead] : order.siblings) {
+    ASSIGN_OR_RETURN(const bool is_done, is_ahead ? true : has_landed(sibling));
+    if (!is_done) return CandidateRole::kLandsTask;
   }
   return CandidateRole::kClosesItem;
 }

@@ -3,6 +3,7 @@
 #define PLATY_COORDINATOR_STATE_LEDGER_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <variant>
@@ -38,8 +39,8 @@ struct BuildCandidate {
   // Its `parent` is the candidate to build on, or empty for the branch's tip.
   v1::Landing landing;
   v1::TaskSpec task;
-  // The item's other tasks, less those that are known to have landed or are in the chain.
-  std::vector<std::string> open_siblings;
+  // The item's other tasks, each with whether it is known to have landed or is in the chain.
+  std::map<std::string, bool> siblings;
   v1::RunSettings settings;
   v1::Identity author;
   v1::Identity committer;

@@ -243,7 +243,7 @@ void MergeQueue::StartBuild() {
   entry.landing.set_remote(run.settings().remote());
   entry.landing.set_parent(chain_.empty() ? "" : chain_.back()->landing.candidate());
   ledger_.Emit(BuildCandidate{++build_id_, entry.landing, entry.task->spec(),
-                              OpenSiblings(*entry.task), run.settings(), run.record.author(),
+                              SiblingsOf(*entry.task), run.settings(), run.record.author(),
                               run.record.committer()});
 }
 
@@ -366,13 +366,13 @@ void MergeQueue::Probe() {
   }
 }
 
-std::vector<std::string> MergeQueue::OpenSiblings(const TaskEntry& task) const {
-  std::vector<std::string> open;
+std::map<std::string, bool> MergeQueue::SiblingsOf(const TaskEntry& task) const {
+  std::map<std::string, bool> siblings;
   for (const TaskEntry* other : graph_.TasksOf(task.spec().item_id())) {
-    if (other == &task || other->state() == v1::TASK_STATE_LANDED || InChain(other->id())) continue;
-    open.push_back(other->id());
+    if (other == &task) continue;
+    siblings[other->id()] = other->state() == v1::TASK_STATE_LANDED || InChain(other->id());
   }
-  return open;
+  return siblings;
 }
 
 bool MergeQueue::InChain(const std::string& task_id) const {

@@ -120,7 +120,7 @@ class MergeQueue {
   void StartMove();
   void JudgeFirst();
   void Probe();
-  std::vector<std::string> OpenSiblings(const TaskEntry& task) const;
+  std::map<std::string, bool> SiblingsOf(const TaskEntry& task) const;
   bool InChain(const std::string& task_id) const;
 
   // Sends the chain's entries from `index` on back to wait.

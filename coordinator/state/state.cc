@@ -134,8 +134,8 @@ absl::Status State::Retry(const std::string& id, bool fresh) {
   ASSIGN_OR_RETURN(std::vector<TaskEntry*> tasks, TasksNamed(id));
   const v1::TaskState state = tasks.front()->state();
   std::erase_if(tasks, [&](const TaskEntry* task) {
-    return task->state() != v1::TASK_STATE_FAILED && task->state() != v1::TASK_STATE_CANCELLED &&
-           task->state() != v1::TASK_STATE_BLOCKED && task->record.pause() != v1::PAUSE_BUDGET &&
+    return !task->has_ended() && task->state() != v1::TASK_STATE_BLOCKED &&
+           task->record.pause() != v1::PAUSE_BUDGET &&
            !(fresh && task->state() == v1::TASK_STATE_QUEUED);
   });
   if (tasks.empty()) {
@@ -148,11 +148,12 @@ absl::Status State::Retry(const std::string& id, bool fresh) {
       run->record.clear_signed_out();
       ledger_.Put(run->record);
     }
+    const bool held = task->has_ended() && !task->record.reason().empty();
     graph_.Edit(*task, [&](v1::Task& record) {
-      record.set_state(v1::TASK_STATE_QUEUED);
+      record.set_state(held ? v1::TASK_STATE_HELD : v1::TASK_STATE_QUEUED);
       record.set_failures(0);
       record.clear_usage();
-      record.clear_reason();
+      if (!held) record.clear_reason();
       if (!fresh) return;
       record.clear_work();
       record.clear_failure();
@@ -171,8 +172,7 @@ absl::Status State::Cancel(const std::string& id) {
     const MergeQueue* queue = QueueOf(task->id());
     const bool moving = queue != nullptr && queue->IsMoving(task->id());
     obstacle = moving ? "landing at this moment" : Spell(task->state());
-    return moving || task->state() == v1::TASK_STATE_LANDED ||
-           task->state() == v1::TASK_STATE_FAILED || task->state() == v1::TASK_STATE_CANCELLED;
+    return moving || task->state() == v1::TASK_STATE_LANDED || task->has_ended();
   });
   if (tasks.empty()) {
     return absl::FailedPreconditionError(
@@ -185,7 +185,9 @@ absl::Status State::Cancel(const std::string& id) {
       continue;
     }
     if (MergeQueue* queue = QueueOf(task->id())) queue->Withdraw(task->id());
-    graph_.SetState(*task, v1::TASK_STATE_CANCELLED);
+    const bool held_by_files = task->state() == v1::TASK_STATE_HELD && !task->handed_out() &&
+                               task->record.pause() == v1::PAUSE_UNSPECIFIED;
+    graph_.SetState(*task, v1::TASK_STATE_CANCELLED, held_by_files ? task->record.reason() : "");
     graph_.Log("task_cancelled", *task, "cancelled");
   }
   return absl::OkStatus();

@@ -110,6 +110,10 @@ absl::StatusOr<LeaseEntry*> State::Heartbeat(const std::string& token) {
 absl::StatusOr<v1::Work> State::KeepProgress(const std::string& token, const v1::Work& work) {
   const auto found = attempts_.find(token);
   if (found == attempts_.end()) return Stale(token);
+  // A second copy may come after a newer snapshot.
+  const std::string request_id = absl::StrCat(token, " ", work.commit());
+  if (receipts_.WasAnswered(request_id)) return v1::Work();
+  receipts_.KeepUntilRestart(request_id);
   v1::Attempt& attempt = found->second;
   v1::Work earlier = std::exchange(*attempt.mutable_work(), work);
   ledger_.Put(attempt, graph_.Find(attempt.task_id())->spec().item_id());

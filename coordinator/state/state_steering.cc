@@ -144,6 +144,9 @@ absl::Status State::Converse(const v1::HeartbeatRequest& heartbeat,
                              v1::HeartbeatResponse& response) {
   ASSIGN_OR_RETURN(LeaseEntry * entry, Heartbeat(heartbeat.lease()));
   response.set_stop(entry->stop_requested);
+  // One that a later one has overtaken would bring back what is over.
+  if (heartbeat.sequence() < entry->last_heartbeat) return absl::OkStatus();
+  entry->last_heartbeat = heartbeat.sequence();
   if (!heartbeat.activity().empty()) entry->activity = OneLine(heartbeat.activity(), 200);
   if (entry->lease.kind() != v1::JOB_KIND_ATTEMPT) return absl::OkStatus();
   if (heartbeat.has_usage()) entry->usage = heartbeat.usage();

@@ -136,6 +136,8 @@ void TaskGraph::AdoptItem(RunEntry& run, const ItemWork& item, bool renew) {
       wanted.clear_pause();
       wanted.set_state(held ? v1::TASK_STATE_HELD : v1::TASK_STATE_QUEUED);
       wanted.set_reason(item.hold);
+    } else if (task->has_ended()) {
+      wanted.set_reason(item.hold);
     }
     if (wanted.SerializeAsString() == task->record.SerializeAsString()) continue;
     const bool newly_held =
@@ -149,12 +151,12 @@ bool TaskGraph::Respecify(v1::Task& task, const v1::TaskSpec& spec) const {
   v1::TaskSpec old = std::exchange(*task.mutable_spec(), spec);
   // The backlog lists only open dependencies, but the brief also tells of those that have landed.
   for (const std::string& id : old.depends_on()) {
-    // The branch shows a landing a moment before its task does.
+    // The branch shows a landing a moment before its task does. A task that no run has never will.
     const std::vector<TaskEntry*> tasks = TasksOf(id);
     const bool landed =
         !tasks.empty() && std::all_of(tasks.begin(), tasks.end(), [](const TaskEntry* other) {
           return other->state() == v1::TASK_STATE_LANDED ||
-                 other->state() == v1::TASK_STATE_MERGING;
+                 (other->state() == v1::TASK_STATE_MERGING && other->owner() != nullptr);
         });
     if (landed && std::count(spec.depends_on().begin(), spec.depends_on().end(), id) == 0) {
       task.mutable_spec()->add_depends_on(id);

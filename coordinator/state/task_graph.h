@@ -88,6 +88,10 @@ struct TaskEntry {
   bool in_flight() const {
     return state() == v1::TASK_STATE_RUNNING || state() == v1::TASK_STATE_MERGING;
   }
+  // Without landing. Its reason is then what would hold it if it were retried, if anything.
+  bool has_ended() const {
+    return state() == v1::TASK_STATE_FAILED || state() == v1::TASK_STATE_CANCELLED;
+  }
   bool handed_out() const { return !record.holder().empty(); }
   // A landing, a lease or a handoff refers to it.
   bool busy() const { return in_flight() || handed_out() || state() == v1::TASK_STATE_BLOCKED; }

@@ -164,8 +164,11 @@ void Auditor::CheckInDepth(State& state) {
   for (const auto& run : state.active_runs()) {
     ProgressOf(state, *run);
     decltype(run->count) count{};
-    for (const std::string& item_id : run->record.item_ids()) {
-      for (const TaskEntry* task : state.graph().TasksOf(item_id)) ++count[task->state()];
+    for (const auto& [id, planned] : stage_.scenario.tasks) {
+      const TaskEntry* task = state.graph().Find(id);
+      if (task != nullptr && std::count(task->runs.begin(), task->runs.end(), run.get()) > 0) {
+        ++count[task->state()];
+      }
     }
     Require(count == run->count, run->id(), " has miscounted its tasks");
   }
@@ -188,7 +191,6 @@ std::vector<std::string> Auditor::Lasting(State& state) const {
     const MergeQueue* queue = state.QueueOf(id);
     facts.push_back(absl::StrCat(task->record.SerializeAsString(),
                                  attempt == nullptr ? "" : attempt->SerializeAsString(),
-                                 task->owner() == nullptr ? "" : task->owner()->id(),
                                  queue != nullptr && queue->IsMoving(id) ? " moving" : ""));
   }
   for (const auto& run : state.active_runs()) facts.push_back(run->record.SerializeAsString());

@@ -12,7 +12,8 @@ bool Disk::Commit(const Batch& batch, int epoch) {
     if (row.value.empty()) positions_.erase(position);
   }
   for (const v1::Event& event : batch.events) {
-    Require(event.sequence() == ++last_event_, "the log has a gap or a repeat at ", last_event_);
+    ++last_event_;
+    Require(event.sequence() == last_event_, "the log has a gap or a repeat at ", last_event_);
   }
   return true;
 }

@@ -1,5 +1,6 @@
 #include "tests/support/world.h"
 
+#include "coordinator/state/branch_rules.h"
 #include "coordinator/store/sqlite_store.h"
 
 namespace platy {
@@ -182,8 +183,9 @@ BuildResult World::Build(const BuildCandidate& order) {
     return result;
   }
   items.insert(item);
-  return {BuildResult::kBuilt, AddCommit({parent, items, order.open_siblings.empty() ? item : ""}),
-          parent};
+  const bool closes =
+      RoleOf(order, [](const auto&) { return false; }).value() == CandidateRole::kClosesItem;
+  return {BuildResult::kBuilt, AddCommit({parent, items, closes ? item : ""}), parent};
 }
 
 MoveResult World::Move(const MoveBranch& order) {
