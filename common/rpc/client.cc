@@ -237,7 +237,7 @@ Client::Client(std::shared_ptr<grpc::Channel> channel)
 
 Client::Client(const v1::Join& join, std::string worker_id)
     : route_(std::make_shared<Route>(join)),
-      token_(FitForHeader(join.token())),
+      token_(join.token().empty() ? "" : FitForHeader(join.token())),
       worker_id_(std::move(worker_id)) {}
 
 Client Client::WithToken(const std::string& token) const {

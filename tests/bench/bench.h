@@ -39,6 +39,10 @@ void Reads();
 void Claims();
 void Scale();
 
+// machines_bench.cc
+void Takeover();
+void LargeRepository();
+
 }  // namespace platy::bench
 
 #endif  // PLATY_TESTS_BENCH_BENCH_H_

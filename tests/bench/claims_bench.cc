@@ -1,10 +1,11 @@
 // The coordinator as a durable queue.
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "absl/strings/str_format.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/fleet.h"
+#include "tests/support/postgres_server.h"
+#include "tests/support/test_fleet.h"
 
 namespace platy::bench {
 namespace {
@@ -17,7 +18,9 @@ struct Measured {
   double peak_mb = 0;
 };
 
-Measured Measure(const Load& load) {
+enum class Backend { kSqlite, kPostgres };
+
+Measured Measure(const Load& load, Backend backend = Backend::kSqlite) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
@@ -26,6 +29,11 @@ Measured Measure(const Load& load) {
   const TestProject project;
   project.Configure("true", {{"max_attempts", 1}, {"workers", 0}, {"lease", "60s"}});
   project.AddItems(load.tasks);
+  std::optional<PostgresServer> server;
+  if (backend == Backend::kPostgres) {
+    AwaitSaying(project.Start({"coordinator", "--store", server.emplace(project).url()}),
+                "Serving");
+  }
   project.Sh("sync");
   if (project.Tool("start_run")["status"] != "completed")
     throw std::runtime_error("the run did not start");
@@ -42,38 +50,32 @@ Measured Measure(const Load& load) {
 // Claims and completions a second, each a synced transaction of its own, on a throwaway server.
 double PostgresRate() {
   const TestProject project;
-  const std::string script = R"(
-    PATH=$(ls -d /usr/lib/postgresql/*/bin | tail -n 1):$PATH
-    export PGDATA=$SCRATCH/data PGHOST=$SCRATCH PGDATABASE=postgres
-    cd $SCRATCH
-    initdb -N >/dev/null
-    pg_ctl -w -l log -o "-c listen_addresses= -k $SCRATCH" start >/dev/null
-    psql -qc "CREATE TABLE tasks (id int PRIMARY KEY, state int NOT NULL, worker int);
-              INSERT INTO tasks SELECT n, 0 FROM generate_series(1, 100000) n;
-              CREATE INDEX ON tasks (id) WHERE state = 0; ANALYZE; CHECKPOINT"
+  const PostgresServer server(project);
+  server.Sql(R"(CREATE TABLE tasks (id int PRIMARY KEY, state int NOT NULL, worker int);
+                INSERT INTO tasks SELECT n, 0 FROM generate_series(1, 100000) n;
+                CREATE INDEX ON tasks (id) WHERE state = 0; ANALYZE; CHECKPOINT)");
+  return std::stod(server.Sh(R"(
     printf '%s\n' 'UPDATE tasks SET state = 1, worker = :client_id WHERE id = (SELECT id FROM tasks
         WHERE state = 0 ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED) RETURNING id \gset' \
       'UPDATE tasks SET state = 2 WHERE id = :id AND worker = :client_id;' > queue.sql
     sync
-    pgbench -n -M prepared -c 64 -j 2 -T 5 -f queue.sql | sed -n 's/^tps = //p'
-    pg_ctl -m immediate stop >/dev/null)";
-  Must(WriteFile(project.scratch() + "/postgres.sh", script));
-  // PostgreSQL refuses to run as root.
-  return std::stod(project.Sh(
-      getuid() == 0 ? "chown postgres $SCRATCH; setpriv --reuid postgres --regid postgres "
-                      "--clear-groups sh -e $SCRATCH/postgres.sh"
-                    : "sh -e $SCRATCH/postgres.sh"));
+    pgbench -n -M prepared -c 64 -j 2 -T 5 -f queue.sql | sed -n 's/^tps = //p')"));
 }
 
 }  // namespace
 
 void Claims() {
   const double baseline = PostgresRate();
-  const double rate = Measure({64, 100'000, absl::ZeroDuration(), absl::Seconds(5)}).rate;
+  const Load load = {64, 100'000, absl::ZeroDuration(), absl::Seconds(5)};
+  const double rate = Measure(load).rate;
   Report("Durable claim and complete, 64 workers over gRPC",
          absl::StrFormat("%.0f/s, %.1fx", rate, rate / baseline),
          absl::StrFormat("PostgreSQL `SKIP LOCKED` %.0f/s", baseline), "2x",
          Met(rate >= 2 * baseline));
+  const double shared = Measure(load, Backend::kPostgres).rate;
+  Report("The same with PostgreSQL as the store",
+         absl::StrFormat("%.0f/s, %.1fx", shared, shared / baseline), "the same", "",
+         Verdict::kNoTarget);
 }
 
 void Scale() {
