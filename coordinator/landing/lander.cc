@@ -18,6 +18,8 @@ namespace platy {
 namespace {
 
 constexpr absl::Duration kFetchInterval = absl::Seconds(2);
+// For a branch on a remote that is waited for until somebody repairs it.
+constexpr absl::Duration kWatchInterval = absl::Seconds(15);
 // A push can fail for a passing cause, such as a lock on the server.
 constexpr int kMostPushes = 3;
 
@@ -225,8 +227,10 @@ absl::StatusOr<bool> Lander::TryProbe(const ProbeLanding& order) {
   RETURN_IF_ERROR(OpenRepository());
   const v1::Landing& landing = order.landing;
   if (landing.obstacle() == v1::OBSTACLE_UNSPECIFIED) return false;
-  RETURN_IF_ERROR(FetchIfDue(landing));
-  if (landing.obstacle() == v1::OBSTACLE_REMOTE) return true;
+  if (landing.obstacle() == v1::OBSTACLE_REMOTE) return FetchIfDue(landing).ok();
+  if (absl::Now() - contacts_[landing.branch()].first > kWatchInterval) {
+    RETURN_IF_ERROR(FetchIfDue(landing));
+  }
   ASSIGN_OR_RETURN(const std::string tip,
                    LandingTip(*repository_, landing.remote(), landing.branch()));
   if (landing.obstacle() == v1::OBSTACLE_BROKEN_BRANCH) return tip != landing.parent();

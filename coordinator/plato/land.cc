@@ -7,6 +7,7 @@
 #include "coordinator/plato/launch.h"
 #include "coordinator/plato/validation.h"
 #include "coordinator/service/preflight.h"
+#include "coordinator/service/work_archive.h"
 
 namespace platy::plato {
 namespace {
@@ -61,6 +62,7 @@ absl::StatusOr<bool> Submit(Services& services, const Graph& graph,
       absl::StrCat(OneLine(graph.parent.task_id(), 40), ": ", OneLine(graph.parent.prompt(), 60)));
   // Each child was held to its own scope.
   for (const char* surface : {".", "platy.yaml", "backlog"}) spec.add_surfaces(surface);
+  RETURN_IF_ERROR(services.archive.Keep(id, work.commit()));
   std::string run_id;
   RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
     const TaskEntry* task = state.graph().Find(id);

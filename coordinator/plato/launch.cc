@@ -100,6 +100,8 @@ absl::StatusOr<v1::Run> PrepareRun(Services& services, const ProjectView& view,
   ASSIGN_OR_RETURN(v1::Run run, Preflight(services.project, view, request));
   v1::RunSettings& settings = *run.mutable_settings();
   settings.set_enforce_scope(true);
+  // A graph's own branch stays here. `platy land` takes it to the remote.
+  settings.clear_remote();
   if (record.is_draft()) {
     settings.clear_verify();
     settings.set_review(false);

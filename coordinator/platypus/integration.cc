@@ -8,6 +8,7 @@
 #include "coordinator/platypus/handoffs.h"
 #include "coordinator/platypus/workspace.h"
 #include "coordinator/service/preflight.h"
+#include "coordinator/service/work_archive.h"
 #include "coordinator/state/explain.h"
 
 namespace platy::platypus {
@@ -149,6 +150,7 @@ absl::Status Submit(ToolCall& call, const v1::Handoff& handoff,
                        .CommitAndSave(absl::StrCat("Worker result for ", item.item_id, ": ",
                                                    OneLine(handoff.task().title()), "\n\n",
                                                    kTaskTrailer, ": ", handoff.id(), "\n")));
+  RETURN_IF_ERROR(call.services().archive.Keep(handoff.id(), work.commit()));
   std::string run_id;
   RETURN_IF_ERROR(call.WithState([&](State& state) {
     const TaskEntry* task = state.graph().Find(handoff.id());

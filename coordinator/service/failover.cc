@@ -14,6 +14,7 @@ namespace {
 constexpr absl::Duration kTryInterval = absl::Milliseconds(400);
 // After a turn that went wrong, so that another coordinator gets the next.
 constexpr absl::Duration kPauseAfterFailure = absl::Seconds(1);
+constexpr absl::Duration kLockLinger = absl::Seconds(6);
 constexpr absl::Duration kRefreshInterval = absl::Minutes(1);
 
 }  // namespace
@@ -37,7 +38,11 @@ absl::Status Failover::Run() {
     if (status.ok() || absl::IsDataLoss(status)) return status;
     if (!has_reached_store_) {
       if (!standing_by) return status;
-      RETURN_IF_ERROR(Refresh());
+      const absl::Status fit = Refresh();
+      // The lock may still be this clone's own, from before a crash.
+      if (!fit.ok() && absl::Now() - refreshed < kLockLinger && !exit_.WaitFor(kTryInterval))
+        continue;
+      RETURN_IF_ERROR(fit);
       RETURN_IF_ERROR(NoteStore(layout_, options_.store));
       has_reached_store_ = true;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/pack.h"
@@ -20,6 +21,10 @@ namespace {
 constexpr size_t kMostCopiedBytes = 32 << 20;
 constexpr size_t kMostPushedBytes = size_t{1} << 30;
 constexpr int kDeepestCopiedFolder = 32;
+
+bool IsOfJoinedWorker(const std::string& lease) {
+  return absl::StrContains(lease, LeaseSuffix(""));
+}
 
 void Attend(Services& services, const v1::AttendRequest& request, const rpc::CallPtr& call) {
   const int64_t session = services.effects.AddSession(call);
@@ -114,6 +119,19 @@ void Heartbeat(Services& services, const v1::HeartbeatRequest& request, const rp
   status.ok() ? call->Reply(response) : call->Finish(status);
 }
 
+// For a lease that need not be live. The gate has seen that its end names the caller, but not that
+// it was ever granted.
+absl::Status CheckLeaseWasForTask(Store& store, const std::string& lease,
+                                  const std::string& task_id) {
+  if (!IsOfJoinedWorker(lease)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::optional<Row> row, store.Get(RowKind::kAttempt, lease));
+  v1::Attempt attempt;
+  if (row && attempt.ParseFromString(row->value) && attempt.task_id() == task_id) {
+    return absl::OkStatus();
+  }
+  return absl::PermissionDeniedError("that lease was for no attempt at " + OneLine(task_id, 100));
+}
+
 absl::Status CheckIds(const v1::Work& work) {
   return git::IsObjectId(work.commit()) && git::IsObjectId(work.base())
              ? absl::OkStatus()
@@ -180,17 +198,6 @@ absl::Status FetchObjects(Services& services, const v1::FetchObjectsRequest& req
   });
 }
 
-// Only a worker with a token must name a lease, and the gate has seen that it is that worker's.
-absl::Status CheckLeaseWasForTask(Store& store, const v1::PushWorkRequest& request) {
-  if (request.lease().empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::optional<Row> row, store.Get(RowKind::kAttempt, request.lease()));
-  v1::Attempt attempt;
-  if (row && attempt.ParseFromString(row->value) && attempt.task_id() == request.task_id()) {
-    return absl::OkStatus();
-  }
-  return absl::PermissionDeniedError("that lease was for no attempt at " + request.task_id());
-}
-
 absl::StatusOr<v1::PushWorkResponse> PushWork(Services& services, const v1::PushWorkRequest& first,
                                               rpc::Call& call) {
   const std::string& task_id = first.task_id();
@@ -198,7 +205,7 @@ absl::StatusOr<v1::PushWorkResponse> PushWork(Services& services, const v1::Push
       task_id.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-") != std::string::npos) {
     return absl::InvalidArgumentError("a task's id and a commit's full id are needed");
   }
-  RETURN_IF_ERROR(CheckLeaseWasForTask(services.store, first));
+  RETURN_IF_ERROR(CheckLeaseWasForTask(services.store, first.lease(), task_id));
   v1::PushWorkRequest message = first;
   size_t bytes = 0;
   const absl::Status received =
@@ -237,7 +244,18 @@ absl::Status StartLocalWorker(Services& services, const std::string& run_id, Env
 void AddWorkerService(Services& services, rpc::Handlers& handlers) {
   handlers.AddQuick<v1::AttendRequest>(std::bind_front(Attend, std::ref(services)));
   handlers.AddQuick<v1::HeartbeatRequest>(std::bind_front(Heartbeat, std::ref(services)));
-  handlers.AddQuick<v1::FinishJobRequest>(std::bind_front(FinishJob, std::ref(services)));
+  handlers.AddQuick<v1::FinishJobRequest>(
+      [&services, checker = std::make_shared<ThreadPool>(1)](const v1::FinishJobRequest& request,
+                                                             const rpc::CallPtr& call) {
+        if (!request.has_work() || !IsOfJoinedWorker(request.lease())) {
+          return FinishJob(services, request, call);
+        }
+        checker->Run([&services, request, call] {
+          const absl::Status own =
+              CheckLeaseWasForTask(services.store, request.lease(), request.task_id());
+          own.ok() ? FinishJob(services, request, call) : call->Finish(own);
+        });
+      });
   Serve(services, handlers, BeginJob);
   Serve(services, handlers, KeepConversation);
   Serve(services, handlers, KeepProgress);

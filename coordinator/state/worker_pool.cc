@@ -159,7 +159,7 @@ void WorkerPool::Dismiss(const std::string& run_id) {
   v1::Order order;
   order.set_dismiss(true);
   for (const auto& [id, entry] : workers_) {
-    if (entry.worker.run_id() == run_id) Send(entry, order);
+    if (entry.worker.run_id() == run_id && entry.worker.credential().empty()) Send(entry, order);
   }
 }
 

@@ -106,6 +106,10 @@ TEST_F(JoiningTest, AgentsRideOutARestartAndADrainedWorkerStaysDrained) {
   Platy({"workers", "resume", name});
   EXPECT_THAT(Tool("wait_run", {{"run_id", run_id}})["data"]["landed"], SizeIs(2));
   EXPECT_EQ(Read("T-001.txt"), "old 1\n");
+
+  Platy({"stop"});
+  Serve();
+  AwaitSaying(worker, "Joined", 3);
 }
 
 TEST_F(JoiningTest, ADeadMachinesTaskGoesOnElsewhereFromItsLastSnapshot) {

@@ -127,6 +127,12 @@ TEST_F(RolesTest, AWorkerTouchesOnlyItsOwnAttemptsAndItsPacksAreChecked) {
   EXPECT_EQ(Sh("git for-each-ref refs/platy"), "");
   Must(Push(holder, lease.token(), lease.task_id(), commit, Note("sound")));
   EXPECT_EQ(Sh("git rev-parse " + git::WorkRef(lease.task_id(), commit)), commit);
+
+  finish.set_lease("made-up" + lease.token());
+  finish.set_task_id("T-002-T001");
+  finish.mutable_work()->set_commit(commit);
+  finish.mutable_work()->set_base(commit);
+  EXPECT_TRUE(absl::IsPermissionDenied(holder.Call(finish, finished)));
 }
 
 // Stands for a call that has only just come in.
