@@ -84,6 +84,7 @@ std::string FailureOf(grpc::Channel& channel) {
 // Calls all the addresses at once. Only the active coordinator listens, so the first to answer
 // wins.
 absl::StatusOr<ChannelPtr> Race(const v1::Join& join) {
+  QuietenGrpc();
   grpc::ChannelArguments arguments = CommonArguments();
   for (const auto& [name, value] : kKeepAlive) arguments.SetInt(name, value);
   if (!join.server_name().empty()) arguments.SetSslTargetNameOverride(join.server_name());

@@ -228,6 +228,7 @@ class GrpcServer : public Server {
   }
 
   absl::Status Listen(const TlsListener& listener) {
+    QuietenGrpc();
     needs_token_ = true;
     grpc::ServerBuilder builder;
     builder.SetOption(std::make_unique<WithoutPlugins>());

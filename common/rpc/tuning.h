@@ -2,7 +2,12 @@
 #define PLATY_COMMON_RPC_TUNING_H_
 
 #include <grpc/impl/codegen/grpc_types.h>
+#include <grpc/support/log.h>
+#include <grpcpp/version_info.h>
 
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <utility>
 
 namespace platy::rpc {
@@ -24,6 +29,17 @@ inline constexpr std::pair<const char*, int> kKeepAlive[] = {
     {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
     {GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1'000},
 };
+
+// gRPC prints each failed handshake and bind, which Platy reports in its own words. From 1.65 it
+// logs through abseil, and has no such hook.
+inline void QuietenGrpc() {
+#if GRPC_CPP_VERSION_MINOR < 65
+  if (std::getenv("GRPC_VERBOSITY") != nullptr) return;
+  gpr_set_log_function([](gpr_log_func_args* entry) {
+    if (std::strstr(entry->message, "assert") != nullptr) std::fputs(entry->message, stderr);
+  });
+#endif
+}
 
 // The headers in which a client says who it is.
 inline constexpr char kTokenHeader[] = "authorization";
