@@ -42,7 +42,7 @@ Result Ui(const UiFlags& flags) {
                    IssueToken(connection, flags.read_only ? v1::ROLE_VIEWER : v1::ROLE_OPERATOR,
                               "platy ui", kTokenLifetime));
   v1::OpenDashboardRequest request;
-  request.set_token_hash(rpc::Sha256(invited.join().token()));
+  if (!flags.read_only) request.set_token_hash(rpc::Sha256(invited.join().token()));
   v1::OpenDashboardResponse response;
   RETURN_IF_ERROR(connection.Call(request, response));
   const std::string url = absl::StrCat(response.origin(), "/?token=", invited.join().token());

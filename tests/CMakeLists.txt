@@ -17,4 +17,11 @@ target_precompile_headers(platy_tests REUSE_FROM platy_test_support)
 add_dependencies(platy_tests platy)
 gtest_discover_tests(platy_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 180)
 
+file(GLOB scripts CONFIGURE_DEPENDS dashboard/*.test.js)
+foreach(script IN LISTS scripts)
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME Dashboard.${name} COMMAND env PLATY=$<TARGET_FILE:platy> node ${script})
+  set_tests_properties(Dashboard.${name} PROPERTIES TIMEOUT 300)
+endforeach()
+
 add_subdirectory(bench)

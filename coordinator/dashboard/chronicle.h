@@ -25,6 +25,10 @@ class Chronicle {
   absl::Status CatchUp(v1::ProjectUpdate& update);
   // For a worker that may have joined before the chronicle begins.
   void NoteWorker(const std::string& id, const std::string& name) { names_[id] = name; }
+  // Stands until the log says when.
+  void NoteLanding(const std::string& item_id, int64_t time_ms) {
+    landed_at_.try_emplace(item_id, time_ms);
+  }
 
   // The last event that was read.
   int64_t cursor() const { return cursor_; }

@@ -21,6 +21,7 @@ void Dashboard::AddHandlers(rpc::Handlers& handlers) {
              rpc::Call&) -> absl::StatusOr<v1::OpenDashboardResponse> {
         v1::OpenDashboardResponse response;
         ASSIGN_OR_RETURN(*response.mutable_origin(), OpenOnLoopback());
+        if (request.token_hash().empty()) return response;
         absl::MutexLock lock(&lending_);
         environments_[request.token_hash()] = std::make_shared<Variables>(request.environment());
         return response;

@@ -159,6 +159,7 @@ class ProjectWatch {
     // The row, serialized without what its file says.
     std::string standing;
     const v1::Item* file = nullptr;
+    bool in_run = false;
     int64_t look = 0;
   };
 
@@ -185,9 +186,12 @@ class ProjectWatch {
       }
       return absl::OkStatus();
     }));
+    const int64_t now_ms = absl::ToUnixMillis(absl::Now());
     for (const BacklogItem* item : view.backlog->closed()) {
       row.Clear();
       row.set_state(v1::ITEM_STATE_CLOSED);
+      // The branch moves a moment before the event is logged.
+      if (told_[item->id()].in_run) chronicle_.NoteLanding(item->id(), now_ms);
       if (const auto time = chronicle_.LandedAt(item->id())) row.set_landed_at(*time);
       if (!item->closed_by.empty()) row.set_commit(item->closed_by);
       Tell(item->id(), row, item->file, update);
@@ -244,6 +248,7 @@ class ProjectWatch {
             v1::ProjectUpdate& update) {
     Told& told = told_[id];
     told.look = look_;
+    told.in_run = row.in_run();
     row.SerializeToString(&scratch_);
     if (told.file == file && told.standing == scratch_) return;
     told.file = file;

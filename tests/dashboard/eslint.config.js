@@ -9,7 +9,10 @@ export default [
     rules: {
       eqeqeq: "error",
       "no-eval": "error",
-      "no-restricted-properties": ["error", ...AS_MARKUP.map((property) => ({ property, message: "Text must stay text." }))],
+      "no-restricted-properties": [
+        "error",
+        ...AS_MARKUP.map((property) => ({ property, message: "Text must stay text." })),
+      ],
       "no-undef": "off",
       "prefer-const": "error",
     },

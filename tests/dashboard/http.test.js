@@ -44,7 +44,12 @@ test("a request for another host, or from another site's page, is refused even w
   const { port } = new URL(origin);
   /** @param {Record<string, string>} headers */
   const statusWith = async (headers) => (await send(origin + STATUS, { token, body: {}, headers })).status;
-  for (const host of ["example.test", `example.test:${port}`, `127.0.0.1.example.test:${port}`, `localhost.example.test`]) {
+  for (const host of [
+    "example.test",
+    `example.test:${port}`,
+    `127.0.0.1.example.test:${port}`,
+    `localhost.example.test`,
+  ]) {
     assert.equal(await statusWith({ host }), 403, host);
   }
   for (const other of ["http://example.test", "null", "http://127.0.0.1:1", `https://127.0.0.1:${port}`]) {
@@ -62,13 +67,19 @@ test("the role table applies, and revoking a token ends its stream", async (t) =
    * @param {string} holder
    * @param {string} method
    */
-  const statusOf = async (holder, method) => (await send(`${origin}/api/${method}`, { token: holder, body: { item_id: "T-001" } })).status;
+  const statusOf = async (holder, method) =>
+    (await send(`${origin}/api/${method}`, { token: holder, body: { item_id: "T-001" } })).status;
   assert.equal(await statusOf(viewer, "InspectService.ExplainItem"), 200);
   for (const readOnly of [viewer, partsOf(project.platy("ui", "--print-url", "--read-only")).token]) {
     assert.equal(await statusOf(readOnly, "RunService.StartRun"), 403);
     assert.equal(await statusOf(readOnly, "SteerService.ApproveItem"), 403);
   }
-  for (const ownersOnly of ["AdminService.Shutdown", "FleetService.Invite", "DashboardService.OpenDashboard", "WorkerService.BeginJob"]) {
+  for (const ownersOnly of [
+    "AdminService.Shutdown",
+    "FleetService.Invite",
+    "DashboardService.OpenDashboard",
+    "WorkerService.BeginJob",
+  ]) {
     assert.equal(await statusOf(token, ownersOnly), 403, ownersOnly);
   }
   assert.equal(await statusOf(project.invite("worker"), "FleetService.WhoAmI"), 403);
@@ -131,11 +142,16 @@ test("beyond loopback there is only TLS, under the certificate's names, and a po
     "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem " +
       "-subj /CN=platy.test -addext subjectAltName=DNS:platy.test 2>&1",
   );
-  const { protocol, port } = new URL(await project.serve("0.0.0.0:0", "--tls-cert", "cert.pem", "--tls-key", "key.pem"));
+  const { protocol, port } = new URL(
+    await project.serve("0.0.0.0:0", "--tls-cert", "cert.pem", "--tls-key", "key.pem"),
+  );
   assert.equal(protocol, "https:");
   const trusting = { token: project.invite("viewer"), ca: readFileSync(`${project.root}/cert.pem`, "utf8") };
   const url = `https://127.0.0.1:${port}/metrics`;
-  assert.equal((await send(url, { ...trusting, headers: { host: "platy.test", origin: "https://platy.test" } })).status, 200);
+  assert.equal(
+    (await send(url, { ...trusting, headers: { host: "platy.test", origin: "https://platy.test" } })).status,
+    200,
+  );
   assert.equal((await send(url, { ...trusting, headers: { host: "example.test" } })).status, 403);
   assert.equal((await send(url, { ca: trusting.ca })).status, 401);
   await assert.rejects(send(`http://127.0.0.1:${port}/`));

@@ -32,7 +32,12 @@ async function served(t, agent) {
  * @param {string} name
  * @param {object} input
  */
-const toolCall = (id, name, input = {}, more = {}) => ({ jsonrpc: "2.0", id, method: "tools/call", params: { name, arguments: input, ...more } });
+const toolCall = (id, name, input = {}, more = {}) => ({
+  jsonrpc: "2.0",
+  id,
+  method: "tools/call",
+  params: { name, arguments: input, ...more },
+});
 
 test("a host with only a join string does the main job, in either era", async (t) => {
   const { project, url, token } = await served(t, `${pauseAt("agent")}; ${WRITE_OWN_FILE}`);
@@ -52,7 +57,10 @@ test("a host with only a join string does the main job, in either era", async (t
   // The first agent goes on only once its host has heard of progress, in the middle of a call.
   const onprogress = () => project.resume("agent");
   /** @type {((call: {name: string, arguments: Record<string, unknown>}) => Promise<any>)[]} */
-  const hosts = [(call) => older.callTool(call, undefined, { onprogress }), (call) => newer.callTool(call, { onprogress })];
+  const hosts = [
+    (call) => older.callTool(call, undefined, { onprogress }),
+    (call) => newer.callTool(call, { onprogress }),
+  ];
   for (const host of hosts) {
     const call = async (/** @type {string} */ name, input = {}) => {
       const { structuredContent } = await host({ name, arguments: input });
@@ -74,12 +82,19 @@ test("a viewer only looks, and nobody reaches another project", async (t) => {
    * @param {string} holder
    * @param {object} body
    */
-  const resultOf = async (holder, body) => JSON.parse((await send(url, { token: holder, body })).body).result.structuredContent;
+  const resultOf = async (holder, body) =>
+    JSON.parse((await send(url, { token: holder, body })).body).result.structuredContent;
   const viewer = project.invite("viewer");
   assert.equal((await resultOf(viewer, toolCall(1, "inspect_progress"))).status, "completed");
   assert.equal((await resultOf(viewer, toolCall(1, "start_run"))).error_code, "permission_denied");
-  assert.equal((await resultOf(viewer, toolCall(1, "call_tool", { name: "start_run" }))).error_code, "permission_denied");
-  assert.match((await resultOf(token, toolCall(1, "inspect_progress", { root: project.scratch }))).error, /one project/);
+  assert.equal(
+    (await resultOf(viewer, toolCall(1, "call_tool", { name: "start_run" }))).error_code,
+    "permission_denied",
+  );
+  assert.match(
+    (await resultOf(token, toolCall(1, "inspect_progress", { root: project.scratch }))).error,
+    /one project/,
+  );
 });
 
 test("each fault of a message has its status and its code", async (t) => {
@@ -104,7 +119,11 @@ test("each fault of a message has its status and its code", async (t) => {
   ];
   for (const [body, sent, status, code] of cases) {
     const answer = await send(url, { token, body, headers: sent });
-    assert.deepEqual([answer.status, JSON.parse(answer.body || "{}").error?.code], [status, code], JSON.stringify([body, sent]));
+    assert.deepEqual(
+      [answer.status, JSON.parse(answer.body || "{}").error?.code],
+      [status, code],
+      JSON.stringify([body, sent]),
+    );
   }
   assert.match((await send(`${url}?tools=coer`, { token, body: toolCall(1, "ping") })).body, /no set of tools .*core/);
   for (const method of ["GET", "DELETE"]) assert.equal((await send(url, { token, method })).status, 405);
@@ -117,16 +136,27 @@ test("a cancellation ends its own session's call and no other's, and so does pla
   await send(url, { token, body: toolCall(1, "start_run") });
   const initialize = { jsonrpc: "2.0", id: 0, method: "initialize", params: { protocolVersion: "2025-11-25" } };
   const begin = async () => {
-    const headers = { ...ACCEPT, "mcp-session-id": String((await send(url, { token, body: initialize })).headers["mcp-session-id"]) };
+    const headers = {
+      ...ACCEPT,
+      "mcp-session-id": String((await send(url, { token, body: initialize })).headers["mcp-session-id"]),
+    };
     return { headers, answer: text(await open(url, { token, headers, body: toolCall(7, "wait_run") })) };
   };
   const [cancelled, other] = await Promise.all([begin(), begin()]);
-  await send(url, { token, headers: cancelled.headers, body: { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 7 } } });
+  await send(url, {
+    token,
+    headers: cancelled.headers,
+    body: { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 7 } },
+  });
   assert.equal(await cancelled.answer, "");
   await send(url, { token, body: toolCall(2, "stop_run") });
   assert.match(await other.answer, /run-1 has ended/);
 
-  const waiting = await open(url, { token, headers: ACCEPT, body: toolCall(8, "list_events", { cursor: 1e9, wait_seconds: 50 }) });
+  const waiting = await open(url, {
+    token,
+    headers: ACCEPT,
+    body: toolCall(8, "list_events", { cursor: 1e9, wait_seconds: 50 }),
+  });
   const ended = once(waiting.resume(), "close").catch(() => {});
   project.platy("stop");
   await ended;

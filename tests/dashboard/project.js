@@ -17,7 +17,8 @@ export const WRITE_OWN_FILE = 'echo "$PLATY_ITEM_ID" > "$PLATY_ITEM_ID.txt"';
  * Shell that says that it has got here, and waits for the test to let it go on.
  * @param {string} name
  */
-export const pauseAt = (name) => `touch "$SCRATCH/${name}.here"; until [ -e "$SCRATCH/${name}.go" ]; do sleep 0.05; done`;
+export const pauseAt = (name) =>
+  `touch "$SCRATCH/${name}.here"; until [ -e "$SCRATCH/${name}.go" ]; do sleep 0.05; done`;
 
 /**
  * @template Value
@@ -95,7 +96,10 @@ export class Project {
    */
   configure(script = WRITE_OWN_FILE, run = {}, agent = {}) {
     const agents = { scripted: { command: ["sh", "-ec", script], ...agent } };
-    this.write("platy.yaml", JSON.stringify({ backlog: { id_prefix: "T" }, run: { agent: "scripted", agents, verify: "true", ...run } }));
+    this.write(
+      "platy.yaml",
+      JSON.stringify({ backlog: { id_prefix: "T" }, run: { agent: "scripted", agents, verify: "true", ...run } }),
+    );
     this.sh("git add platy.yaml README.md && git commit -qm Configure");
   }
 

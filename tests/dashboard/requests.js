@@ -13,7 +13,11 @@ import { text } from "node:stream/consumers";
  * @returns {Promise<http.IncomingMessage>}
  */
 export async function open(url, { token, body, method = body === undefined ? "GET" : "POST", headers, ca } = {}) {
-  const all = { ...(token && { authorization: `Bearer ${token}` }), ...(body && { "content-type": "application/json" }), ...headers };
+  const all = {
+    ...(token && { authorization: `Bearer ${token}` }),
+    ...(body && { "content-type": "application/json" }),
+    ...headers,
+  };
   const request = url.startsWith("https:")
     ? https.request(url, { method, headers: all, ca, servername: "platy.test" })
     : http.request(url, { method, headers: all });

@@ -74,8 +74,22 @@ try {
   await page.getByRole("option", { name: /LED-015.*Running/ }).waitFor();
   await page.getByRole("button", { name: "Retry LED-006" }).waitFor();
   await page.screenshot({ path: picture });
-  const places = ["", "view=graph", "view=timeline", "view=items", "item=LED-007", "item=LED-005", ...["log", "diff", "checks"].map((tab) => `item=LED-006&tab=${tab}`)];
-  for (const [name, viewport, colorScheme] of folder ? /** @type {const} */ ([["light", DESKTOP, "light"], ["dark", DESKTOP, "dark"], ["phone", PHONE, "light"]]) : []) {
+  const places = [
+    "",
+    "view=graph",
+    "view=timeline",
+    "view=items",
+    "item=LED-007",
+    "item=LED-005",
+    ...["log", "diff", "checks"].map((tab) => `item=LED-006&tab=${tab}`),
+  ];
+  for (const [name, viewport, colorScheme] of folder
+    ? /** @type {const} */ ([
+        ["light", DESKTOP, "light"],
+        ["dark", DESKTOP, "dark"],
+        ["phone", PHONE, "light"],
+      ])
+    : []) {
     await page.setViewportSize(viewport);
     await page.emulateMedia({ colorScheme });
     for (const [index, place] of places.entries()) {

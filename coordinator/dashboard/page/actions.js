@@ -93,7 +93,10 @@ async function startRun(item, { attempts }) {
   const model = runs.find((run) => run.agent === agent)?.model;
   const started = await call("RunService.StartRun", { item_ids: [item.id], agent, model });
   if (!started.run_id) return { text: started.outcome.summary, done: false };
-  const text = [`Started ${started.run_id} for ${item.id}, with ${started.agent}.`, ...started.warnings.map(capitalize)];
+  const text = [
+    `Started ${started.run_id} for ${item.id}, with ${started.agent}.`,
+    ...started.warnings.map(capitalize),
+  ];
   return { text: text.join(" "), done: started.warnings.length === 0 };
 }
 
@@ -129,7 +132,8 @@ async function steerOn(item, method, request) {
 export function adviceOn(item) {
   const steerable = item.task_state && ["failed", "cancelled", "blocked"].includes(item.state);
   if (item.in_run || item.is_graph || !project.maySteer || !(steerable || item.state === "ready")) return "";
-  if (!canStartRuns()) return `No run has this item, and no worker has joined. To work it, run ${commandFor(item)} in the project.`;
+  if (!canStartRuns())
+    return `No run has this item, and no worker has joined. To work it, run ${commandFor(item)} in the project.`;
   return steerable ? "No run has this item, so letting it go on starts one." : "";
 }
 
@@ -153,8 +157,13 @@ export function buttonsFor(item) {
       !item.is_graph &&
       canStartRuns() &&
       button("Run", id, async () => startRun(item, await explainItem(item)), true),
-    in_run && (task_state === "running" || task_state === "queued") && button("Interrupt", id, () => steer("SteerService.InterruptItem", request)),
-    in_run && state !== "failed" && state !== "cancelled" && button("Cancel", id, () => steer("RunService.CancelItem", request)),
+    in_run &&
+      (task_state === "running" || task_state === "queued") &&
+      button("Interrupt", id, () => steer("SteerService.InterruptItem", request)),
+    in_run &&
+      state !== "failed" &&
+      state !== "cancelled" &&
+      button("Cancel", id, () => steer("RunService.CancelItem", request)),
   ];
   return offers.filter((offer) => offer !== false);
 }

@@ -6,7 +6,7 @@ import { byId, h, prose, update } from "./dom.js";
 import { capitalize, cost } from "./format.js";
 import { Log } from "./log.js";
 import { changed, go, linkTo, place, project, total } from "./model.js";
-import { empty, stateBadge } from "./parts.js";
+import { empty, stateBadge, titleOf } from "./parts.js";
 import { checksOf, summaryOf } from "./story.js";
 /** @import { Diff, Explanation, Item, Question } from "./types.js" */
 
@@ -53,8 +53,11 @@ function questionBox(item, question) {
   return h(
     "div",
     { class: "question", "data-key": question.id },
-    h("b", {}, capitalize(question.title)),
-    question.scope !== "review" && question.detail && h("pre", { tabindex: 0 }, question.detail),
+    h("b", {}, titleOf(item, question)),
+    question.scope !== "review" &&
+      question.detail &&
+      !question.title.endsWith(question.detail) &&
+      h("pre", { tabindex: 0 }, question.detail),
     project.maySteer && h("div", { class: "field" }, input, answerButtons(item, question, reason)),
   );
 }
@@ -79,9 +82,13 @@ export function detailDialog() {
   const tabs = h("div", { class: "tabs", role: "tablist" });
   const pane = h("div", { class: "pane", role: "tabpanel", tabindex: 0 });
   const log = new Log();
-  const message = h("input", { "aria-label": "Message to the agent", placeholder: "Message to the agent", required: true });
+  const message = h("input", {
+    "aria-label": "Message to the agent",
+    placeholder: "Message to the agent",
+    required: true,
+  });
   const composer = h("form", { class: "field composer" }, message, h("button", {}, "Send"));
-  dialog.append(h("div", { class: "sheet" }, head, tabs, pane, log.element, composer));
+  dialog.append(h("div", { class: "sheet", tabindex: -1, autofocus: true }, head, tabs, pane, log.element, composer));
 
   let shown = "";
   /** @type {Fetched<Explanation>} */
@@ -123,13 +130,25 @@ export function detailDialog() {
       h(
         "div",
         { class: "spread" },
-        h("span", { class: "facts" }, h("span", { class: "id" }, item.id), stateBadge(item), spent && h("span", { class: "figures" }, spent)),
+        h(
+          "span",
+          { class: "facts" },
+          h("span", { class: "id" }, item.id),
+          stateBadge(item),
+          spent && h("span", { class: "figures" }, spent),
+        ),
         h("button", { class: "quiet", "aria-label": "Close", onclick: close }, "×"),
       ),
       h("h2", { id: "detail-title" }, h("bdi", {}, item.title || item.id)),
       !item.questions && h("p", { class: "reason" }, prose(capitalize(reason))),
       (item.questions ?? []).map((question) => questionBox(item, question)),
-      (buttons.length > 0 || advice) && h("div", { class: "actions", "data-key": "actions" }, buttons, advice && h("p", { class: "remark" }, prose(advice))),
+      (buttons.length > 0 || advice) &&
+        h(
+          "div",
+          { class: "actions", "data-key": "actions" },
+          buttons,
+          advice && h("p", { class: "remark" }, prose(advice)),
+        ),
     );
   }
 

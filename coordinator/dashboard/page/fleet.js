@@ -17,7 +17,13 @@ const NEARLY_SPENT = 0.8;
  * @param {string} tone
  */
 function meter(name, used, limit, tone) {
-  const attributes = { class: `meter ${tone}`, role: "meter", "aria-label": name, "aria-valuenow": Math.min(used, limit), "aria-valuemax": limit };
+  const attributes = {
+    class: `meter ${tone}`,
+    role: "meter",
+    "aria-label": name,
+    "aria-valuenow": Math.min(used, limit),
+    "aria-valuemax": limit,
+  };
   return h("div", attributes, h("i", { style: `width:${limit > 0 ? Math.min(100, (100 * used) / limit) : 0}%` }));
 }
 
@@ -37,7 +43,12 @@ function budgetLine(used, limit, format) {
 function runRow(run) {
   const { usage, budget, progress } = run;
   const unlimited = budget.usd === 0 && budget.tokens === 0;
-  const facts = dotted(run.agent, run.model, clock(run.started_at), duration(progress ? now() - run.started_at : run.elapsed_ms));
+  const facts = dotted(
+    run.agent,
+    run.model,
+    clock(run.started_at),
+    duration(progress ? now() - run.started_at : run.elapsed_ms),
+  );
   const result = progress ? `${number(progress.landed)} of ${count(progress.total, "task")} landed` : run.result;
   return h(
     "li",
@@ -57,20 +68,32 @@ function runRow(run) {
 
 export function spend() {
   const start = since();
-  return project.summary.runs.filter((run, index) => index === 0 || run.progress || run.started_at + run.elapsed_ms >= start).map(runRow);
+  return project.summary.runs
+    .filter((run, index) => index === 0 || run.progress || run.started_at + run.elapsed_ms >= start)
+    .map(runRow);
 }
 
 export function mergeQueue() {
   const { queue, queue_length } = project.summary;
-  const changes = queue.slice(0, MOST_CHANGES).map((change, index) =>
-    h(
-      "li",
-      { "data-key": change.task_id },
-      h("span", { class: `place ${change.blocked ? "blocked" : "merging"}` }, index + 1),
-      h("div", { class: "grow" }, itemLink(change.item_id), h("p", { class: "remark one-line" }, prose(capitalize(change.reason)))),
-    ),
-  );
-  return [...changes, queue_length > MOST_CHANGES && h("li", { class: "more muted" }, `${number(queue_length - MOST_CHANGES)} more`)];
+  const changes = queue
+    .slice(0, MOST_CHANGES)
+    .map((change, index) =>
+      h(
+        "li",
+        { "data-key": change.task_id },
+        h("span", { class: `place ${change.blocked ? "blocked" : "merging"}` }, index + 1),
+        h(
+          "div",
+          { class: "grow" },
+          itemLink(change.item_id),
+          h("p", { class: "remark one-line" }, prose(capitalize(change.reason))),
+        ),
+      ),
+    );
+  return [
+    ...changes,
+    queue_length > MOST_CHANGES && h("li", { class: "more muted" }, `${number(queue_length - MOST_CHANGES)} more`),
+  ];
 }
 
 /** @param {Worker} worker */
@@ -82,7 +105,11 @@ function machineRow(worker) {
     worker.run_id && `for ${worker.run_id}`,
     ...worker.labels,
   );
-  const standing = !worker.connected ? badge("failed", "Not connected") : worker.draining ? badge("blocked", "Draining") : badge("closed", "Connected");
+  const standing = !worker.connected
+    ? badge("failed", "Not connected")
+    : worker.draining
+      ? badge("blocked", "Draining")
+      : badge("closed", "Connected");
   return h(
     "li",
     { class: "stack", "data-key": worker.id },
@@ -94,7 +121,13 @@ function machineRow(worker) {
 
 /** Those that are in trouble come first. */
 export function machines() {
-  const workers = project.summary.workers.toSorted((a, b) => Number(a.connected) - Number(b.connected) || a.name.localeCompare(b.name));
+  const workers = project.summary.workers.toSorted(
+    (a, b) => Number(a.connected) - Number(b.connected) || a.name.localeCompare(b.name),
+  );
   const more = workers.length - MOST_MACHINES;
-  return [...workers.slice(0, MOST_MACHINES).map(machineRow), more > 0 && h("li", { class: "more muted" }, h("p", {}, prose(`${number(more)} more; \`platy workers\` lists all`)))];
+  return [
+    ...workers.slice(0, MOST_MACHINES).map(machineRow),
+    more > 0 &&
+      h("li", { class: "more muted" }, h("p", {}, prose(`${number(more)} more; \`platy workers\` lists all`))),
+  ];
 }

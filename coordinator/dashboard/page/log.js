@@ -64,7 +64,15 @@ export class Log {
       lines.firstChild.remove();
       this.#cut = true;
     }
-    update(this.#note, this.#cut && h("p", { class: "warning" }, prose(`This is the end of the log. \`platy logs ${this.#id}\` prints all that is kept.`)));
+    update(
+      this.#note,
+      this.#cut &&
+        h(
+          "p",
+          { class: "warning" },
+          prose(`This is the end of the log. \`platy logs ${this.#id}\` prints all that is kept.`),
+        ),
+    );
     if (atEnd) lines.scrollTop = lines.scrollHeight;
   }
 }

@@ -40,7 +40,9 @@ function draw() {
   drawFrame();
   const open = connection.loaded && connection.state !== "refused";
   const current = views.find(({ key }) => key === place().view) ?? views[0];
-  const links = views.map((view) => h("a", { href: linkTo({ view: view.key, state: "" }), "aria-current": view === current && "page" }, view.name));
+  const links = views.map((view) =>
+    h("a", { href: linkTo({ view: view.key, state: "" }), "aria-current": view === current && "page" }, view.name),
+  );
   update(byId("views"), open && links);
   for (const view of views) view.element.hidden = !open || view !== current;
   if (open) current.draw();
@@ -59,7 +61,8 @@ function entitle() {
 function press(event) {
   const typing = event.target instanceof Element && event.target.closest("input, select, dialog[open]");
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const view = event.key === "/" ? views.find(({ element }) => element === items.element) : views[Number(event.key) - 1];
+  const view =
+    event.key === "/" ? views.find(({ element }) => element === items.element) : views[Number(event.key) - 1];
   if (event.key === "?") keys.showModal();
   if (!view) return;
   event.preventDefault();

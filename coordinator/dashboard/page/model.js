@@ -25,7 +25,16 @@ export const project = {
   /** @type {Map<string, Span>} */
   spans: new Map(),
   /** @type {Summary} */
-  summary: { name: "", branch: "", starts_workers: false, runs: [], queue: [], queue_length: 0, workers: [], warnings: [] },
+  summary: {
+    name: "",
+    branch: "",
+    starts_workers: false,
+    runs: [],
+    queue: [],
+    queue_length: 0,
+    workers: [],
+    warnings: [],
+  },
   /** Grows when an item comes or goes, or its dependencies change. */
   shape: 0,
   /** How far the coordinator's clock is ahead. */

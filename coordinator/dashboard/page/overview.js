@@ -5,7 +5,7 @@ import { machines, mergeQueue, spend } from "./fleet.js";
 import { abbreviate, capitalize, clock, cost, count, dotted, duration, number, tokens, tokensIn } from "./format.js";
 import { graphView } from "./graph.js";
 import { STATES, STATE_NAMES, itemsByState, jobs, linkTo, project, since, spansInPeriod, total } from "./model.js";
-import { card, empty, itemLink, periodPicker, stateBadge } from "./parts.js";
+import { card, empty, itemLink, periodPicker, stateBadge, titleOf } from "./parts.js";
 import { timelineView } from "./timeline.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Item, Span, State, View } from "./types.js" */
@@ -19,7 +19,13 @@ const MOST_ROWS = 8;
  * @param {string} remark
  */
 function tile(tone, name, value, remark) {
-  return h("div", { class: `card tile ${tone}`, role: "group", "aria-label": name }, h("span", {}, name), h("b", {}, value), h("small", {}, remark));
+  return h(
+    "div",
+    { class: `card tile ${tone}`, role: "group", "aria-label": name },
+    h("span", {}, name),
+    h("b", {}, value),
+    h("small", {}, remark),
+  );
 }
 
 /**
@@ -35,21 +41,40 @@ function tiles(groups, landed, spans) {
   const usage = total([...spans, ...jobs()]);
   const attempts = spans.filter((span) => span.kind === "attempt").length;
   const some = (/** @type {number} */ size, /** @type {string} */ words) => size > 0 && `${number(size)} ${words}`;
-  const kinds = [some(asking, "to answer"), some(failed.length, "failed"), some(blocked.length - asking + stalled, "held up")];
+  const kinds = [
+    some(asking, "to answer"),
+    some(failed.length, "failed"),
+    some(blocked.length - asking + stalled, "held up"),
+  ];
   return [
-    tile("closed", "Landed", number(landed.length), `${number(closed.length)} of ${count(project.items.size, "item")} done`),
-    tile(needs > 0 ? "blocked urgent" : "waiting", "Needs you", number(needs), dotted(...kinds) || "Nothing waits for you"),
+    tile(
+      "closed",
+      "Landed",
+      number(landed.length),
+      `${number(closed.length)} of ${count(project.items.size, "item")} done`,
+    ),
+    tile(
+      needs > 0 ? "blocked urgent" : "waiting",
+      "Needs you",
+      number(needs),
+      dotted(...kinds) || "Nothing waits for you",
+    ),
     tile(
       "running",
       "In progress",
       number(running.length + merging.length),
-      dotted(some(running.length, "running"), some(merging.length, "merging"), some(queued.length, "queued")) || "No agent is at work",
+      dotted(some(running.length, "running"), some(merging.length, "merging"), some(queued.length, "queued")) ||
+        "No agent is at work",
     ),
     tile(
       "accent",
       "Cost",
       cost(usage) || "–",
-      dotted(usage.cost_usd > 0 && tokensIn(usage) > 0 && tokens(tokensIn(usage)), !cost(usage) && "None reported", count(attempts, "attempt")),
+      dotted(
+        usage.cost_usd > 0 && tokensIn(usage) > 0 && tokens(tokensIn(usage)),
+        !cost(usage) && "None reported",
+        count(attempts, "attempt"),
+      ),
     ),
   ];
 }
@@ -61,7 +86,14 @@ function shares(groups) {
     .filter((state) => groups[state].length > 0)
     .map((state) => {
       const title = `${STATE_NAMES[state]}: ${number(groups[state].length)}`;
-      return h("a", { class: state, style: `flex-grow:${groups[state].length}`, href: linkTo({ view: "items", state }), title, "aria-label": title, tabindex: -1 });
+      return h("a", {
+        class: state,
+        style: `flex-grow:${groups[state].length}`,
+        href: linkTo({ view: "items", state }),
+        title,
+        "aria-label": title,
+        tabindex: -1,
+      });
     });
 }
 
@@ -82,12 +114,21 @@ function rows(entries, row, state) {
 function needRow(item) {
   const question = item.questions?.[0];
   const tab = question?.scope === "review" ? "diff" : "";
-  const review = h("a", { class: "button primary", href: linkTo({ item: item.id, tab }), "aria-label": `Review ${item.id}` }, "Review");
+  const review = h(
+    "a",
+    { class: "button primary", href: linkTo({ item: item.id, tab }), "aria-label": `Review ${item.id}` },
+    "Review",
+  );
   return h(
     "li",
     { "data-key": item.id },
     stateBadge(item),
-    h("div", { class: "grow" }, itemLink(item.id), h("p", { class: "remark" }, prose(capitalize(question?.title ?? item.reason)))),
+    h(
+      "div",
+      { class: "grow" },
+      itemLink(item.id),
+      h("p", { class: "remark" }, question ? titleOf(item, question) : prose(capitalize(item.reason))),
+    ),
     question ? review : item.state !== "running" && buttonsFor(item).find((button) => button.textContent !== "Cancel"),
   );
 }
@@ -95,21 +136,31 @@ function needRow(item) {
 /** @param {Record<State, Item[]>} groups */
 function needs({ blocked, failed }) {
   const { runs, warnings } = project.summary;
-  const problems = [...runs.map((run) => run.standstill && `${run.id} stands still: ${run.standstill}`), ...warnings].filter(Boolean);
+  const problems = [
+    ...runs.map((run) => run.standstill && `${run.id} stands still: ${run.standstill}`),
+    ...warnings,
+  ].filter(Boolean);
   const items = [...blocked.filter((item) => item.questions), ...failed, ...blocked.filter((item) => !item.questions)];
-  return [...problems.map((problem) => h("li", { class: "warning" }, h("p", {}, prose(problem)))), ...rows(items, needRow, "")];
+  return [
+    ...problems.map((problem) => h("li", { class: "warning" }, h("p", {}, prose(problem)))),
+    ...rows(items, needRow, ""),
+  ];
 }
 
 function working() {
-  const attempts = jobs().filter((job) => job.kind === "attempt");
+  const attempts = jobs().filter((job) => job.kind === "attempt" && !project.items.get(job.item_id)?.questions);
   return rows(
     attempts,
     (job) =>
       h(
         "li",
         { "data-key": job.task_id },
-        h("div", { class: "grow" }, itemLink(job.item_id, "log"), h("p", { class: "remark one-line" }, prose(capitalize(job.activity)))),
-        h("span", { class: "figures" }, dotted(job.attempt > 1 && `attempt ${job.attempt}`, cost(job.usage), duration(job.elapsed_ms))),
+        h("div", { class: "grow" }, itemLink(job.item_id, "log"), h("p", { class: "remark one-line" }, job.activity)),
+        h(
+          "span",
+          { class: "figures" },
+          dotted(job.attempt > 1 && `attempt ${job.attempt}`, cost(job.usage), duration(job.elapsed_ms)),
+        ),
       ),
     "running",
   );
@@ -126,7 +177,15 @@ function landings(landed) {
         "li",
         { "data-key": item.id },
         h("div", { class: "grow" }, itemLink(item.id, "diff")),
-        h("span", { class: "figures" }, dotted(attempts.length > 1 && count(attempts.length, "attempt"), cost(total(attempts)), clock(item.landed_at ?? 0))),
+        h(
+          "span",
+          { class: "figures" },
+          dotted(
+            attempts.length > 1 && count(attempts.length, "attempt"),
+            cost(total(attempts)),
+            clock(item.landed_at ?? 0),
+          ),
+        ),
         item.commit && h("code", { class: "wide-only" }, abbreviate(item.commit)),
       );
     },
@@ -142,7 +201,9 @@ function headline() {
   if (active.length === 0) return `Idle. The last run ended ${clock(runs[0].started_at + runs[0].elapsed_ms)}.`;
   const awaited = active[0].progress?.waiting_for;
   if (active.length > 1) return `${count(active.length, "run")} are going.`;
-  return awaited ? `${active[0].id} waits for ${awaited}.` : `${active[0].id} is ${active[0].state}, since ${clock(active[0].started_at)}.`;
+  return awaited
+    ? `${active[0].id} waits for ${awaited}.`
+    : `${active[0].id} ${active[0].state === "stopping" ? "is saving its work and stopping" : `has been running since ${clock(active[0].started_at)}`}.`;
 }
 
 /**
@@ -184,7 +245,14 @@ export function overviewView() {
     figures,
     bar,
     h("div", { class: "column" }, cards.needs.element, graph.element, timeline.element, cards.landed.element),
-    h("div", { class: "column" }, cards.spend.element, cards.working.element, cards.queue.element, cards.machines.element),
+    h(
+      "div",
+      { class: "column" },
+      cards.spend.element,
+      cards.working.element,
+      cards.queue.element,
+      cards.machines.element,
+    ),
   );
 
   function draw() {

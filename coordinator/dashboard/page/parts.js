@@ -1,8 +1,9 @@
 // Small pieces that several views show.
 import { h, update } from "./dom.js";
+import { capitalize } from "./format.js";
 import { PERIODS, changed, linkTo, nameOfState, period, project, stateOf } from "./model.js";
 /** @import { Child } from "./dom.js" */
-/** @import { Item, State } from "./types.js" */
+/** @import { Item, Question, State } from "./types.js" */
 
 /**
  * @param {State} tone
@@ -25,6 +26,25 @@ export function itemLink(id, tab = "") {
   const item = project.items.get(id);
   const words = [h("span", { class: "id" }, id), " ", h("bdi", {}, item?.title)];
   return h("a", { class: "item", href: linkTo({ item: id, tab }) }, words);
+}
+
+/** @param {Item} item */
+export function describeItem(item) {
+  return `${item.id} ${item.title}: ${nameOfState(item)}`;
+}
+
+/** @param {string} view */
+export function openLink(view) {
+  return h("a", { href: `#view=${view}`, "aria-label": `Open the ${view}` }, "Open");
+}
+
+/**
+ * Without the id of its task, where the item's says as much.
+ * @param {Item} item
+ * @param {Question} question
+ */
+export function titleOf(item, question) {
+  return capitalize(question.title.replace(`${item.id}-T001 `, ""));
 }
 
 /** @param {Child[]} words */

@@ -27,7 +27,10 @@ const TASK_TONES = { held: "blocked", landed: "closed" };
  * @param {Child[]} entries
  */
 function section(title, entries) {
-  return entries.some(Boolean) && h("section", { "data-key": title }, h("h3", {}, title), h("ul", { class: "list" }, entries));
+  return (
+    entries.some(Boolean) &&
+    h("section", { "data-key": title }, h("h3", {}, title), h("ul", { class: "list" }, entries))
+  );
 }
 
 /**
@@ -73,7 +76,13 @@ function attemptRow(explanation, attempt) {
     h(
       "div",
       { class: "spread" },
-      h("span", {}, h("b", {}, nameOf(explanation, attempt.task_id, attempt.number)), " ", badge(...verdictOn(attempt, landing))),
+      h(
+        "span",
+        {},
+        h("b", {}, nameOf(explanation, attempt.task_id, attempt.number)),
+        " ",
+        badge(...verdictOn(attempt, landing)),
+      ),
       h("span", { class: "figures" }, dotted(attempt.agent, clock(attempt.started_at), took, cost(attempt.usage))),
     ),
     failure && h("p", {}, prose(capitalize(failure.summary))),
@@ -87,9 +96,17 @@ function relatives(ids) {
   const rows = ids.slice(0, MOST_RELATIVES).map((id) => {
     const item = project.items.get(id);
     const name = item ? itemLink(id) : h("span", { class: "id" }, id);
-    return h("li", { "data-key": id }, h("div", { class: "grow" }, name), item ? stateBadge(item) : badge("failed", "Missing"));
+    return h(
+      "li",
+      { "data-key": id },
+      h("div", { class: "grow" }, name),
+      item ? stateBadge(item) : badge("failed", "Missing"),
+    );
   });
-  return [...rows, ids.length > MOST_RELATIVES && h("li", { class: "more muted" }, `${number(ids.length - MOST_RELATIVES)} more`)];
+  return [
+    ...rows,
+    ids.length > MOST_RELATIVES && h("li", { class: "more muted" }, `${number(ids.length - MOST_RELATIVES)} more`),
+  ];
 }
 
 /**
@@ -101,7 +118,12 @@ export function summaryOf(item, explanation) {
     h(
       "li",
       { "data-key": task_id },
-      h("div", { class: "grow" }, h("span", { class: "id" }, task_id), h("p", { class: "remark" }, prose(capitalize(reason)))),
+      h(
+        "div",
+        { class: "grow" },
+        h("span", { class: "id" }, task_id),
+        h("p", { class: "remark" }, prose(capitalize(reason))),
+      ),
       badge(TASK_TONES[state] ?? /** @type {State} */ (state), capitalize(state)),
     ),
   );
@@ -138,15 +160,28 @@ export function checksOf(explanation) {
     const name = nameOf(explanation, attempt.task_id, attempt.number);
     const landing = landingOf(explanation, attempt);
     // A change that the branch itself keeps from passing has its failure on its task.
-    const held = landing?.state === "blocked" && landing.obstacle === "broken_branch" && explanation.tasks.find((task) => task.task_id === attempt.task_id);
+    const held =
+      landing?.state === "blocked" &&
+      landing.obstacle === "broken_branch" &&
+      explanation.tasks.find((task) => task.task_id === attempt.task_id);
     const refusal = landing?.failure ?? (held ? held.failure : null);
     const own = attempt.failure?.kind === "check" ? attempt.failure : null;
     return [
       refusal && row(`${name}: the merge queue`, false, refusal.summary, refusal.detail),
       landing?.state === "landed" &&
-        row(`${name}: the merge queue`, true, `landed as \`${abbreviate(landing.candidate)}\`. What any \`run.verify\` commands printed is in the log.`, ""),
-      (own || attempt.check_output) && row(`${name}: the task's own checks`, !own, own?.summary ?? "", own?.detail || attempt.check_output),
+        row(
+          `${name}: the merge queue`,
+          true,
+          `landed as \`${abbreviate(landing.candidate)}\`. What any \`run.verify\` commands printed is in the log.`,
+          "",
+        ),
+      (own || attempt.check_output) &&
+        row(`${name}: the task's own checks`, !own, own?.summary ?? "", own?.detail || attempt.check_output),
     ];
   });
-  return [rows.some(Boolean) ? h("ul", { class: "list" }, rows) : empty("No check has a result yet. One that is running prints to the log.")];
+  return [
+    rows.some(Boolean)
+      ? h("ul", { class: "list" }, rows)
+      : empty("No check has a result yet. One that is running prints to the log."),
+  ];
 }

@@ -7,11 +7,16 @@ import { go } from "./model.js";
 const MOST_ELEMENTS = 300;
 const MARGIN = 40;
 const ZOOM_STEP = 1.5;
+const FAINT_TONES = ["queued", "waiting"];
 /** @type {Record<string, [number, number] | undefined>} */
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /** @typedef {{x: number, y: number, w: number, h: number}} Rectangle */
-/** @typedef {Rectangle & {key: string, item: string, tone: string}} Box */
+
+/**
+ * @template [Subject=unknown] What it shows.
+ * @typedef {Rectangle & {key: string, item: string, tone: string, subject: Subject}} Box
+ */
 
 /**
  * @typedef {object} Painter
@@ -22,11 +27,12 @@ const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], A
  */
 
 /**
+ * @template Subject
  * @typedef {object} Options
  * @property {string} name
  * @property {string} kind The class of its boxes.
- * @property {(box: Box) => Child[]} content
- * @property {(box: Box) => string} describe
+ * @property {(box: Box<Subject>) => Child[]} content
+ * @property {(subject: Subject) => string} describe
  * @property {(painter: Painter) => void} [underlay]
  * @property {(factor: number) => void} [zoom] Zero asks to fit. It must call `show`.
  */
@@ -41,8 +47,9 @@ export function overlap(a, b) {
 
 /**
  * The nearest box in a direction, preferring those in line.
- * @param {Box[]} boxes
- * @param {Box} from
+ * @template Subject
+ * @param {Box<Subject>[]} boxes
+ * @param {Box<Subject>} from
  * @param {[number, number]} direction
  */
 function neighbour(boxes, from, [right, down]) {
@@ -59,8 +66,9 @@ function neighbour(boxes, from, [right, down]) {
 
 let surfaces = 0;
 
+/** @template Subject */
 export class Surface {
-  /** @type {Box[]} */
+  /** @type {Box<Subject>[]} */
   #boxes = [];
   #legible = true;
   /** The keys of the keyboard's box and the pointer's. */
@@ -75,10 +83,14 @@ export class Surface {
   #drawSoon = oncePerFrame(() => this.#draw());
   #options;
 
-  /** @param {Options} options */
+  /** @param {Options<Subject>} options */
   constructor(options) {
     this.#options = options;
-    this.element = h("div", { class: "surface", tabindex: 0, role: "listbox", "aria-label": options.name }, this.#plane);
+    this.element = h(
+      "div",
+      { class: "surface", tabindex: 0, role: "listbox", "aria-label": options.name },
+      this.#plane,
+    );
     for (const type of ["scroll", "focus", "blur"]) this.element.addEventListener(type, this.#drawSoon);
     this.element.addEventListener("keydown", (event) => this.#press(event));
     this.element.addEventListener("pointermove", (event) => this.#hover(this.#boxAt(event)));
@@ -88,7 +100,7 @@ export class Surface {
   }
 
   /**
-   * @param {Box[]} boxes
+   * @param {Box<Subject>[]} boxes
    * @param {number} width
    * @param {number} height
    */
@@ -99,7 +111,7 @@ export class Surface {
     this.#draw();
   }
 
-  /** @param {Box} box */
+  /** @param {Box<Subject>} box */
   centre(box) {
     const { clientWidth, clientHeight } = this.element;
     this.element.scrollTo(box.x + (box.w - clientWidth) / 2, box.y + (box.h - clientHeight) / 2);
@@ -146,16 +158,16 @@ export class Surface {
     return this.#boxes.findLast((box) => overlap(box, point));
   }
 
-  /** @param {Box | undefined} box */
+  /** @param {Box<Subject> | undefined} box */
   #hover(box) {
     if (this.#hovered === (box?.key ?? "")) return;
     this.#hovered = box?.key ?? "";
-    this.#plane.title = box ? this.#options.describe(box) : "";
+    this.#plane.title = box ? this.#options.describe(box.subject) : "";
     this.element.classList.toggle("pointing", Boolean(box));
     if (this.#options.underlay) this.#drawSoon();
   }
 
-  /** @param {Box | undefined} box */
+  /** @param {Box<Subject> | undefined} box */
   #open(box) {
     if (!box) return;
     this.#active = box.key;
@@ -177,7 +189,7 @@ export class Surface {
 
   /**
    * @param {string} key
-   * @param {Box} current
+   * @param {Box<Subject>} current
    */
   #targetOf(key, current) {
     const direction = DIRECTIONS[key];
@@ -189,7 +201,7 @@ export class Surface {
     return neighbour(this.#boxes, { ...current, y }, [0, -sign]);
   }
 
-  /** @param {Box} box */
+  /** @param {Box<Subject>} box */
   #moveTo(box) {
     this.#active = box.key;
     this.#hovered = "";
@@ -219,7 +231,7 @@ export class Surface {
   }
 
   /**
-   * @param {Box} box
+   * @param {Box<Subject>} box
    * @param {boolean} active
    */
   #elementOf(box, active) {
@@ -228,7 +240,7 @@ export class Surface {
       id: active && `${this.#activeId}-${this.#boxes.indexOf(box)}`,
       role: "option",
       "aria-selected": String(active),
-      "aria-label": this.#options.describe(box),
+      "aria-label": this.#options.describe(box.subject),
       "data-key": box.key,
       style: `left:${box.x}px;top:${box.y}px;width:${box.w}px;height:${box.h}px`,
     };
@@ -237,8 +249,8 @@ export class Surface {
 
   /**
    * @param {Rectangle} sight
-   * @param {Box[]} boxes
-   * @param {Box | undefined} pointed
+   * @param {Box<Subject>[]} boxes
+   * @param {Box<Subject> | undefined} pointed
    */
   #paint(sight, boxes, pointed) {
     const used = Boolean(this.#options.underlay) || boxes.length > 0;
@@ -260,6 +272,7 @@ export class Surface {
     this.#options.underlay?.({ context, sight, color, pointed });
     for (const box of boxes) {
       context.fillStyle = color(box.tone);
+      context.globalAlpha = FAINT_TONES.includes(box.tone) ? 0.35 : 1;
       context.fillRect(box.x, box.y, box.w, box.h);
     }
   }

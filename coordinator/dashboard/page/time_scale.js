@@ -4,7 +4,9 @@
 const BREAK_WIDTH = 28;
 const LEAST_IDLE_MS = 60_000;
 const LEAST_TICK_WIDTH = 120;
-const STEPS_MS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400].map((s) => s * 1000);
+const STEPS_MS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400].map(
+  (s) => s * 1000,
+);
 
 /** @typedef {{start: number, end: number}} Stretch */
 

@@ -1,8 +1,8 @@
 // What each worker did when, and what the merge queue made of it.
 import { h, update } from "./dom.js";
 import { clock, cost, dotted, duration } from "./format.js";
-import { linkTo, now, project, spansInPeriod } from "./model.js";
-import { card, empty, periodPicker } from "./parts.js";
+import { now, project, spansInPeriod } from "./model.js";
+import { card, empty, openLink, periodPicker } from "./parts.js";
 import { Surface } from "./surface.js";
 import { timeScale } from "./time_scale.js";
 /** @import { Box } from "./surface.js" */
@@ -13,7 +13,7 @@ const AXIS_HEIGHT = 26;
 const LANE_TITLE_HEIGHT = 26;
 const ROW = { pitch: 24, bar: 20 };
 const LEAST_BAR_WIDTH = 3;
-const LEAST_LABELLED_WIDTH = 58;
+const LETTER_WIDTH = 7;
 const LABEL_WIDTH = 70;
 const MOST_ZOOM = 200;
 
@@ -36,9 +36,8 @@ const LOOKS = {
 /** @param {Span} span */
 const lookOf = (span) => LOOKS[span.kind][span.end ?? "live"];
 
-/** @param {Box} box */
-function describe(box) {
-  const span = /** @type {Span} */ (project.spans.get(box.key));
+/** @param {Span} span */
+function describe(span) {
   return dotted(
     `${span.item_id} ${project.items.get(span.item_id)?.title ?? ""}`,
     span.kind === "attempt" ? `attempt ${span.attempt} on ${span.worker}` : "verification",
@@ -57,7 +56,9 @@ function lanesOf(spans) {
   /** @type {Map<string, Span[]>} */
   const workers = new Map();
   for (const span of spans) {
-    if (span.kind === "attempt") (workers.get(span.worker) ?? workers.set(span.worker, []).get(span.worker))?.push(span);
+    if (span.kind !== "attempt") continue;
+    if (!workers.has(span.worker)) workers.set(span.worker, []);
+    workers.get(span.worker)?.push(span);
   }
   const lanes = [...workers].sort(([a], [b]) => a.localeCompare(b));
   const verifications = spans.filter((span) => span.kind === "verification");
@@ -73,10 +74,13 @@ export function timelineView(whole) {
   /** @type {{ticks: {x: number}[], breaks: number[]}} */
   let lines = { ticks: [], breaks: [] };
 
+  /** @type {Surface<Span>} */
   const surface = new Surface({
     name: "Timeline",
     kind: "bar",
-    content: (box) => [box.w >= LEAST_LABELLED_WIDTH && h("span", {}, box.item)],
+    content: (box) => [
+      [box.item, box.item.replace(/.*-/, "")].find((label) => (label.length + 1) * LETTER_WIDTH < box.w),
+    ],
     describe,
     underlay({ context, sight, color }) {
       context.fillStyle = color("line");
@@ -92,10 +96,16 @@ export function timelineView(whole) {
     },
   });
   const picker = periodPicker();
-  const keys = new Map([...Object.values(LOOKS.attempt), ...Object.values(LOOKS.verification)].map(([tone, name]) => [tone, name]));
-  const legend = h("div", { class: "legend" }, [...keys].map(([tone, name]) => h("span", { class: `key ${tone}` }, name)));
+  const keys = new Map(
+    [...Object.values(LOOKS.attempt), ...Object.values(LOOKS.verification)].map(([tone, name]) => [tone, name]),
+  );
+  const legend = h(
+    "div",
+    { class: "legend" },
+    [...keys].map(([tone, name]) => h("span", { class: `key ${tone}` }, name)),
+  );
   const note = empty("No agent has worked in this period.");
-  const tools = whole ? [picker.element, surface.zoomButtons()] : [h("a", { href: linkTo({ view: "timeline", item: "", tab: "" }) }, "Open")];
+  const tools = whole ? [picker.element, surface.zoomButtons()] : [openLink("timeline")];
   const element = card("Timeline", h("div", { class: "plot" }, note, surface.element, whole && legend), ...tools);
 
   function draw() {
@@ -113,7 +123,7 @@ export function timelineView(whole) {
       PADDING,
       width - 2 * PADDING,
     );
-    /** @type {Box[]} */
+    /** @type {Box<Span>[]} */
     const boxes = [];
     const titles = [];
     let top = AXIS_HEIGHT;
@@ -128,7 +138,16 @@ export function timelineView(whole) {
         rows[row] = endOf(span);
         const x = scale.at(span.started_at);
         const w = Math.max(scale.at(endOf(span)) - x - 1, LEAST_BAR_WIDTH);
-        boxes.push({ key: span.id, item: span.item_id, tone: lookOf(span)[0], x, y: top + row * ROW.pitch, w, h: ROW.bar });
+        boxes.push({
+          key: span.id,
+          item: span.item_id,
+          tone: lookOf(span)[0],
+          subject: span,
+          x,
+          y: top + row * ROW.pitch,
+          w,
+          h: ROW.bar,
+        });
       }
       top += rows.length * ROW.pitch;
     }
