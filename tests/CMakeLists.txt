@@ -23,5 +23,8 @@ foreach(script IN LISTS scripts)
   add_test(NAME Dashboard.${name} COMMAND env PLATY=$<TARGET_FILE:platy> node ${script})
   set_tests_properties(Dashboard.${name} PROPERTIES TIMEOUT 300)
 endforeach()
+add_test(NAME RealAgentHostOverHttp
+  COMMAND env PLATY=$<TARGET_FILE:platy> node ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/real_hosts.js)
+set_tests_properties(RealAgentHostOverHttp PROPERTIES TIMEOUT 180)
 
 add_subdirectory(bench)

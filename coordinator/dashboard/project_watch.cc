@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/base/files.h"
@@ -90,9 +91,14 @@ void AddPlanQuestion(const BacklogItem& item, v1::ItemRow& row) {
   question.set_id(item.id());
   question.set_scope(kPlanningScope);
   question.set_title("asks for approval of its task plan");
-  for (const auto& task : item.plan->tasks()) {
-    absl::StrAppend(question.mutable_detail(), task.id(), "  ", OneLine(task.title()), "\n");
+  std::string detail = absl::StrCat(item.plan->path(), "\n", item.plan->design());
+  for (const v1::PlannedTask& task : item.plan->tasks()) {
+    absl::StrAppend(&detail, "\n\n", task.id(), ": ", task.title(), "\n", task.goal(),
+                    "\nChanges: ", absl::StrJoin(task.owned_surfaces(), ", "));
+    for (const std::string& check : task.verification())
+      absl::StrAppend(&detail, "\nRuns: ", check);
   }
+  question.set_detail(Head(detail, kMostDetailBytes));
 }
 
 // Remembers what one watcher has been told, so as to tell it only what has changed.
@@ -233,6 +239,11 @@ class ProjectWatch {
     row.set_pause(foremost.record.pause());
     for (const TaskEntry* task : tasks) {
       AddQuestions(state, *task, row);
+      if (task->record.pause() != v1::PAUSE_UNSPECIFIED) {
+        v1::PausedTask& paused = *row.add_paused_tasks();
+        paused.set_task_id(task->id());
+        paused.set_pause(task->record.pause());
+      }
       const bool blocked = task->state() == v1::TASK_STATE_BLOCKED;
       if (!blocked && task->state() != v1::TASK_STATE_MERGING) continue;
       v1::QueuedChange& change = queue_.emplace_back();

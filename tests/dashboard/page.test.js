@@ -210,7 +210,7 @@ test("a spent budget and a plan that awaits approval are shown as what needs a p
   };
   project.write(
     "backlog/plans/T-003.yaml",
-    JSON.stringify({ item_id: "T-003", version: 1, mode: "minimal", tasks: [task] }),
+    JSON.stringify({ item_id: "T-003", version: 1, mode: "minimal", design: { summary: "Small." }, tasks: [task] }),
   );
   const agent = `${WRITE_OWN_FILE}; ${SUCCEED}`;
   project.configure(agent, { budget_usd: 1 }, AS_CLAUDE);
@@ -230,6 +230,45 @@ test("a spent budget and a plan that awaits approval are shown as what needs a p
   assert.equal(await run.exited, 0);
   await sheet.getByRole("tab", { name: "Checks" }).click();
   await see(sheet.locator("pre"), "checked");
+  await press(sheet, "Close");
+
+  for (const id of ["T-004", "T-005"]) project.addItem(id);
+  project.configure(agent, { budget_usd: 1, workers: 1 }, AS_CLAUDE);
+  assert.equal(await project.start("run").exited, 1);
+  await see(card(page, "Needs you"), "run-2 ended with its budget spent");
+});
+
+test("one task of a plan is looked at and steered apart from the others, and a task graph is shown", async (t) => {
+  const project = Project.for(t);
+  project.addItem("T-001");
+  const tasks = ["T-001-T001", "T-001-T002"].map((id) => ({ id, title: id, goal: "Do it.", owned_surfaces: [id] }));
+  project.write(
+    "backlog/plans/T-001.yaml",
+    JSON.stringify({ item_id: "T-001", mode: "minimal", design: { summary: "Small." }, tasks }),
+  );
+  project.configure(`echo "I am $PLATY_TASK_ID"; echo done > "$PLATY_TASK_ID"; ${pauseAt("agents")}`);
+  const run = project.start("run", "--wait");
+  const page = await open(t, `${project.platy("ui", "--print-url")}#item=T-001`);
+  const sheet = page.getByRole("dialog");
+  await sheet.getByRole("link", { name: "T-001-T002" }).click();
+  await sheet.getByRole("tab", { name: "Log" }).click();
+  await see(sheet.getByRole("log"), /^(?!.*T001).*I am T-001-T002/s);
+  await press(sheet, "Interrupt T-001-T002");
+  await sheet.getByRole("button", { name: "Resume T-001-T002" }).waitFor();
+  assert.equal(JSON.parse(project.platy("why", "T-001", "--json")).tasks[0].state, "running");
+  project.resume("agents");
+  await press(sheet, "Resume T-001-T002");
+  assert.equal(await run.exited, 0);
+  await press(sheet, "Close");
+
+  project.configure("echo nothing doing; false", { max_attempts: 1 });
+  project.platy("task", "start", "--task-id", "lone", "--prompt", "Tidy up");
+  await card(page, "Needs you").getByRole("link", { name: "lone: Tidy up" }).click();
+  await sheet.getByRole("tab", { name: "Log" }).click();
+  await see(sheet.getByRole("log"), "nothing doing");
+  await press(sheet, "Retry");
+  await see(sheet, "Started a run");
+  await waitUntil("the second attempt", () => project.platy("logs", "lone").split("nothing doing\n").length > 2);
 });
 
 test("10,000 items are searched and walked by keyboard, at phone width, in light and dark", async (t) => {

@@ -102,6 +102,15 @@ async function startRun(item, { attempts }) {
 
 /**
  * @param {Item} item
+ * @returns {Promise<Result>}
+ */
+async function resumeGraph(item) {
+  await call("PlatoService.ResumeTask", { taskId: item.id });
+  return { text: `Started a run for ${item.id}.`, done: true };
+}
+
+/**
+ * @param {Item} item
  * @returns {Promise<Explanation>}
  */
 export function explainItem(item) {
@@ -117,7 +126,9 @@ export function explainItem(item) {
  */
 async function steerOn(item, method, request) {
   const result = await steer(method, request);
-  if (!result.done || item.is_graph) return result;
+  if (!result.done) return result;
+  // If that is refused, the result already says what lets a task graph go on.
+  if (item.is_graph) return item.in_run || !canStartRuns() ? result : resumeGraph(item).catch(() => result);
   const explanation = await explainItem(item);
   if (explanation.state !== "ready") return result;
   if (canStartRuns()) return startRun(item, explanation);

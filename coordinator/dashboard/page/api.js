@@ -1,6 +1,8 @@
 // Calls to the coordinator, as the holder of this tab's token.
 
 const TOKEN_KEY = "platy-token";
+// The server is never silent for 15 seconds, but a tunnel can die without a word.
+const LONGEST_SILENCE_MS = 40_000;
 
 /** The coordinator said no. Any other error means that it was not reached. */
 export class Refusal extends Error {
@@ -70,7 +72,11 @@ export async function* stream(method, request, signal) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let line = "";
   let failed = false;
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+  const read = () => {
+    const timer = setTimeout(() => reader.cancel(), LONGEST_SILENCE_MS);
+    return reader.read().finally(() => clearTimeout(timer));
+  };
+  for (let chunk = await read(); !chunk.done; chunk = await read()) {
     const [first, ...later] = chunk.value.split("\n");
     line += first;
     for (const next of later) {

@@ -8,6 +8,7 @@ import { Log } from "./log.js";
 import { changed, go, linkTo, place, project, total } from "./model.js";
 import { empty, stateBadge, titleOf } from "./parts.js";
 import { checksOf, summaryOf } from "./story.js";
+import { onlyAbout, taskAsItem } from "./tasks.js";
 /** @import { Diff, Explanation, Item, Question } from "./types.js" */
 
 const TABS = { summary: "Summary", log: "Log", diff: "Diff", checks: "Checks" };
@@ -91,6 +92,7 @@ export function detailDialog() {
   dialog.append(h("div", { class: "sheet", tabindex: -1, autofocus: true }, head, tabs, pane, log.element, composer));
 
   let shown = "";
+  let addressee = "";
   /** @type {Fetched<Explanation>} */
   let explanation = new Fetched();
   /** @type {Fetched<Diff>} */
@@ -98,7 +100,7 @@ export function detailDialog() {
   /** What the pane holds, if that need not be drawn again. @type {unknown} */
   let drawn;
 
-  const close = () => go({ item: "", tab: "" });
+  const close = () => go({ item: "" });
   dialog.onclose = () => {
     if (!dialog.open && place().item === shown) close();
   };
@@ -116,13 +118,16 @@ export function detailDialog() {
   composer.onsubmit = async (event) => {
     event.preventDefault();
     const text = message.value;
-    if ((await say(shown, text)) && message.value === text) message.value = "";
+    if ((await say(addressee, text)) && message.value === text) message.value = "";
   };
 
-  /** @param {Item} item */
-  function drawHead(item) {
-    const reason = item.reason || explanation.answer?.reason || explanation.problem;
-    const spent = cost(total(explanation.answer?.attempts ?? []));
+  /**
+   * @param {Item} item
+   * @param {Explanation | undefined} story
+   */
+  function drawHead(item, story) {
+    const reason = item.reason || story?.reason || explanation.problem;
+    const spent = cost(total(story?.attempts ?? []));
     const advice = adviceOn(item);
     const buttons = buttonsFor(item);
     update(
@@ -133,6 +138,7 @@ export function detailDialog() {
         h(
           "span",
           { class: "facts" },
+          item.id !== shown && h("a", { class: "id", href: linkTo({ task: "" }) }, shown, " ›"),
           h("span", { class: "id" }, item.id),
           stateBadge(item),
           spent && h("span", { class: "figures" }, spent),
@@ -154,16 +160,17 @@ export function detailDialog() {
 
   /**
    * @param {Item} item
+   * @param {Explanation | undefined} story
    * @param {string} tab
    */
-  function drawPane(item, tab) {
-    const ended = explanation.answer?.attempts.findLast((attempt) => attempt.ended_at !== null)?.ended_at;
+  function drawPane(item, story, tab) {
+    const ended = story?.attempts.findLast((attempt) => attempt.ended_at !== null)?.ended_at;
     if (tab === "diff") {
       // What is approved must be what is shown.
-      const occasion = `${item.state} ${ended} ${item.questions?.map(({ id }) => id)}`;
+      const occasion = `${item.id} ${item.state} ${ended} ${item.questions?.map(({ id }) => id)}`;
       diff.refresh(occasion, () => call("InspectService.GetDiff", { item_id: item.id, max_bytes: MOST_DIFF_BYTES }));
     }
-    const { answer, problem } = tab === "diff" ? diff : explanation;
+    const { answer, problem } = tab === "diff" ? diff : { answer: story, problem: explanation.problem };
     if (tab === "diff" && answer && answer === drawn) return;
     drawn = answer;
     if (!answer) update(pane, problem && empty(...prose(problem)));
@@ -185,13 +192,17 @@ export function detailDialog() {
     if (id !== shown) [shown, explanation, diff, message.value] = [id, new Fetched(), new Fetched(), ""];
     // The summary is a new object after every update.
     explanation.refresh(project.summary, () => explainItem(item));
-    drawHead(item);
+    const task = explanation.answer?.tasks.find(({ task_id }) => task_id === place().task);
+    const subject = task ? taskAsItem(item, task) : item;
+    const story = task && explanation.answer ? onlyAbout(explanation.answer, task) : explanation.answer;
+    addressee = subject.id;
+    drawHead(subject, story);
     update(tabs, tabsOf(tab));
     pane.hidden = tab === "log";
     log.element.hidden = tab !== "log";
     composer.hidden = !project.maySteer || !item.task_state;
-    if (tab !== "log") drawPane(item, tab);
-    else if (live) log.follow(id, `${item.in_run} ${["failed", "cancelled"].includes(item.state)}`);
+    if (tab !== "log") drawPane(subject, story, tab);
+    else if (live) log.follow(subject.id, `${item.in_run} ${["failed", "cancelled"].includes(subject.state)}`);
     if (dialog.open) return;
     // Nothing outside a modal dialog can be seen or heard properly.
     dialog.append(byId("notice"));

@@ -41,7 +41,7 @@ export function itemsView() {
     event.preventDefault();
     const [first] = matches().flatMap(({ items }) => items);
     if (event.key === "ArrowDown") surface.element.focus();
-    else if (first) go({ item: first.id, tab: "" });
+    else if (first) go({ item: first.id });
   };
   const filters = h("nav", { class: "filters", "aria-label": "States" });
   const tally = h("span", { class: "muted wide-only", role: "status" });

@@ -5,7 +5,7 @@ import { detailDialog } from "./detail.js";
 import { byId, h, oncePerFrame, update } from "./dom.js";
 import { graphView } from "./graph.js";
 import { itemsView } from "./items.js";
-import { go, itemsByState, linkTo, place, project } from "./model.js";
+import { countNeeds, go, itemsByState, linkTo, place, project } from "./model.js";
 import { overviewView } from "./overview.js";
 import { timelineView } from "./timeline.js";
 
@@ -52,8 +52,7 @@ function draw() {
 
 /** A hidden tab draws no frames, but its title is in sight. */
 function entitle() {
-  const { blocked, failed } = itemsByState();
-  const needs = blocked.length + failed.length;
+  const needs = countNeeds(itemsByState());
   document.title = `${needs > 0 ? `(${needs}) ` : ""}${[project.summary.name, "Platy"].filter(Boolean).join(" · ")}`;
 }
 

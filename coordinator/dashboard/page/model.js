@@ -1,4 +1,5 @@
 // What the page knows of the project, and where the reader is in it.
+import { tokensIn } from "./format.js";
 /** @import { Item, Span, State, Summary, Update, Usage } from "./types.js" */
 
 const DAY_MS = 24 * 60 * 60 * 1000;
@@ -110,6 +111,25 @@ export function itemsByState() {
   return groups;
 }
 
+/**
+ * Why work does not go on, where no one item is the cause.
+ * @param {Record<State, Item[]>} groups
+ */
+export function stalls({ ready }) {
+  const { runs } = project.summary;
+  const reasons = runs.filter((run) => run.standstill).map((run) => `${run.id} stands still: ${run.standstill}`);
+  if (runs.length === 0 || ready.length === 0 || runs.some((run) => run.progress)) return reasons;
+  const { id, usage, budget } = runs[0];
+  const spent =
+    (budget.usd > 0 && usage.cost_usd >= budget.usd) || (budget.tokens > 0 && tokensIn(usage) >= budget.tokens);
+  return spent ? [`${id} ended with its budget spent, and work is left. \`platy run\` goes on with a new one.`] : [];
+}
+
+/** @param {Record<State, Item[]>} groups */
+export function countNeeds(groups) {
+  return groups.blocked.length + groups.failed.length + stalls(groups).length;
+}
+
 /** Runs share the jobs of the items that they share. */
 export function jobs() {
   const all = project.summary.runs.flatMap((run) => run.progress?.jobs ?? []);
@@ -130,7 +150,7 @@ export function total(spenders) {
   return sum;
 }
 
-/** @typedef {{view?: string, state?: string, item?: string, tab?: string}} Place */
+/** @typedef {{view?: string, state?: string, item?: string, task?: string, tab?: string}} Place */
 
 /**
  * It is kept in the address, so that Back and a reload work.
@@ -140,9 +160,10 @@ export function place() {
   return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 }
 
-/** @param {Place} changes An empty value removes its key. */
+/** @param {Place} changes An empty value removes its key. A task and a tab go with their item. */
 export function linkTo(changes) {
-  return `#${new URLSearchParams(Object.entries({ ...place(), ...changes }).filter(([, value]) => value))}`;
+  const dropped = changes.item === undefined ? {} : { task: "", tab: "" };
+  return `#${new URLSearchParams(Object.entries({ ...place(), ...dropped, ...changes }).filter(([, value]) => value))}`;
 }
 
 /** @param {Place} changes */

@@ -4,7 +4,19 @@ import { h, prose, update } from "./dom.js";
 import { machines, mergeQueue, spend } from "./fleet.js";
 import { abbreviate, capitalize, clock, cost, count, dotted, duration, number, tokens, tokensIn } from "./format.js";
 import { graphView } from "./graph.js";
-import { STATES, STATE_NAMES, itemsByState, jobs, linkTo, project, since, spansInPeriod, total } from "./model.js";
+import {
+  STATES,
+  STATE_NAMES,
+  countNeeds,
+  itemsByState,
+  jobs,
+  linkTo,
+  project,
+  since,
+  spansInPeriod,
+  stalls,
+  total,
+} from "./model.js";
 import { card, empty, itemLink, periodPicker, stateBadge, titleOf } from "./parts.js";
 import { timelineView } from "./timeline.js";
 /** @import { Child } from "./dom.js" */
@@ -36,15 +48,14 @@ function tile(tone, name, value, remark) {
 function tiles(groups, landed, spans) {
   const { blocked, failed, running, merging, queued, closed } = groups;
   const asking = blocked.filter((item) => item.questions).length;
-  const stalled = project.summary.runs.filter((run) => run.standstill).length;
-  const needs = blocked.length + failed.length + stalled;
+  const needs = countNeeds(groups);
   const usage = total([...spans, ...jobs()]);
   const attempts = spans.filter((span) => span.kind === "attempt").length;
   const some = (/** @type {number} */ size, /** @type {string} */ words) => size > 0 && `${number(size)} ${words}`;
   const kinds = [
     some(asking, "to answer"),
     some(failed.length, "failed"),
-    some(blocked.length - asking + stalled, "held up"),
+    some(needs - asking - failed.length, "held up"),
   ];
   return [
     tile(
@@ -134,12 +145,9 @@ function needRow(item) {
 }
 
 /** @param {Record<State, Item[]>} groups */
-function needs({ blocked, failed }) {
-  const { runs, warnings } = project.summary;
-  const problems = [
-    ...runs.map((run) => run.standstill && `${run.id} stands still: ${run.standstill}`),
-    ...warnings,
-  ].filter(Boolean);
+function needs(groups) {
+  const { blocked, failed } = groups;
+  const problems = [...stalls(groups), ...project.summary.warnings];
   const items = [...blocked.filter((item) => item.questions), ...failed, ...blocked.filter((item) => !item.questions)];
   return [
     ...problems.map((problem) => h("li", { class: "warning" }, h("p", {}, prose(problem)))),

@@ -1,8 +1,9 @@
 // What has happened to an item: its tasks, its attempts, and what the checks made of them.
 import { h, prose } from "./dom.js";
 import { abbreviate, capitalize, clock, cost, dotted, duration, number, plain } from "./format.js";
-import { now, project } from "./model.js";
+import { linkTo, now, place, project } from "./model.js";
 import { badge, empty, itemLink, stateBadge } from "./parts.js";
+import { stateOfTask } from "./tasks.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Attempt, Explanation, Item, Landing, State } from "./types.js" */
 
@@ -18,9 +19,6 @@ const LANDINGS = {
   sent_back: ["failed", "Sent back"],
   withdrawn: ["cancelled", "Withdrawn"],
 };
-
-/** @type {Record<string, State | undefined>} */
-const TASK_TONES = { held: "blocked", landed: "closed" };
 
 /**
  * @param {string} title
@@ -114,21 +112,29 @@ function relatives(ids) {
  * @param {Explanation} explanation
  */
 export function summaryOf(item, explanation) {
-  const tasks = explanation.tasks.map(({ task_id, state, reason }) =>
+  const tasks = explanation.tasks.map((task) =>
     h(
       "li",
-      { "data-key": task_id },
+      { "data-key": task.task_id },
       h(
         "div",
         { class: "grow" },
-        h("span", { class: "id" }, task_id),
-        h("p", { class: "remark" }, prose(capitalize(reason))),
+        h(
+          "a",
+          {
+            class: "id",
+            href: linkTo({ task: task.task_id }),
+            "aria-current": task.task_id === place().task && "true",
+          },
+          task.task_id,
+        ),
+        h("p", { class: "remark" }, prose(capitalize(task.reason))),
       ),
-      badge(TASK_TONES[state] ?? /** @type {State} */ (state), capitalize(state)),
+      badge(stateOfTask(task), capitalize(task.state)),
     ),
   );
   const attempts = explanation.attempts.toReversed().map((attempt) => attemptRow(explanation, attempt));
-  const dependants = [...project.items.values()].filter((other) => other.depends_on.includes(item.id));
+  const dependants = [...project.items.values()].filter((other) => other.depends_on.includes(place().item ?? ""));
   return [
     tasks.length > 1 && section("Tasks", tasks),
     section("Attempts", attempts) || empty("No agent has tried it yet."),

@@ -171,7 +171,7 @@ export class Surface {
   #open(box) {
     if (!box) return;
     this.#active = box.key;
-    go({ item: box.item, tab: "" });
+    go({ item: box.item });
   }
 
   /** @param {KeyboardEvent} event */

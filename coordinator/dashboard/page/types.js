@@ -18,6 +18,7 @@
  * @property {boolean} in_run
  * @property {string} [task_state]
  * @property {string} [pause]
+ * @property {{task_id: string, pause: string}[]} [paused_tasks]
  * @property {Question[]} [questions]
  * @property {number} [landed_at]
  * @property {string} [commit]
