@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
-#include "absl/strings/ascii.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "mcp-bridge/calls.h"
 #include "mcp-bridge/catalog.h"
 #include "mcp-bridge/codec.h"
+#include "mcp-bridge/line_framer.h"
 #include "mcp-bridge/session.h"
 
 namespace platy::mcp {
@@ -22,27 +22,11 @@ void ServeStdio(const Backend& backend, const ServerOptions& options) {
     WriteAll(out.get(), message + "\n").IgnoreError();
   });
 
-  std::string line;
-  bool too_long = false;
-  const auto end_line = [&] {
-    if (!std::exchange(too_long, false) && !absl::StripAsciiWhitespace(line).empty())
-      session.Receive(line);
-    line.clear();
-  };
-  for (std::string chunk; ReadSome(STDIN_FILENO, chunk) > 0; chunk.clear()) {
-    for (size_t start = 0; start < chunk.size();) {
-      const size_t end = std::min(chunk.find('\n', start), chunk.size());
-      if (!too_long) line.append(chunk, start, end - start);
-      if (line.size() > kMaxMessageBytes) {
-        too_long = true;
-        line = {};
-        session.Refuse("the message is larger than the limit of 16 MB");
-      }
-      if (end < chunk.size()) end_line();
-      start = end + 1;
-    }
-  }
-  end_line();
+  LineFramer framer(
+      kMaxMessageBytes, [&](absl::string_view line) { session.Receive(line); },
+      [&] { session.Refuse("the message is larger than the limit of 16 MB"); });
+  for (std::string chunk; ReadSome(STDIN_FILENO, chunk) > 0; chunk.clear()) framer.Add(chunk);
+  framer.EndLine();
 }
 
 absl::StatusOr<ToolOutput> RunTool(const Backend& backend, const ServerOptions& options,

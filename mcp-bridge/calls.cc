@@ -55,7 +55,7 @@ ToolResult Show(const rpc::Method* method, const std::string& name, const rpc::M
   Json value = ToJson(response);
   if (!HasEnvelope(method))
     return {Dump(value, tool.indent() ? 2 : -1), std::move(value), tool.structured()};
-  const Json outcome = value["outcome"];
+  const Json outcome = value["outcome"].is_null() ? ToJson(v1::Outcome()) : value["outcome"];
   value.erase("outcome");
   // A call that did nothing would otherwise show a record of empty values.
   std::vector<const google::protobuf::FieldDescriptor*> fields_set;

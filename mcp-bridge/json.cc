@@ -1,30 +1,22 @@
 #include "mcp-bridge/json.h"
 
-#include <vector>
-
 #include "absl/strings/str_cat.h"
+#include "common/base/json_size.h"
 #include "common/base/text.h"
 
 namespace platy::mcp {
 
 absl::StatusOr<Json> ParseJson(absl::string_view text) {
-  struct OverLimit {
-    std::string what;
+  const JsonSize size = MeasureJson(text);
+  const auto over = [](const auto&... what) {
+    return absl::InvalidArgumentError(absl::StrCat("the JSON ", what...));
   };
+  if (size.depth > kMaxJsonDepth) return over("is nested deeper than ", kMaxJsonDepth);
   // An ordered object finds a key by a linear search, so their number is limited like the depth.
-  std::vector<int> keys(kMaxJsonDepth + 2);
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json&) {
-    if (depth > kMaxJsonDepth) throw OverLimit{absl::StrCat("nested deeper than ", kMaxJsonDepth)};
-    if (event == Json::parse_event_t::object_start) keys[depth + 1] = 0;
-    if (event == Json::parse_event_t::key && ++keys[depth] > kMaxJsonKeys) {
-      throw OverLimit{absl::StrCat("an object with more than ", kMaxJsonKeys, " keys")};
-    }
-    return true;
-  };
+  if (size.keys > kMaxJsonKeys) return over("has an object with more than ", kMaxJsonKeys, " keys");
+  if (size.values > kMostJsonValues) return over("holds more than ", kMostJsonValues, " values");
   try {
-    return Json::parse(text.begin(), text.end(), watch);
-  } catch (const OverLimit& limit) {
-    return absl::InvalidArgumentError("the JSON is " + limit.what);
+    return Json::parse(text.begin(), text.end());
   } catch (const Json::exception& error) {
     const absl::string_view what = error.what();
     return absl::InvalidArgumentError("not valid JSON: " +

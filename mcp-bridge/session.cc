@@ -15,6 +15,7 @@ namespace platy::mcp {
 namespace {
 
 constexpr size_t kMostParallelCalls = 64;
+constexpr size_t kLargestBatch = 1000;
 constexpr absl::Duration kClosingPatience = absl::Seconds(10);
 
 constexpr char kServerInfoKey[] = "io.modelcontextprotocol/serverInfo";
@@ -115,6 +116,10 @@ void Session::Refuse(const std::string& why) {
 }
 
 void Session::ReceiveBatch(const Json& batch, const Answer& answer) {
+  if (batch.size() > kLargestBatch) {
+    return answer(ErrorReply(nullptr, kInvalidRequest,
+                             absl::StrCat("a batch may hold ", kLargestBatch, " messages")));
+  }
   struct Gathered {
     absl::Mutex mutex;
     Json replies = Json::array();

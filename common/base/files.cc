@@ -11,6 +11,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
+#include "common/base/linux_files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -127,13 +128,31 @@ absl::Status ReplaceFile(const std::string& path, absl::string_view bytes, Sync 
 absl::Status ReplaceIfUnchanged(const std::string& path, absl::string_view expected,
                                 absl::string_view bytes) {
   ASSIGN_OR_RETURN(const std::string real, RealPath(path));
-  ASSIGN_OR_RETURN(const std::string temporary, WriteBeside(real, bytes, Sync::kYes, 0600));
-  const absl::Cleanup remove = [&] { unlink(temporary.c_str()); };
-  if (struct stat info{}; stat(real.c_str(), &info) == 0) chmod(temporary.c_str(), info.st_mode);
-  ASSIGN_OR_RETURN(const std::string current, ReadFile(real));
-  if (current != expected) return absl::AbortedError(CleanUtf8(path) + " was changed meanwhile");
-  if (rename(temporary.c_str(), real.c_str()) != 0) return FileError("replace", path);
-  return SyncFolderOf(real);
+  ASSIGN_OR_RETURN(const std::string other, WriteBeside(real, bytes, Sync::kYes, 0600));
+  const absl::Cleanup remove = [&] { unlink(other.c_str()); };
+  if (struct stat info{}; stat(real.c_str(), &info) == 0) chmod(other.c_str(), info.st_mode);
+  const auto holds = [](const std::string& file, absl::string_view content) {
+    const absl::StatusOr<std::string> read = ReadFile(file);
+    return read.ok() && *read == content;
+  };
+  absl::Status changed = absl::AbortedError(CleanUtf8(path) + " is being changed by someone else");
+
+  const WriterGuard guard(real);
+  if (!holds(real, expected)) return changed;
+  // An editor may save at any moment, so the old file is looked at again once it is out of reach.
+  if (!SwapFiles(other, real)) {
+    if (errno != EINVAL || rename(other.c_str(), real.c_str()) != 0) {
+      return FileError("replace", path);
+    }
+    return SyncFolderOf(real);
+  }
+  absl::Status synced = SyncFolderOf(real);
+  if (!guard.SawWriter() && holds(other, expected)) return synced;
+  if (SwapFiles(other, real) && holds(other, bytes)) return changed;
+  const std::string kept = absl::StrCat(real, ".conflict-", RandomId());
+  if (link(other.c_str(), kept.c_str()) != 0) return FileError("keep", kept);
+  return absl::FailedPreconditionError(absl::StrCat(
+      CleanUtf8(path), " was saved twice at once; the other version is ", CleanUtf8(kept)));
 }
 
 absl::Status CreateFile(const std::string& path, absl::string_view bytes) {

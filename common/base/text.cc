@@ -86,7 +86,8 @@ absl::StatusOr<std::string> DecodeText(absl::string_view bytes) {
     ASSIGN_OR_RETURN(converted, FromUtf16(std::string(bytes), encoding));
     bytes = converted;
   }
-  absl::ConsumePrefix(&bytes, "\xEF\xBB\xBF");
+  // A converter may add a mark to a text that has one.
+  while (absl::ConsumePrefix(&bytes, "\xEF\xBB\xBF")) continue;
   std::string text = absl::StrReplaceAll(bytes, {{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}});
   int line = 1;
   for (absl::string_view rest = text; !rest.empty();) {

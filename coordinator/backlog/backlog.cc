@@ -12,7 +12,7 @@
 namespace platy {
 namespace {
 
-// Longer cycles are printed whole for their first item only, to keep the text linear in size.
+// Longer cycles are printed for their first item only, to keep the text linear in size.
 constexpr size_t kLongestRepeatedCycle = 100;
 
 std::string At(const v1::Item& item, int line, const std::string& message) {
@@ -82,6 +82,10 @@ void Backlog::AddItems(const FolderIndex& items) {
   for (const auto& [name, file] : items.files()) {
     files_.push_back(file);
     const v1::Item& item = file->item();
+    if (!absl::EndsWithIgnoreCase(name, ".md")) {
+      ignored_items_.push_back(item.path() + " is ignored: an item's name must end in .md");
+      continue;
+    }
     (item.problems().empty() || IdFromPath(item.path()) == item.id() ? named : others)
         .push_back(&item);
   }
@@ -112,10 +116,10 @@ void Backlog::AttachPlans(const FolderIndex& plans) {
     files_.push_back(file);
     plans_.push_back(&plan);
     const auto item = index_.find(plan.item_id());
-    if (item == index_.end()) {
-      warnings_.push_back(plan.path() + " is ignored: there is no such item");
-    } else if (!absl::EndsWithIgnoreCase(name, ".yaml")) {
+    if (!absl::EndsWithIgnoreCase(name, ".yaml")) {
       warnings_.push_back(plan.path() + " is ignored: a plan's name must end in .yaml");
+    } else if (item == index_.end()) {
+      warnings_.push_back(plan.path() + " is ignored: there is no such item");
     } else {
       items_[item->second].plan = &plan;
     }
@@ -155,7 +159,10 @@ void Backlog::Link(const ClosureIndex& closure, const Completions& completions) 
   }
   for (const std::vector<int>& cycle : Order(dependencies).cycles) {
     const auto name = [&](std::string* out, int i) { out->append(items_[i].id()); };
-    std::string text = "dependency cycle: " + absl::StrJoin(cycle, " -> ", name);
+    const size_t shown = std::min(cycle.size(), kLongestShownCycle + 1);
+    std::string text =
+        "dependency cycle: " + absl::StrJoin(cycle.begin(), cycle.begin() + shown, " -> ", name);
+    if (shown < cycle.size()) absl::StrAppend(&text, " -> ... (", cycle.size() - 1, " items)");
     for (size_t i = 0; i + 1 < cycle.size(); ++i) {
       BacklogItem& item = items_[cycle[i]];
       item.problems.push_back(At(*item.file, item.file->depends_on_line(), text));

@@ -1,5 +1,6 @@
 #include "coordinator/backlog/config.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "absl/strings/ascii.h"
@@ -24,10 +25,12 @@ constexpr int kMostSlots = 1024;
 constexpr double kLeastDollars = 1e-6;
 constexpr double kMostDollars = 1e9;
 
-void ReadBacklog(Fields backlog, Config& config) {
+void ReadBacklog(Fields& backlog, Config& config) {
   if (const auto prefix = backlog.Text("id_prefix")) {
     if (CleanIdPrefix(*prefix).empty()) {
       backlog.Complain("id_prefix", "needs a letter from A to Z");
+    } else if (!std::all_of(prefix->begin(), prefix->end(), absl::ascii_isascii)) {
+      backlog.Complain("id_prefix", "can hold only the letters from A to Z");
     } else {
       config.id_prefix = CleanIdPrefix(*prefix);
     }
@@ -51,9 +54,13 @@ v1::Workflow ReadWorkflow(Fields fields) {
   integration.set_require_verification_evidence(
       section.Bool("require_verification_evidence").value_or(false));
   section.RejectMisspelt();
+  fields.RejectKeysOf(section, "integration");
 
+  section = fields.Section("dispatch");
   workflow.mutable_dispatch()->set_auto_commit_artifacts_default(
-      fields.Section("dispatch").Bool("auto_commit_artifacts_default").value_or(false));
+      section.Bool("auto_commit_artifacts_default").value_or(false));
+  section.RejectMisspelt();
+  fields.RejectKeysOf(section, "dispatch");
 
   section = fields.Section("execution");
   auto& execution = *workflow.mutable_execution();
@@ -62,6 +69,7 @@ v1::Workflow ReadWorkflow(Fields fields) {
   execution.set_worker_planning_gate(
       section.Enum("worker_planning_gate", v1::PLANNING_GATE_TASK_PLAN));
   section.RejectMisspelt();
+  fields.RejectKeysOf(section, "execution");
   fields.RejectMisspelt();
   return workflow;
 }
@@ -144,7 +152,7 @@ void ReadAgents(Fields& fields, Config& config) {
   for (const auto& [name, agent] : config.agents) *config.run.add_agents() = agent;
 }
 
-void ReadRun(Fields fields, Config& config) {
+void ReadRun(Fields& fields, Config& config) {
   ReadAgents(fields, config);
   v1::RunSettings& run = config.run;
   run.set_workers(fields.Int("workers", 0, kMostSlots).value_or(4));
@@ -192,11 +200,15 @@ Config ParseConfig(absl::string_view bytes) {
   std::optional<Fields> top = Fields::Parse(DecodeFile(bytes, problems).value_or(""), problems);
   if (!top) top = Fields::Parse("", problems);
   top->Has("project");
-  ReadBacklog(top->Section("backlog"), config);
+  Fields backlog = top->Section("backlog");
+  ReadBacklog(backlog, config);
+  top->RejectKeysOf(backlog, "backlog");
   config.workflow = ReadWorkflow(top->Section("workflow"));
   config.run.set_merge_style(config.workflow.integration().merge_style());
   top->ReportTo(&config.run_problems);
-  ReadRun(top->Section("run"), config);
+  Fields run = top->Section("run");
+  ReadRun(run, config);
+  top->RejectKeysOf(run, "run");
   top->RejectMisspelt();
   return config;
 }
@@ -206,6 +218,10 @@ Config LoadConfig(const std::string& root) {
   Config config = ParseConfig(bytes.value_or(""));
   if (!bytes.ok() && !absl::IsNotFound(bytes.status()))
     config.problems.Add(MessageOf(bytes.status()));
+  for (const char* name : {"platy.yml", "platy.yaml.txt", "Platy.yaml", "PLATY.YAML"}) {
+    if (bytes.ok() || !Exists(absl::StrCat(root, "/", name))) continue;
+    config.problems.Add(absl::StrCat(name, " is not read; rename it to platy.yaml"));
+  }
   return config;
 }
 

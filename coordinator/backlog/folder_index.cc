@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "common/base/files.h"
@@ -39,26 +40,39 @@ Parsed WithReadError(Parsed parsed, const absl::Status& error) {
 
 }  // namespace
 
-FolderIndex::FolderIndex(Layout layout, std::string folder, Kind kind)
+FolderIndex::FolderIndex(Layout layout, std::string folder, Kind kind, FolderLimits limits)
     : layout_(std::move(layout)),
       folder_(std::move(folder)),
       kind_(kind),
+      limits_(limits),
       watch_(layout_.root + "/" + folder_) {
   LoadCache();
 }
 
 bool FolderIndex::Refresh() {
-  bool changed = false;
+  std::optional<std::set<std::string>> written = watch_.TakeChanges();
+  const bool was_refused = !refusal_.empty();
+  if (was_refused && written && written->empty()) return false;
+  bool changed = was_refused;
   std::set<std::string> doubtful = links_;
-  if (const auto written = watch_.TakeChanges()) {
-    for (const std::string& name : *written) changed |= RefreshFile(name, /*suspect=*/true);
-  } else {
+  if (!written || was_refused) {
+    written.emplace();
     for (std::string& name : ListDir(layout_.root + "/" + folder_)) {
       doubtful.insert(doubtful.end(), std::move(name));
     }
-    changed =
+    changed |=
         std::erase_if(files_, [&](const auto& file) { return !doubtful.count(file.first); }) > 0;
+    refusal_ = LimitPassedWith(doubtful);
+  } else if (!written->empty()) {
+    for (const std::string& name : *written) changed |= files_.erase(name) > 0;
+    refusal_ = LimitPassedWith(*written);
   }
+  if (!refusal_.empty()) {
+    files_.clear();
+    links_.clear();
+    return true;
+  }
+  for (const std::string& name : *written) changed |= RefreshFile(name, /*suspect=*/true);
   for (const std::string& name : doubtful) changed |= RefreshFile(name, /*suspect=*/false);
   if (parsed_since_save_ >= kParsesWorthSaving) {
     parsed_since_save_ = 0;
@@ -67,12 +81,36 @@ bool FolderIndex::Refresh() {
   return changed;
 }
 
+std::string FolderIndex::LimitPassedWith(const std::set<std::string>& names) const {
+  size_t count = files_.size();
+  size_t bytes = 0;
+  for (const auto& [name, file] : files_) bytes += file->ByteSizeLong();
+  for (const std::string& name : names) {
+    struct stat info {};
+    if (!IsWanted(name) || files_.count(name) != 0 ||
+        stat(absl::StrCat(layout_.root, "/", folder_, "/", name).c_str(), &info) != 0) {
+      continue;
+    }
+    ++count;
+    // A larger one is not read.
+    if (static_cast<size_t>(info.st_size) <= kMaxProjectFileBytes) bytes += info.st_size;
+  }
+  if (count <= limits_.files && bytes <= limits_.bytes) return "";
+  return absl::StrCat(folder_, " holds more than the limit of ",
+                      count > limits_.files ? Count(static_cast<int64_t>(limits_.files), "file")
+                                            : absl::StrCat(limits_.bytes >> 20, " MB"),
+                      "; move those of closed items to another folder");
+}
+
 bool FolderIndex::IsWanted(const std::string& name) const {
   if (name[0] == '.' || name[0] == '#' || name[0] == '~') return false;
-  if (kind_ != Kind::kPlans) {
-    return absl::EndsWithIgnoreCase(name, ".md") && !absl::EqualsIgnoreCase(name, "README.md");
+  const auto ends_in = [&](const char* ending) { return absl::EndsWithIgnoreCase(name, ending); };
+  // An editor gave it the wrong ending. It is taken in so that the backlog can say so.
+  if ((ends_in(".txt") || ends_in(".markdown")) && kind_ != Kind::kEpics) {
+    return IsItemId(absl::AsciiStrToUpper(name.substr(0, name.find('.'))));
   }
-  return absl::EndsWithIgnoreCase(name, ".yaml") || absl::EndsWithIgnoreCase(name, ".yml");
+  if (kind_ == Kind::kPlans) return ends_in(".yaml") || ends_in(".yml");
+  return ends_in(".md") && !absl::EqualsIgnoreCase(name, "README.md");
 }
 
 bool FolderIndex::RefreshFile(const std::string& name, bool suspect) {

@@ -14,6 +14,12 @@
 
 namespace platy {
 
+// The most files of one kind, and the most that they may hold together.
+struct FolderLimits {
+  size_t files = 200'000;
+  size_t bytes = 512 << 20;
+};
+
 // Not thread-safe.
 class FolderIndex {
  public:
@@ -22,16 +28,20 @@ class FolderIndex {
   using Files = std::map<std::string, std::shared_ptr<const v1::CachedFile>>;
 
   // `folder` is relative to the project.
-  FolderIndex(Layout layout, std::string folder, Kind kind);
+  FolderIndex(Layout layout, std::string folder, Kind kind, FolderLimits limits = {});
 
   // Returns whether anything changed.
   bool Refresh();
 
   const std::string& folder() const { return folder_; }
   const Files& files() const { return files_; }
+  // Why no file is read, or "".
+  const std::string& refusal() const { return refusal_; }
 
  private:
   bool IsWanted(const std::string& name) const;
+  // The limit that the known files would pass together with these, or "".
+  std::string LimitPassedWith(const std::set<std::string>& names) const;
   // `suspect`: it was written to, so its stamp is not to be trusted.
   bool RefreshFile(const std::string& name, bool suspect);
   v1::CachedFile Parse(const std::string& name, bool is_link) const;
@@ -42,11 +52,13 @@ class FolderIndex {
   const Layout layout_;
   const std::string folder_;
   const Kind kind_;
+  const FolderLimits limits_;
   FolderWatch watch_;
   Files files_;
   // What they point to can change without the folder being told.
   std::set<std::string> links_;
   int parsed_since_save_ = 0;
+  std::string refusal_;
 };
 
 }  // namespace platy

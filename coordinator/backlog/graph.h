@@ -2,12 +2,16 @@
 #ifndef PLATY_COORDINATOR_BACKLOG_GRAPH_H_
 #define PLATY_COORDINATOR_BACKLOG_GRAPH_H_
 
+#include <cstddef>
 #include <vector>
 
 namespace platy {
 
 // For each node, the nodes that it depends on.
 using Dependencies = std::vector<std::vector<int>>;
+
+// Of a longer cycle, only so many nodes go into a message.
+inline constexpr size_t kLongestShownCycle = 1000;
 
 struct Ordering {
   // Every node; outside cycles, each after those that it depends on.

@@ -64,6 +64,13 @@ void RequireHeadings(const Document& document, const Problems& problems) {
   }
 }
 
+// Unlike Fields::Has, it does not make the key a known one.
+bool HasKey(const Fields& fields, absl::string_view name) {
+  const std::vector<std::string> keys = fields.Keys();
+  return std::any_of(keys.begin(), keys.end(),
+                     [&](const std::string& key) { return absl::EqualsIgnoreCase(key, name); });
+}
+
 v1::ExternalRef ReadExternalRef(Fields& fields) {
   v1::ExternalRef ref;
   ref.set_provider(fields.RequiredText("provider"));
@@ -131,6 +138,10 @@ v1::Item ParseItem(const std::string& path, absl::string_view bytes) {
   item.set_epic_line(front.Line("epic"));
   *item.mutable_depends_on() = front.Ids("depends_on");
   item.set_depends_on_line(front.Line("depends_on"));
+  for (const char* other : {"depends", "dependencies", "blocked_by"}) {
+    if (front.Has("depends_on") || !HasKey(front, other)) continue;
+    front.Complain(other, "is not read; name the items under depends_on, or add `depends_on: []`");
+  }
   *item.mutable_owned_surfaces() = front.Paths("owned_surfaces");
   for (Fields& ref : front.Sections("external_refs"))
     *item.add_external_refs() = ReadExternalRef(ref);

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -17,7 +18,8 @@ namespace {
 
 using Patch = v1::UpdateBacklogItemRequest;
 
-constexpr int kMostTries = 5;
+constexpr int kMostTries = 8;
+constexpr absl::Duration kFirstPause = absl::Milliseconds(2);
 
 // The path from `id` back to itself if it depended on `dependencies`; empty if there is none.
 std::vector<std::string> CycleThrough(const Backlog& backlog, const std::string& id,
@@ -160,6 +162,7 @@ absl::StatusOr<Strings> UpdateItem(const std::string& root, const Backlog& backl
     status = changed.empty() ? absl::OkStatus() : ReplaceIfUnchanged(path, bytes, edited);
     if (status.ok()) return changed;
     if (!absl::IsAborted(status)) break;
+    absl::SleepFor(kFirstPause * (1 << tries));
   }
   return status;
 }

@@ -19,6 +19,9 @@ ProjectView Project::View(const std::string& branch) {
   Refresh(items_, view.config.items_dir, FolderIndex::Kind::kItems);
   Refresh(epics_, view.config.epics_dir, FolderIndex::Kind::kEpics);
   Refresh(plans_, kPlansDir, FolderIndex::Kind::kPlans);
+  for (const FolderIndex* index : {&*items_, &*epics_, &*plans_}) {
+    if (!index->refusal().empty()) view.config.problems.Add(std::string(index->refusal()));
+  }
   view.tip = Follow(view.branch);
 
   Branch& entry = BranchNamed(view.branch);

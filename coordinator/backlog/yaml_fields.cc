@@ -1,8 +1,5 @@
 #include "coordinator/backlog/yaml_fields.h"
 
-#include <yaml-cpp/depthguard.h>
-#include <yaml-cpp/yaml.h>
-
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
@@ -12,34 +9,32 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "common/base/enums.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/yaml_tree.h"
 
 namespace platy {
 namespace {
 
 constexpr int kMostProblems = 20;
-// Aliases let a small file stand for a huge one; these bound what reading it can cost.
 constexpr size_t kMostEntries = 10'000;
 constexpr size_t kMostListBytes = 1 << 20;
+constexpr size_t kLongestPath = 4096;
+constexpr char kNoBreakSpace[] = "\xC2\xA0";
 
 std::string Quoted(absl::string_view text) { return absl::StrCat("\"", OneLine(text, 60), "\""); }
 
-std::string Trimmed(const YAML::Node& scalar) {
-  return CleanUtf8(absl::StripAsciiWhitespace(scalar.Scalar()));
+// A no-break space, a zero-width one or a byte order mark, as pasted text brings them.
+bool HasInvisibleCharacter(absl::string_view key) {
+  return absl::StrContains(key, kNoBreakSpace) || absl::StrContains(key, "\xE2\x80\x8B") ||
+         absl::StrContains(key, "\xEF\xBB\xBF");
 }
 
-// The parser notices an unclosed bracket only later; this finds the line that opened it.
-int LineOfUnclosedBracket(const std::string& text, int noticed) {
-  int line = 0;
-  for (const absl::string_view content : absl::StrSplit(text, '\n')) {
-    const auto count = [&](char c) { return std::count(content.begin(), content.end(), c); };
-    if (count('[') + count('{') > count(']') + count('}')) return line;
-    if (++line > noticed) break;
-  }
-  return noticed;
+std::string WithoutSeparators(absl::string_view key) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(key), {{"_", ""}, {"-", ""}, {" ", ""}});
 }
 
 }  // namespace
@@ -57,58 +52,63 @@ std::optional<std::string> DecodeFile(absl::string_view bytes, const Problems& p
 
 std::optional<Fields> Fields::Parse(const std::string& text, Problems problems) {
   const int first = problems.first_line;
-  try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(text);
-    std::erase_if(documents, [](const YAML::Node& node) { return node.IsNull(); });
-    if (documents.size() > 1) {
-      problems.Add(first + documents[1].Mark().line, "a second YAML document starts here");
-    } else if (!documents.empty() && !documents[0].IsMap()) {
-      problems.Add(first + documents[0].Mark().line, "expected `key: value` lines");
-    } else {
-      return Fields(documents.empty() ? YAML::Node() : documents[0], std::move(problems), "",
-                    first);
-    }
-  } catch (const YAML::DeepRecursion& error) {
-    problems.Add(first + error.mark.line, "the YAML is nested too deeply");
-  } catch (const YAML::Exception& error) {
-    const bool unclosed = absl::StrContains(error.msg, "flow not found");
-    const int line = std::max(error.mark.line, 0);
-    problems.Add(
-        first + (unclosed ? LineOfUnclosedBracket(text, line) : line),
-        absl::StrCat("not valid YAML: ", unclosed ? "a bracket is not closed" : OneLine(error.msg),
-                     error.msg == "illegal map value"
-                         ? "; check the indentation, and quote a value that holds \": \""
-                         : ""));
+  const auto parsed = ParseYaml(text);
+  if (const auto* error = std::get_if<YamlError>(&parsed)) {
+    problems.Add(first + error->line, error->message);
+    return std::nullopt;
   }
+  const YamlNode& root = *std::get<0>(parsed);
+  if (root.kind == YamlNode::kMap || root.kind == YamlNode::kNull) {
+    return Fields(root, std::move(problems), "", first);
+  }
+  problems.Add(first + root.line, "expected `key: value` lines");
   return std::nullopt;
 }
 
-Fields::Fields(const YAML::Node& node, Problems problems, std::string prefix, int line)
+Fields::Fields(const YamlNode& node, Problems problems, std::string prefix, int line)
     : problems_(std::move(problems)), prefix_(std::move(prefix)), line_(line) {
-  if (!node.IsMap()) return;
-  if (node.size() > kMostEntries) {
+  if (node.kind != YamlNode::kMap) return;
+  if (node.children.size() > 2 * kMostEntries) {
     problems_.Add(line, absl::StrCat("more than ", kMostEntries, " keys"));
     return;
   }
   absl::flat_hash_set<std::string> seen;
-  for (const auto& pair : node) {
-    Member member = {OneLine(pair.first.Scalar(), 100),
-                     problems_.first_line + pair.first.Mark().line,
-                     std::make_shared<YAML::Node>(pair.second)};
-    if (!seen.insert(absl::AsciiStrToLower(member.key)).second) {
+  for (size_t i = 0; i + 1 < node.children.size(); i += 2) {
+    const YamlNode& key = *node.children[i];
+    Member member = {OneLine(key.text, 100), problems_.first_line + key.line, node.children[i + 1]};
+    if (HasInvisibleCharacter(member.key)) {
+      problems_.Add(member.line, absl::StrCat("the key ", Quoted(member.key),
+                                              " has a no-break or invisible space; retype it"));
+    } else if (!seen.insert(absl::AsciiStrToLower(member.key)).second) {
       problems_.Add(member.line, absl::StrCat(prefix_, member.key, " is given twice"));
     } else if (member.key == "<<") {
       problems_.Add(member.line, "YAML merge keys (<<) are not supported; write the keys out");
+    } else if (const size_t colon = member.key.find(':');
+               member.value->kind == YamlNode::kNull && colon != std::string::npos) {
+      problems_.Add(member.line,
+                    absl::StrCat(prefix_, member.key, " needs a space after its colon"));
     } else {
       members_.push_back(std::move(member));
     }
   }
 }
 
+std::string Fields::TextOf(const YamlNode& scalar, const std::string& key) const {
+  if (scalar.lost_start) {
+    problems_.Add(problems_.first_line + scalar.line,
+                  absl::StrCat(prefix_, key, " starts with !, which YAML drops; quote it"));
+  }
+  absl::string_view text = scalar.text;
+  do {
+    text = absl::StripAsciiWhitespace(text);
+  } while (absl::ConsumePrefix(&text, kNoBreakSpace) || absl::ConsumeSuffix(&text, kNoBreakSpace));
+  return CleanUtf8(text);
+}
+
 std::optional<std::string> Fields::Text(const std::string& key) {
-  const YAML::Node* node = Find(key);
+  const YamlNode* node = Find(key);
   if (node == nullptr) return std::nullopt;
-  if (node->IsScalar()) return Trimmed(*node);
+  if (node->kind == YamlNode::kScalar) return TextOf(*node, key);
   Complain(key, "must be text; quote it if it starts with [ or {");
   return std::nullopt;
 }
@@ -117,6 +117,9 @@ std::string Fields::RequiredText(const std::string& key) {
   Require(key);
   const std::optional<std::string> text = Text(key);
   if (text && text->empty()) Complain(key, "is blank");
+  if (text && Find(key)->lost_end) {
+    Complain(key, "would end at the #, which starts a comment; quote it, or put a space after #");
+  }
   return text.value_or("");
 }
 
@@ -172,23 +175,26 @@ std::optional<int> Fields::EnumNumber(const std::string& key,
 
 Strings Fields::List(const std::string& key) {
   Strings values;
-  const YAML::Node* node = Find(key);
+  const YamlNode* node = Find(key);
   if (node == nullptr) return values;
   size_t bytes = 0;
-  const auto add = [&](const YAML::Node& entry) {
-    if (entry.IsScalar()) {
-      if (std::string value = Trimmed(entry); !value.empty()) values.Add(std::move(value));
-    } else if (!entry.IsNull()) {
+  const auto add = [&](const YamlNode& entry) {
+    if (entry.kind == YamlNode::kScalar) {
+      if (std::string value = TextOf(entry, key); !value.empty()) values.Add(std::move(value));
+    } else if (entry.kind != YamlNode::kNull) {
       problems_.Add(
-          problems_.first_line + entry.Mark().line,
+          problems_.first_line + entry.line,
           absl::StrCat(prefix_, key, " must be a list of text; quote an entry that holds ",
                        "\": \" or starts with [ or {"));
     }
-    bytes += entry.Scalar().size();
+    bytes += entry.text.size();
   };
-  if (!node->IsSequence()) add(*node);
-  for (size_t i = 0; node->IsSequence() && i < node->size(); ++i) {
-    add((*node)[i]);
+  if (node->kind != YamlNode::kList) {
+    add(*node);
+    return values;
+  }
+  for (const auto& entry : node->children) {
+    add(*entry);
     if (bytes <= kMostListBytes) continue;
     Complain(key, "holds more than 1 MB");
     return {};
@@ -213,33 +219,41 @@ Strings Fields::Paths(const std::string& key) {
   Strings paths;
   for (const std::string& value : List(key)) {
     absl::StatusOr<std::string> path = NormalizePath(value);
-    if (path.ok()) {
-      paths.Add(*std::move(path));
-    } else {
+    if (!path.ok()) {
       Complain(key, MessageOf(path.status()));
+    } else if (value.size() > kLongestPath) {
+      Complain(key, absl::StrCat("has a path of more than ", kLongestPath, " bytes"));
+    } else if (std::any_of(value.begin(), value.end(), absl::ascii_iscntrl)) {
+      Complain(key, Quoted(value) + " has a line end or a tab; give one path an entry, with /");
+    } else if (IsText(key) && value.find_first_of(",;") < value.find('{')) {
+      Complain(key, Quoted(value) + " would be one path; write a list as [a, b]");
+    } else {
+      paths.Add(*std::move(path));
     }
   }
   return paths;
 }
 
 Fields Fields::Section(const std::string& key) {
-  const YAML::Node* node = Find(key);
-  if (node != nullptr && !node->IsMap()) Complain(key, "must hold `key: value` lines");
-  return {node != nullptr ? *node : YAML::Node(), problems_, prefix_ + key + ".", Line(key)};
+  const YamlNode* node = Find(key);
+  if (node != nullptr && node->kind != YamlNode::kMap)
+    Complain(key, "must hold `key: value` lines");
+  const YamlNode empty;
+  return {node != nullptr ? *node : empty, problems_, prefix_ + key + ".", Line(key)};
 }
 
 std::vector<Fields> Fields::Sections(const std::string& key) {
   std::vector<Fields> sections;
-  const YAML::Node* node = Find(key);
+  const YamlNode* node = Find(key);
   if (node == nullptr) return sections;
-  if (!node->IsSequence() || node->size() > kMostEntries) {
+  if (node->kind != YamlNode::kList || node->children.size() > kMostEntries) {
     Complain(key, absl::StrCat("must be a list of at most ", kMostEntries, " entries"));
     return sections;
   }
-  for (const auto& entry : *node) {
-    const int line = problems_.first_line + entry.Mark().line;
-    if (entry.IsMap()) {
-      sections.push_back({entry, problems_, prefix_ + key + ".", line});
+  for (const auto& entry : node->children) {
+    const int line = problems_.first_line + entry->line;
+    if (entry->kind == YamlNode::kMap) {
+      sections.push_back({*entry, problems_, prefix_ + key + ".", line});
     } else {
       problems_.Add(line, absl::StrCat("each entry of ", prefix_, key, " must hold `key: value`"));
     }
@@ -255,7 +269,9 @@ std::vector<std::string> Fields::Keys() const {
 
 bool Fields::Has(const std::string& key) { return Find(key) != nullptr; }
 
-bool Fields::IsText(const std::string& key) { return Has(key) && Find(key)->IsScalar(); }
+bool Fields::IsText(const std::string& key) {
+  return Has(key) && Find(key)->kind == YamlNode::kScalar;
+}
 
 void Fields::Require(const std::string& key) {
   if (!Has(key)) Complain(key, "is missing");
@@ -285,9 +301,17 @@ void Fields::RejectMisspelt() const {
   for (const Member& member : members_) {
     if (IsKnown(member.key)) continue;
     const std::string closest = Closest(member.key, known_);
-    if (!closest.empty() && Lookup(closest) == nullptr) {
+    if (closest.empty()) continue;
+    if (Lookup(closest) == nullptr || WithoutSeparators(closest) == WithoutSeparators(member.key)) {
       Complain(member.key, "is not a known key" + Suggestion(member.key, known_));
     }
+  }
+}
+
+void Fields::RejectKeysOf(const Fields& section, const std::string& name) const {
+  for (const Member& member : members_) {
+    if (IsKnown(member.key) || !section.IsKnown(member.key)) continue;
+    Complain(member.key, absl::StrCat("has no effect here; indent it under `", name, ":`"));
   }
 }
 
@@ -298,10 +322,11 @@ const Fields::Member* Fields::Lookup(const std::string& key) const {
   return nullptr;
 }
 
-const YAML::Node* Fields::Find(const std::string& key) {
+const YamlNode* Fields::Find(const std::string& key) {
   if (!IsKnown(key)) known_.push_back(key);
   const Member* member = Lookup(key);
-  return member == nullptr || member->value->IsNull() ? nullptr : member->value.get();
+  return member == nullptr || member->value->kind == YamlNode::kNull ? nullptr
+                                                                     : member->value.get();
 }
 
 bool Fields::IsKnown(const std::string& key) const {

@@ -12,11 +12,9 @@
 #include "coordinator/state/surfaces.h"
 #include "google/protobuf/generated_enum_reflection.h"
 
-namespace YAML {
-class Node;
-}
-
 namespace platy {
+
+struct YamlNode;
 
 // Where problems go, as `path:line: message`.
 struct Problems {
@@ -77,6 +75,8 @@ class Fields {
   void RejectUnknown() const;
   // Such a key is a problem only if it looks like a missing one, misspelt.
   void RejectMisspelt() const;
+  // Such a key is a problem if `section`, the mapping under `name`, has been asked for it.
+  void RejectKeysOf(const Fields& section, const std::string& name) const;
 
   // From now on, this mapping's problems go to `list`.
   void ReportTo(Strings* list) { problems_.list = list; }
@@ -85,16 +85,17 @@ class Fields {
   struct Member {
     std::string key;
     int line;
-    std::shared_ptr<const YAML::Node> value;
+    std::shared_ptr<const YamlNode> value;
   };
 
-  Fields(const YAML::Node& node, Problems problems, std::string prefix, int line);
+  Fields(const YamlNode& node, Problems problems, std::string prefix, int line);
 
   const Member* Lookup(const std::string& key) const;
   // Notes the key as known. Null if it has no value.
-  const YAML::Node* Find(const std::string& key);
+  const YamlNode* Find(const std::string& key);
   std::optional<int> EnumNumber(const std::string& key,
                                 const google::protobuf::EnumDescriptor* type);
+  std::string TextOf(const YamlNode& scalar, const std::string& key) const;
   bool IsKnown(const std::string& key) const;
 
   Problems problems_;

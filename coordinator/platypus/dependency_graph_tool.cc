@@ -124,7 +124,9 @@ absl::Status InspectDependencyGraph(ToolCall& call,
   for (const std::vector<int>& cycle : Order(graph.dependencies).cycles) {
     if (std::none_of(cycle.begin(), cycle.end(), [&](int node) { return shown[node]; })) continue;
     v1::TextList& ids = *response.add_cycles();
-    for (const int node : cycle) ids.add_values(items[node].id());
+    const size_t length = std::min(cycle.size(), kLongestShownCycle + 1);
+    for (size_t i = 0; i < length; ++i) ids.add_values(items[cycle[i]].id());
+    if (length < cycle.size()) response.set_truncated(true);
   }
   *response.mutable_validation_errors() = Validate(call.view(), call.root()).errors();
   if (response.validation_errors().empty()) return Listed(call, response.page(), "item");

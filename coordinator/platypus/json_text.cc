@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/json_size.h"
 
 namespace platy::platypus {
 namespace {
@@ -13,11 +14,11 @@ using Value = nlohmann::json;
 
 constexpr int kDeepest = 64;
 
-// Null if it is not JSON. What is nested too deeply is dropped.
+// Null if it is not JSON, or is larger than a tool's argument can be.
 Value Parse(const std::string& text) {
-  Value value = Value::parse(
-      text, [](int depth, Value::parse_event_t, const Value&) { return depth <= kDeepest; },
-      /*allow_exceptions=*/false);
+  const JsonSize size = MeasureJson(text);
+  if (size.depth > kDeepest || size.values > kMostJsonValues) return {};
+  Value value = Value::parse(text, nullptr, /*allow_exceptions=*/false);
   return value.is_discarded() ? Value() : value;
 }
 

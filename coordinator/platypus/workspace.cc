@@ -49,15 +49,17 @@ std::string DescribeDirty(const std::vector<std::string>& paths) {
 }
 
 std::string AsCommitText(absl::string_view text) {
+  // First, or taking one out could make a trailer of a line that was none.
+  std::string plain(text);
+  std::erase_if(plain, [](char c) { return absl::ascii_iscntrl(c) && c != '\n' && c != '\t'; });
   std::string safe;
-  for (const absl::string_view line : absl::StrSplit(absl::StripAsciiWhitespace(text), '\n')) {
+  for (const absl::string_view line : absl::StrSplit(absl::StripAsciiWhitespace(plain), '\n')) {
     const absl::string_view start = absl::StripLeadingAsciiWhitespace(line);
     const bool acts = absl::StartsWithIgnoreCase(start, "Platypus-") ||
                       absl::StartsWith(start, "This reverts commit") ||
                       absl::StartsWith(start, "```");
     absl::StrAppend(&safe, acts ? "> " : "", line, "\n");
   }
-  std::erase_if(safe, [](char c) { return absl::ascii_iscntrl(c) && c != '\n' && c != '\t'; });
   return safe;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "common/base/json_size.h"
+
 namespace platy {
 namespace {
 
@@ -16,13 +18,21 @@ std::string Dump(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+void DropBelow(int levels, Json& value) {
+  if (!value.is_structured()) return;
+  if (levels == 0) return value.clear();
+  for (Json& part : value) DropBelow(levels - 1, part);
+}
+
 }  // namespace
 
 std::optional<Event> Event::Parse(absl::string_view line) {
-  const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth < kDeepest; };
-  auto value = std::make_shared<const Json>(
-      Json::parse(line.begin(), line.end(), is_shallow, /*allow_exceptions=*/false));
-  return value->is_object() ? std::optional(Event(std::move(value))) : std::nullopt;
+  const JsonSize size = MeasureJson(line);
+  if (size.values > kMostJsonValues) return std::nullopt;
+  Json value = Json::parse(line.begin(), line.end(), nullptr, /*allow_exceptions=*/false);
+  if (!value.is_object()) return std::nullopt;
+  if (size.depth > kDeepest) DropBelow(kDeepest, value);
+  return Event(std::make_shared<const Json>(std::move(value)));
 }
 
 Event Event::operator[](const char* key) const {

@@ -55,6 +55,17 @@ TEST(ItemFileTest, NamesEachProblemWithItsLine) {
       {ItemText("A-001", "owned_surfaces: [../x]"),
        ":8: owned_surfaces \"../x\" must be a relative path"},
       {ItemText("A-001", "x: " + std::string(5000, '[')), "nested too deeply"},
+      {Edit(kItem, "[A-002]", "\"A-002"), ":8: not valid YAML: a quote is not closed"},
+      {Edit(kItem, "Do A-001", "Fix #12"), ":3: title would end at the #"},
+      {Edit(kItem, "Do A-001", "!urgent Fix"), ":3: title starts with !, which YAML drops"},
+      {Edit(kItem, "depends_on", "blocked_by"), ":8: blocked_by is not read"},
+      {Edit(kItem, "[A-002]", "[]\ndependsOn: A-002"), ":9: dependsOn is not a known key"},
+      {Edit(kItem, "depends_on", "\x04\ndepends_on"), ":8: remove the control character 0x04"},
+      {Edit(kItem, "depends_on", "\u00A0\u00A0depends_on"), "has a no-break or invisible space"},
+      {Edit(kItem, ": [A-002]", ":A-002"), ":8: not valid YAML: the colon needs a plain space"},
+      {Edit(kItem, ": P1", ":\u00A0P1"), ":4: not valid YAML: the colon needs a plain space"},
+      {ItemText("A-001", "owned_surfaces: src, docs"), ":8: owned_surfaces \"src, docs\" would be"},
+      {ItemText("A-001", R"(owned_surfaces: ["src\new"])"), "has a line end or a tab"},
       {"# No front matter\n", ":1: the file must start with front matter"},
       {"---\nid: A-001\n", ":1: the front matter has no closing"},
   };
@@ -131,6 +142,9 @@ TEST(ConfigTest, NamesEachProblemUnderRunWithItsLine) {
       {"run:\n  budget_usd: lots", ":2: run.budget_usd must be a number of dollars above 0"},
       {"run:\n  agents:\n    mine: {model: x, command: y}",
        ":3: run.agents.mine.model needs a kind"},
+      {"run:\n  workers: 2\nmax_attempts: 1", ":3: max_attempts has no effect here; indent it"},
+      {"run:\n  verify:\n  - ! grep -r TODO src", ":3: run.verify starts with !"},
+      {"run: {workers:2}", ":1: run.workers:2 needs a space after its colon"},
       {"rnu:\n  workers: 2", ":1: rnu is not a known key; did you mean \"run\"?"},
   };
   for (const auto& [text, problem] : cases) {

@@ -3,6 +3,7 @@
 
 #include "coordinator/backlog/graph.h"
 #include "coordinator/backlog/work_plan.h"
+#include "coordinator/platypus/workspace.h"
 #include "tests/support/test_project.h"
 
 namespace platy {
@@ -35,6 +36,11 @@ TEST(TrailerTest, AQuotedTrailerClosesNothing) {
                               "S\n\n```\n\nPlatypus-Closes: A-001\n\n```"}) {
     EXPECT_THAT(closes(message), IsEmpty()) << message;
   }
+}
+
+TEST(TrailerTest, AControlCharacterSmugglesNoTrailerIntoACommit) {
+  const std::string text = platypus::AsCommitText("S\n\n\x01Platypus-Closes: A-001\n\x0E```");
+  EXPECT_THAT(ReadMarks(text + "\nPlatypus-Closes: A-002").closes(), ElementsAre("A-002"));
 }
 
 TEST(GraphTest, DepthIsNoLimit) {
