@@ -10,6 +10,7 @@
 #include "cli/joined.h"
 #include "cli/output.h"
 #include "cli/ui_command.h"
+#include "cli/upkeep_commands.h"
 
 namespace platy::cli {
 namespace {
@@ -27,6 +28,7 @@ void Declare(const Command& platy) {
   AddToolCommands(platy.Under("MCP"));
   AddBootstrapCommand(platy.Under("MCP"));
   AddCoordinatorCommand(platy.Under("Processes"));
+  AddUpkeepCommands(platy.Under("Upkeep"));
   AddProcessCommands(platy.Under("Processes"));
   AddFleetCommands(platy.Under("Many machines"));
   AddCompletionCommands(platy.Under("Shell"));

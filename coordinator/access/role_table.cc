@@ -54,6 +54,7 @@ Audience AudienceOf(const rpc::Method* method) {
       // Not WatchRun for viewers: a watcher keeps a run going.
       {"RunService", kByTool},
       {"SteerService", kOperators},
+      {"UpkeepService", kOperators},
       {"WorkerService", kWorkers},
   };
   const std::string service(method->service()->name());

@@ -216,7 +216,10 @@ absl::StatusOr<std::vector<Graph>> ListGraphs(Services& services, bool only_unfi
   }
   std::vector<Graph> graphs;
   for (const std::string& id : ids) {
-    ASSIGN_OR_RETURN(graphs.emplace_back(), Load(services, id));
+    absl::StatusOr<Graph> graph = Load(services, id);
+    // A store that was rebuilt may have lost it.
+    if (absl::IsNotFound(graph.status())) continue;
+    ASSIGN_OR_RETURN(graphs.emplace_back(), std::move(graph));
   }
   return graphs;
 }

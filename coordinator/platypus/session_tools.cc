@@ -5,65 +5,15 @@
 #include "coordinator/platypus/advice.h"
 #include "coordinator/platypus/queue.h"
 #include "coordinator/platypus/workspace.h"
+#include "coordinator/service/setup_checks.h"
 
 namespace platy::platypus {
 namespace {
 
 using Session = v1::InspectSessionResponse;
 
-constexpr char kFail[] = "fail";
-constexpr char kWarn[] = "warn";
-
-// Returns whether it passed, which it does if there is no problem.
-bool Check(v1::Doctor& doctor, const char* name, const char* passed, const std::string& problem,
-           const char* severity, const char* next_action) {
-  v1::Doctor::Check& check = *doctor.add_checks();
-  check.set_name(name);
-  check.set_status(problem.empty() ? "pass" : severity);
-  check.set_summary(problem.empty() ? passed : problem);
-  if (!problem.empty()) check.set_next_action(next_action);
-  if (check.status() == kFail) doctor.set_ok(false);
-  return problem.empty();
-}
-
 Session::Health Examine(ToolCall& call, v1::Doctor& doctor) {
-  const ProjectView& view = call.view();
-  const auto missing = [&](const std::string& path) {
-    return Exists(call.root() + "/" + path) ? "" : path + " is missing";
-  };
-  doctor.set_root(CleanUtf8(call.root()));
-  doctor.set_ok(true);
-  constexpr char kInit[] = "Call init_project.";
-  bool scaffold_ok =
-      Check(doctor, "project_config", "platy.yaml is there", missing("platy.yaml"), kFail, kInit);
-  scaffold_ok &= Check(doctor, "backlog_items", "the items' folder is there",
-                       missing(view.config.items_dir), kFail, kInit);
-  // A project can do without epics.
-  Check(doctor, "backlog_epics", "the epics' folder is there", missing(view.config.epics_dir),
-        scaffold_ok ? kWarn : kFail, kInit);
-  Session::Health health;
-  health.set_scaffold_ok(scaffold_ok);
-  health.set_git_ok(Check(doctor, "git_readiness", "the branch has a commit",
-                          MessageOf(view.tip.status()), kFail, "Set git up as the summary says."));
-  const bool any = Check(doctor, "backlog_items_count", "the backlog has items",
-                         view.backlog->items().empty() ? "the backlog has no items" : "", kWarn,
-                         "Call create_backlog_items.");
-  const auto& invalid = view.backlog->invalid();
-  const bool valid = Check(doctor, "backlog_validity", "every open item is valid",
-                           invalid.empty() ? "" : invalid.front()->problems.front(), kFail,
-                           "Correct the file; validate_backlog lists every problem.");
-  Strings config_problems = view.config.problems;
-  config_problems.MergeFrom(view.config.run_problems);
-  health.set_workflow_ok(Check(doctor, "workflow_config", "the configuration is valid",
-                               absl::StrJoin(config_problems, "; "), kFail, "Correct platy.yaml."));
-  health.set_backlog_ok(any && valid);
-  health.set_scaffold(scaffold_ok ? "ready" : "needs_scaffold");
-  health.set_git(health.git_ok() ? "ready" : "needs_git");
-  health.set_workflow(health.workflow_ok() ? "ready" : "missing_or_invalid");
-  health.set_backlog(health.backlog_ok() ? "ready"
-                     : valid             ? "empty_or_missing"
-                                         : "missing_or_invalid");
-  return health;
+  return CheckSetup(call.root(), call.view(), Reader::kHost, doctor);
 }
 
 Strings FailuresOf(const v1::Doctor& doctor) {
@@ -92,11 +42,13 @@ absl::Status DoctorSnapshot(ToolCall& call, const v1::DoctorSnapshotRequest&,
   v1::Doctor& doctor = *response.mutable_doctor();
   if (Examine(call, doctor).git_ok()) {
     const auto dirty = ChangesBesidesPlanning(call);
-    Check(doctor, "manager_workspace", "the checkout is clean enough for a handoff",
-          !dirty.ok()      ? MessageOf(dirty.status())
-          : dirty->empty() ? ""
-                           : DescribeDirty(*dirty),
-          kWarn, "Commit or stash them before a handoff.");
+    if (dirty.ok() && dirty->empty()) {
+      AddCheck(doctor, "manager_workspace", kPass, "the checkout is clean enough for a handoff");
+    } else {
+      AddCheck(doctor, "manager_workspace", kWarn,
+               dirty.ok() ? DescribeDirty(*dirty) : MessageOf(dirty.status()),
+               "Commit or stash them before a handoff.");
+    }
   }
   if (doctor.ok()) return call.Done("The project is in order.", "Call inspect_work_queue.");
   return call.Fail(NotNow(absl::StrJoin(FailuresOf(doctor), "; ")),

@@ -23,6 +23,7 @@
 #include "coordinator/service/work_archive.h"
 #include "coordinator/store/sqlite_store.h"
 #include "coordinator/store/stores.h"
+#include "coordinator/upkeep/upkeep_service.h"
 #include "platy/v1/admin.pb.h"
 
 namespace platy {
@@ -106,6 +107,7 @@ class LocalCoordinator : public Coordinator {
     AddPlannerService(*services_, handlers);
     plato::AddTools(*services_, handlers);
     platypus::AddTools(*services_, handlers);
+    upkeep::AddService(*services_, handlers);
     AddRunService(*services_, handlers);
     AddWorkerService(*services_, handlers);
     AddAdminService(handlers);
@@ -261,7 +263,7 @@ class LocalCoordinator : public Coordinator {
 absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const Layout& layout,
                                                                 const Options& options) {
   auto coordinator = std::make_unique<LocalCoordinator>(layout, options);
-  RETURN_IF_ERROR(coordinator->OpenOnSqlite());
+  RETURN_IF_ERROR(WithRepairAdvice(coordinator->OpenOnSqlite()));
   return coordinator;
 }
 

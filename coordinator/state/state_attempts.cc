@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "coordinator/state/budgets.h"
 #include "coordinator/state/state.h"
+#include "coordinator/state/superseded.h"
 #include "coordinator/state/tool_limits.h"
 
 namespace platy {
@@ -130,6 +131,9 @@ void State::EndAttempt(v1::FinishJobRequest result) {
       (kind == v1::FAILURE_KIND_LOST || kind == v1::FAILURE_KIND_SETUP)) {
     *result.mutable_work() = attempt.work();
   }
+  // A handoff starts from its own branch.
+  if (!task.handed_out()) NoteSuperseded(ledger_, task.record.work(), result.work());
+  NoteSuperseded(ledger_, attempt.work(), result.work());
   attempt.clear_work();
   attempt.set_ended_at(ledger_.now().wall_ms);
   attempt.set_answer(result.answer());

@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "coordinator/state/budgets.h"
 #include "coordinator/state/state.h"
+#include "coordinator/state/superseded.h"
 
 namespace platy {
 namespace {
@@ -131,6 +132,7 @@ absl::Status State::FinishJob(const v1::FinishJobRequest& result) {
     const bool untouched = task->record.lease() == result.lease() && !task->in_flight() &&
                            task->record.failure().kind() == v1::FAILURE_KIND_LOST;
     if (untouched) {
+      NoteSuperseded(ledger_, task->record.work(), result.work());
       graph_.Edit(*task, [&](v1::Task& record) { *record.mutable_work() = result.work(); });
     }
     graph_.Log("late_work_kept", *task,

@@ -1,6 +1,7 @@
 #include "coordinator/store/sqlite_store.h"
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <map>
@@ -8,6 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
+#include "absl/strings/match.h"
 #include "absl/synchronization/mutex.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
@@ -51,6 +53,12 @@ class SqliteStore : public Store {
     sqlite3_close(database_);
   }
 
+  // Without a journal, since nobody opens the file before it is whole.
+  absl::Status Create() {
+    if (sqlite3_open(path_.c_str(), &database_) != SQLITE_OK) return Error();
+    return Execute("PRAGMA journal_mode = OFF;" + SchemaScript());
+  }
+
   absl::Status Open() {
     if (sqlite3_open(path_.c_str(), &database_) != SQLITE_OK) return Error();
     sqlite3_busy_timeout(database_, 5000);
@@ -59,12 +67,8 @@ class SqliteStore : public Store {
                           [&](sqlite3_stmt* row) { version = sqlite3_column_int64(row, 0); }));
     RETURN_IF_ERROR(RefuseNewerFormat(path_, version));
     std::string script = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;";
-    if (version == 0) {
-      absl::StrAppend(&script, "BEGIN;", kSchema, "PRAGMA user_version = ", kStoreVersion,
-                      "; COMMIT;");
-    }
-    const int code = sqlite3_exec(database_, script.c_str(), nullptr, nullptr, nullptr);
-    return code == SQLITE_OK ? absl::OkStatus() : Error();
+    if (version == 0) script += SchemaScript();
+    return Execute(script);
   }
 
   absl::Status Commit(const Batch& batch) override {
@@ -161,6 +165,8 @@ class SqliteStore : public Store {
 
   absl::Status Check() override {
     absl::MutexLock lock(&mutex_);
+    // Or it would check the pages that it remembers, not those on disk.
+    sqlite3_db_release_memory(database_);
     std::string verdict;
     RETURN_IF_ERROR(Query("PRAGMA integrity_check(1)", {},
                           [&](sqlite3_stmt* row) { verdict = Bytes(row, 0); }));
@@ -182,6 +188,15 @@ class SqliteStore : public Store {
   }
 
  private:
+  static std::string SchemaScript() {
+    return absl::StrCat("BEGIN;", kSchema, "PRAGMA user_version = ", kStoreVersion, "; COMMIT;");
+  }
+
+  absl::Status Execute(const std::string& script) {
+    const int code = sqlite3_exec(database_, script.c_str(), nullptr, nullptr, nullptr);
+    return code == SQLITE_OK ? absl::OkStatus() : Error();
+  }
+
   absl::Status Write(const Row& row) {
     const auto kind = static_cast<int64_t>(row.kind);
     if (row.value.empty()) {
@@ -224,9 +239,7 @@ class SqliteStore : public Store {
     const std::string message = absl::StrCat(path_, ": ", sqlite3_errmsg(database_));
     const int code = sqlite3_errcode(database_);
     if (code != SQLITE_CORRUPT && code != SQLITE_NOTADB) return absl::InternalError(message);
-    return absl::DataLossError(absl::StrCat(
-        message, ". Move platy.db* aside and try again: landed items stay closed, and unlanded ",
-        "work stays under refs/platy/work/"));
+    return WithRepairAdvice(absl::DataLossError(message));
   }
 
   const std::string path_;
@@ -235,9 +248,34 @@ class SqliteStore : public Store {
   std::map<const char*, sqlite3_stmt*> statements_;
 };
 
+// A store appears whole, so an empty file is one that was cut short. SQLite would take it for new.
+absl::Status CreateIfMissing(const std::string& path) {
+  if (struct stat info{}; stat(path.c_str(), &info) == 0) {
+    // SQLite also takes a single byte for nothing.
+    return info.st_size > 1 ? absl::OkStatus()
+                            : WithRepairAdvice(absl::DataLossError(path + " is empty"));
+  }
+  const std::string fresh = path + ".new";
+  for (const std::string& leftover :
+       {path + "-wal", path + "-shm", fresh, fresh + "-journal", fresh + "-wal", fresh + "-shm"}) {
+    RETURN_IF_ERROR(RemoveTree(leftover));
+  }
+  RETURN_IF_ERROR(SqliteStore(fresh).Create());
+  return rename(fresh.c_str(), path.c_str()) == 0 ? absl::OkStatus() : FileError("create", path);
+}
+
 }  // namespace
 
+absl::Status WithRepairAdvice(const absl::Status& error) {
+  constexpr char kAdvice[] =
+      "\n`platy doctor --repair` keeps the damaged store, and rebuilds it from git and from what "
+      "can be read";
+  if (!absl::IsDataLoss(error) || absl::EndsWith(error.message(), kAdvice)) return error;
+  return absl::DataLossError(absl::StrCat(error.message(), kAdvice));
+}
+
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path) {
+  if (path != ":memory:") RETURN_IF_ERROR(CreateIfMissing(path));
   auto store = std::make_unique<SqliteStore>(path);
   RETURN_IF_ERROR(store->Open());
   return store;

@@ -12,6 +12,9 @@ namespace platy {
 // newer version, and leaves it as it is.
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path);
 
+// Adds a line to a DATA_LOSS error that says what to do, unless it has that.
+absl::Status WithRepairAdvice(const absl::Status& error);
+
 // Reads the store as it is at this moment, whatever a coordinator writes meanwhile.
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteSnapshot(const std::string& path);
 

@@ -109,8 +109,9 @@ TEST(SqliteStoreTest, RefusesANewerOrDamagedFileAndLeavesItAlone) {
   Must(OpenSqliteStore(path));
   std::string newer = project.Read("db");
   newer[63] = kStoreVersion + 1;  // The last byte of user_version.
-  for (const auto& [bytes, advice] :
-       {std::pair(newer, "Upgrade Platy"), {std::string(5000, 'x'), "aside"}}) {
+  for (const auto& [bytes, advice] : {std::pair(newer, "Upgrade Platy"),
+                                      {std::string(5000, 'x'), "doctor --repair"},
+                                      {"", "is empty"}}) {
     project.Write("db", bytes);
     EXPECT_THAT(OpenSqliteStore(path).status().ToString(), HasSubstr(advice));
     EXPECT_EQ(project.Read("db"), bytes);

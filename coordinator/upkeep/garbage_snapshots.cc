@@ -1,0 +1,117 @@
+#include "absl/strings/strip.h"
+#include "coordinator/platypus/handoffs.h"
+#include "coordinator/state/superseded.h"
+#include "coordinator/upkeep/garbage.h"
+#include "coordinator/upkeep/snapshots.h"
+
+namespace platy::upkeep {
+namespace {
+
+using platypus::ToolCall;
+
+// What the store says became of snapshots, by their commits.
+struct Fates {
+  std::set<std::string> superseded;
+  std::map<std::string, v1::Landing> landed;
+};
+
+absl::StatusOr<Fates> ReadFates(Store& store) {
+  Fates fates;
+  RETURN_IF_ERROR(store.Scan(RowKind::kMark, [&](const Row& row) {
+    if (absl::string_view key = row.key; absl::ConsumePrefix(&key, kSupersededMark)) {
+      fates.superseded.emplace(key);
+    }
+    return absl::OkStatus();
+  }));
+  RETURN_IF_ERROR(store.Scan(RowKind::kLanding, [&](const Row& row) {
+    v1::Landing landing;
+    if (!landing.ParseFromString(row.value)) return DamagedRow(row);
+    if (landing.state() == v1::LANDING_STATE_LANDED && !landing.candidate().empty()) {
+      fates.landed[landing.work().commit()] = landing;
+    }
+    return absl::OkStatus();
+  }));
+  return fates;
+}
+
+// A branch that was reset or deleted since has lost the work, and the snapshot is its only copy.
+bool IsStillOnBranch(ToolCall& call, const v1::Landing& landing) {
+  Project& project = call.services().project;
+  const std::string tip = call.view().tip.value_or("");
+  const BacklogItem* item = call.view().backlog->Find(platypus::ItemIdOf(landing.task_id()));
+  // This spares a walk through history for each of thousands.
+  if (item != nullptr && item->closed_by == landing.candidate()) return true;
+  const auto contains = [&](const git::Repository& repository) -> absl::StatusOr<bool> {
+    return repository.Contains(repository.Tip(landing.branch()).value_or(tip),
+                               landing.candidate()) ||
+           repository.Contains(tip, landing.candidate());
+  };
+  return project.WithRepository(contains).value_or(false);
+}
+
+// Without a record, the snapshot's files are compared with the commit that closed its task.
+bool MatchesWhatLanded(ToolCall& call, const Snapshot& snapshot) {
+  const BacklogItem* item = call.view().backlog->Find(platypus::ItemIdOf(snapshot.task_id));
+  if (item == nullptr) return false;
+  const auto task = item->landed_tasks.find(snapshot.task_id);
+  const std::string& closing = task != item->landed_tasks.end() ? task->second : item->closed_by;
+  if (closing.empty()) return false;
+  const absl::StatusOr<v1::Work> work = AsWork(call, snapshot.commit);
+  return work.ok() && IsContainedIn(call, *work, closing);
+}
+
+bool IsSpent(ToolCall& call, const Fates& fates, const Snapshot& snapshot) {
+  if (fates.superseded.count(snapshot.commit) != 0) return true;
+  const auto landing = fates.landed.find(snapshot.commit);
+  return (landing != fates.landed.end() && IsStillOnBranch(call, landing->second)) ||
+         MatchesWhatLanded(call, snapshot);
+}
+
+void Name(const Snapshot& snapshot, Collected::Unlanded& entry) {
+  entry.set_name(CleanUtf8(snapshot.ref));
+  entry.set_commit(snapshot.commit);
+}
+
+}  // namespace
+
+absl::StatusOr<std::set<std::string>> CollectSnapshots(ToolCall& call, const Policy& policy,
+                                                       Collected& collected) {
+  ASSIGN_OR_RETURN(const std::vector<Snapshot> snapshots, ListSnapshots(call));
+  ASSIGN_OR_RETURN(const Fates fates, ReadFates(call.services().store));
+  call.Refresh();
+  std::vector<bool> spent;
+  spent.reserve(snapshots.size());
+  for (const Snapshot& snapshot : snapshots) spent.push_back(IsSpent(call, fates, snapshot));
+
+  std::vector<Snapshot> doomed;
+  std::set<std::string> staying;
+  RETURN_IF_ERROR(call.Look([&](State& state) {
+    for (size_t i = 0; i < snapshots.size(); ++i) {
+      const Snapshot& snapshot = snapshots[i];
+      TaskEntry* task = state.graph().Find(snapshot.task_id);
+      const bool is_start = task != nullptr && task->record.work().commit() == snapshot.commit;
+      const bool is_wanted = task != nullptr && (task->busy() || task->owner() != nullptr);
+      const bool is_old = snapshot.time <= policy.cutoff;
+      if (spent[i] && !is_start && is_old) {
+        collected.set_snapshots(collected.snapshots() + 1);
+        doomed.push_back(snapshot);
+      } else if (policy.drop_unlanded && !is_wanted && is_old) {
+        Name(snapshot, *collected.add_dropped_unlanded());
+        doomed.push_back(snapshot);
+        if (!is_start || policy.dry_run) continue;
+        state.graph().Edit(*task, [](v1::Task& record) {
+          record.clear_work();
+          record.clear_has_conversation();
+        });
+        state.graph().Log("work_dropped", *task, "dropped its saved work, " + snapshot.commit);
+      } else {
+        if (!spent[i] || is_start) Name(snapshot, *collected.add_kept_unlanded());
+        staying.insert(snapshot.commit);
+      }
+    }
+  }));
+  if (!policy.dry_run) RETURN_IF_ERROR(DeleteRefs(call, doomed));
+  return staying;
+}
+
+}  // namespace platy::upkeep

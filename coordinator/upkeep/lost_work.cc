@@ -1,0 +1,129 @@
+#include "coordinator/platypus/handoffs.h"
+#include "coordinator/upkeep/examinations.h"
+#include "coordinator/upkeep/snapshots.h"
+
+namespace platy::upkeep {
+namespace {
+
+using platypus::ToolCall;
+
+absl::StatusOr<std::string> StartAfresh(ToolCall& call, const std::string& task_id,
+                                        const std::string& lost) {
+  RETURN_IF_ERROR(call.WithState([&](State& state) {
+    TaskEntry* task = state.graph().Find(task_id);
+    if (task == nullptr || task->record.work().commit() != lost) return absl::OkStatus();
+    MergeQueue* queue = state.QueueOf(task_id);
+    if (task->state() == v1::TASK_STATE_RUNNING || (queue != nullptr && queue->IsMoving(task_id))) {
+      return platypus::NotNow(task_id, " is being worked; try again when that has ended");
+    }
+    if (queue != nullptr) queue->Withdraw(task_id);
+    state.graph().Edit(*task, [&](v1::Task& record) {
+      record.clear_work();
+      record.clear_has_conversation();
+      if (queue != nullptr) record.set_state(v1::TASK_STATE_QUEUED);
+    });
+    state.graph().Log("work_lost", *task, "its saved work is not in the repository any more");
+    return absl::OkStatus();
+  }));
+  return "its next attempt starts from the branch";
+}
+
+// For a task whose work has no ref that leads to it.
+Ailment UnreferencedWork(ToolCall& call, const v1::Task& task) {
+  Project& project = call.services().project;
+  const std::string& id = task.spec().id();
+  const std::string& commit = task.work().commit();
+  if (!call.Git(call.root())
+           .Do({"rev-list", "--objects", "--quiet", commit, "^" + task.work().base()})
+           .ok()) {
+    return {absl::StrCat("the saved work of ", id, ", ", git::Abbreviate(commit), ", is gone"),
+            "lets the task start again from the branch",
+            [&call, id, commit] { return StartAfresh(call, id, commit); }};
+  }
+  return {absl::StrCat("no ref keeps the saved work of ", id, ", so `git gc` would remove it"),
+          "makes the ref again", [&project, id, commit]() -> absl::StatusOr<std::string> {
+            const std::string ref = git::WorkRef(id, commit);
+            RETURN_IF_ERROR(project.WithRepository(
+                [&](git::Repository& repository) { return repository.SetRef(ref, commit); }));
+            return "made " + ref;
+          }};
+}
+
+// Whether the store has ever heard of work on the task. It has not if it is newer than the work.
+absl::StatusOr<bool> HasBeenWorked(Store& store, const std::string& task_id) {
+  ASSIGN_OR_RETURN(const std::optional<Row> handoff, store.Get(RowKind::kHandoff, task_id));
+  ASSIGN_OR_RETURN(const std::optional<Row> row, store.Get(RowKind::kTask, task_id));
+  v1::Task task;
+  return handoff || (row && task.ParseFromString(row->value) && task.attempts() > 0);
+}
+
+absl::StatusOr<std::string> GoOnFrom(ToolCall& call, const Snapshot& snapshot,
+                                     const v1::Work& work) {
+  ASSIGN_OR_RETURN(const ItemWork item, platypus::TasksAround(call.view(), snapshot.task_id));
+  RETURN_IF_ERROR(call.WithState([&](State& state) {
+    state.graph().Enrol(item);
+    TaskEntry& task = *state.graph().Find(snapshot.task_id);
+    if (task.busy() || task.record.attempts() > 0) {
+      return platypus::NotNow(task.id(), " has been started meanwhile");
+    }
+    state.graph().Edit(task, [&](v1::Task& record) {
+      *record.mutable_work() = work;
+      record.set_attempts(1);
+    });
+    state.graph().Log("work_recovered", task, "goes on from " + snapshot.ref);
+    return absl::OkStatus();
+  }));
+  return "its next attempt starts from there";
+}
+
+// `snapshot` is its task's newest.
+absl::StatusOr<std::optional<Ailment>> ForgottenWork(ToolCall& call, const Snapshot& snapshot) {
+  const BacklogItem* item = call.view().backlog->Find(platypus::ItemIdOf(snapshot.task_id));
+  if (item == nullptr || item->closed() || item->landed_tasks.count(snapshot.task_id) != 0 ||
+      !platypus::TasksAround(call.view(), snapshot.task_id).ok()) {
+    return std::nullopt;
+  }
+  ASSIGN_OR_RETURN(const bool worked, HasBeenWorked(call.services().store, snapshot.task_id));
+  if (worked) return std::nullopt;
+  const absl::StatusOr<v1::Work> work = AsWork(call, snapshot.commit);
+  if (!work.ok() || IsContainedIn(call, *work, *call.view().tip)) return std::nullopt;
+  return Ailment{absl::StrCat("the store does not know of ", snapshot.ref, ", the saved work of ",
+                              snapshot.task_id),
+                 "has the task go on from it",
+                 [&call, snapshot, work = *work] { return GoOnFrom(call, snapshot, work); }};
+}
+
+}  // namespace
+
+absl::StatusOr<Ailments> FindLostWork(ToolCall& call) {
+  // In this order, since work gets its ref before the store hears of it.
+  ASSIGN_OR_RETURN(const std::vector<v1::Task> tasks, LiveTasks(call.services().store));
+  ASSIGN_OR_RETURN(const std::vector<Snapshot> snapshots, ListSnapshots(call));
+  Ailments found;
+  std::set<std::string> kept;
+  std::map<std::string, const Snapshot*> newest;
+  for (const Snapshot& snapshot : snapshots) {
+    if (snapshot.readable) {
+      kept.insert(snapshot.commit);
+      newest[snapshot.task_id] = &snapshot;
+      continue;
+    }
+    found.push_back({snapshot.ref + " names a commit that is missing, which stops `git gc`",
+                     "removes the ref", [&call, snapshot]() -> absl::StatusOr<std::string> {
+                       RETURN_IF_ERROR(DeleteRefs(call, {snapshot}));
+                       return "removed the ref to " + snapshot.commit;
+                     }});
+  }
+  for (const v1::Task& task : tasks) {
+    if (task.has_work() && kept.count(task.work().commit()) == 0) {
+      found.push_back(UnreferencedWork(call, task));
+    }
+  }
+  for (const auto& [task_id, snapshot] : newest) {
+    ASSIGN_OR_RETURN(std::optional<Ailment> ailment, ForgottenWork(call, *snapshot));
+    if (ailment) found.push_back(*std::move(ailment));
+  }
+  return found;
+}
+
+}  // namespace platy::upkeep
