@@ -16,6 +16,9 @@ case "${1:-}" in
     # Node.js may have come from elsewhere, in a package that conflicts with Debian's.
     command -v npm >/dev/null || packages+=(nodejs npm)
     ;;
+  sanitize)
+    packages=(clang-22 libclang-rt-22-dev llvm-22)
+    ;;
   bench)
     packages=(postgresql)
     ;;
@@ -26,7 +29,7 @@ case "${1:-}" in
     packages=(bazel-bootstrap bazel-platforms bazel-rules-java bazel-rules-proto bazel-skylib)
     ;;
   *)
-    echo "usage: $0 build|check|bench|package|bazel" >&2
+    echo "usage: $0 build|check|sanitize|bench|package|bazel" >&2
     exit 2
     ;;
 esac

@@ -1,19 +1,13 @@
-// A libFuzzer target for the PDDL and plan readers: `make fuzz-pddl`. An input is a domain, a
-// problem and a plan, separated by form feeds.
-#include <cstdint>
-#include <cstdlib>
-
+// The PDDL and plan readers. An input is a domain, a problem and a plan, separated by form feeds.
+// Words: coordinator/planner/language/*.cc
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "coordinator/planner/language/reader.h"
 #include "coordinator/planner/plan.h"
+#include "tests/fuzz/fuzzer.h"
 
 namespace platy::planner {
 namespace {
-
-void Require(bool condition) {
-  if (!condition) std::abort();
-}
 
 void Read(absl::string_view input) {
   std::vector<absl::string_view> texts = absl::StrSplit(input, '\f');
@@ -34,7 +28,4 @@ void Read(absl::string_view input) {
 }  // namespace
 }  // namespace platy::planner
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  platy::planner::Read({reinterpret_cast<const char*>(data), size});
-  return 0;
-}
+void platy::Fuzz(absl::string_view input) { planner::Read(input); }

@@ -1,0 +1,25 @@
+// Commit messages, and a caller's text on its way into one.
+// Words: coordinator/backlog/closure.*
+#include "absl/strings/str_cat.h"
+#include "common/git/command.h"
+#include "coordinator/backlog/closure.h"
+#include "coordinator/backlog/item_file.h"
+#include "coordinator/platypus/workspace.h"
+#include "tests/fuzz/fuzzer.h"
+
+namespace platy {
+
+void Fuzz(absl::string_view input) {
+  const v1::MarkedCommit marks = ReadMarks(input);
+  for (const std::string& id : marks.closes()) Require(IsItemId(id));
+  for (const std::string& id : marks.tasks()) Require(IsTaskId(id));
+  for (const std::string& id : marks.reverts()) Require(git::IsObjectId(id));
+
+  // The text neither adds a trailer nor hides the real one.
+  const v1::MarkedCommit made = ReadMarks(absl::StrCat("Subject\n\n", platypus::AsCommitText(input),
+                                                       "\n", kClosesTrailer, ": REAL-001\n"));
+  Require(made.closes_size() == 1 && made.closes(0) == "REAL-001");
+  Require(made.tasks().empty() && made.reverts().empty());
+}
+
+}  // namespace platy
