@@ -83,6 +83,10 @@ test("a run is followed as it happens, and what its agent writes stays text", as
   const sheet = page.getByRole("dialog");
   await second.click();
   await see(sheet, "Depends on T-001 (running)");
+  await press(sheet, "Cancel");
+  await see(sheet, "Was cancelled");
+  await press(sheet, "Retry");
+  await see(sheet, "Depends on T-001 (running)");
   await sheet.getByRole("link", { name: "T-001" }).click();
   await sheet.getByRole("tab", { name: "Log" }).click();
   await see(sheet.getByRole("log"), `first ${markup}`);
@@ -190,9 +194,14 @@ test("after a run has ended, a retry and a review go on with its agent and the e
   await see(sheet, "Asks to land");
   await see(sheet, "+good");
   await see(sheet, "so letting it go on starts one");
+  project.write("word", "in the way");
   await press(sheet, "Approve");
+  await sheet.getByRole("button", { name: "Run T-001" }).waitFor();
+  project.sh("rm word");
+  await press(sheet, "Run T-001");
   await see(sheet, "Closed by commit");
   assert.equal(project.sh("git show main:word"), "good");
+  assert.equal(JSON.parse(project.platy("why", "T-001", "--json")).attempts.length, 2);
 });
 
 test("a spent budget and a plan that awaits approval are shown as what needs a person", async (t) => {

@@ -70,10 +70,12 @@ try {
   for (const pause of ["asking", "working", "verifying"]) await project.awaitPause(pause);
 
   const url = project.platy("ui", "--print-url");
-  const { page } = await visit(browser, url, { viewport: { width: DESKTOP.width, height: 1000 } });
+  const { page } = await visit(browser, url);
   await page.getByRole("option", { name: /LED-015.*Running/ }).waitFor();
   await page.getByRole("button", { name: "Retry LED-006" }).waitFor();
-  await page.screenshot({ path: picture });
+  const last = await page.getByRole("region", { name: "Timeline" }).boundingBox();
+  const clip = { x: 0, y: 0, width: DESKTOP.width, height: last ? last.y + last.height + 13 : DESKTOP.height };
+  await page.screenshot({ path: picture, fullPage: true, clip });
   const places = [
     "",
     "view=graph",

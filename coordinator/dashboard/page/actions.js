@@ -157,17 +157,20 @@ export function buttonsFor(item) {
   const { id, state, task_state, pause, in_run } = item;
   const request = { item_id: id };
   const stalled = state === "queued" && project.summary.runs.some((run) => run.standstill);
+  const lost = task_state === "failed" || task_state === "cancelled";
   const reviewed = item.questions?.some(({ scope }) => scope === "review");
+  // Work that something else kept from landing needs another look, not another attempt.
+  const obstructed = task_state === "blocked" && !reviewed;
+  const startable = state === "ready" || state === "waiting" || (!in_run && (obstructed || pause === "agent"));
   const offers = [
     (pause === "interrupted" || pause === "budget" || stalled) &&
       button("Resume", id, () => steerOn(item, "SteerService.ResumeItem", request), true),
-    (["failed", "cancelled", "blocked"].includes(task_state ?? "") || pause === "budget") &&
-      !reviewed &&
-      button("Retry", id, () => steerOn(item, "RunService.RetryItem", request), pause !== "budget"),
-    (state === "ready" || state === "waiting") &&
+    startable &&
       !item.is_graph &&
       canStartRuns() &&
       button("Run", id, async () => startRun(item, await explainItem(item)), true),
+    (lost || obstructed || pause === "budget") &&
+      button("Retry", id, () => steerOn(item, "RunService.RetryItem", request), lost),
     in_run &&
       (task_state === "running" || task_state === "queued") &&
       button("Interrupt", id, () => steer("SteerService.InterruptItem", request)),

@@ -45,6 +45,20 @@ const SCOPES = {
 };
 
 /**
+ * An edge that skips columns runs between two rows. Behind a box it would look like that box's own.
+ * @param {Box} from
+ * @param {Box} to
+ */
+function courseOf(from, to) {
+  const start = [from.x + from.w, from.y + from.h / 2];
+  const end = [to.x, to.y + to.h / 2];
+  const gap = { w: from.w * (CELL.w / NODE.w - 1), h: from.h * (CELL.h / NODE.h - 1) };
+  if (end[0] - start[0] < 2 * gap.w) return [start, end];
+  const y = to.y < from.y ? from.y - gap.h / 2 : from.y + from.h + gap.h / 2;
+  return [start, [start[0] + gap.w, y], [end[0] - gap.w, y], end];
+}
+
+/**
  * @param {Painter} painter
  * @param {[Box, Box][]} edges
  * @param {string} color
@@ -54,12 +68,15 @@ function strokeEdges({ context }, edges, color, width) {
   const crowded = edges.length > MOST_CURVES;
   Object.assign(context, { strokeStyle: color, lineWidth: crowded ? 1 : width, globalAlpha: crowded ? 0.3 : 1 });
   for (const [from, to] of edges) {
-    const [x1, y1, x2, y2] = [from.x + from.w, from.y + from.h / 2, to.x, to.y + to.h / 2];
-    const bend = Math.min(Math.abs(x2 - x1) / 2, 60);
+    const [first, ...later] = courseOf(from, to);
+    let [x, y] = first;
     context.beginPath();
-    context.moveTo(x1, y1);
-    if (crowded) context.lineTo(x2, y2);
-    else context.bezierCurveTo(x1 + bend, y1, x2 - bend, y2, x2, y2);
+    context.moveTo(x, y);
+    for (const [nextX, nextY] of later) {
+      if (crowded) context.lineTo(nextX, nextY);
+      else context.bezierCurveTo((x + nextX) / 2, y, (x + nextX) / 2, nextY, nextX, nextY);
+      [x, y] = [nextX, nextY];
+    }
     context.stroke();
   }
   context.globalAlpha = 1;

@@ -140,7 +140,7 @@ function needRow(item) {
       itemLink(item.id),
       h("p", { class: "remark" }, question ? titleOf(item, question) : prose(capitalize(item.reason))),
     ),
-    question ? review : item.state !== "running" && buttonsFor(item).find((button) => button.textContent !== "Cancel"),
+    question ? review : buttonsFor(item).find((button) => button.classList.contains("primary")),
   );
 }
 
