@@ -41,6 +41,7 @@ tidy_one() {
     *nlohmann* | *gmock*) language=(-std=c++20 -include-pch "$build/tidy-json.pch") ;;
     *) language=(-std=c++20 -include-pch "$build/tidy-base.pch") ;;
   esac
+  [[ $file != coordinator/http/* ]] || language+=(-DCPPHTTPLIB_OPENSSL_SUPPORT)
   if output=$(clang-tidy-22 --quiet "$file" -- "${language[@]}" $flags \
     -isystem "$build/generated" 2>&1); then
     touch "$clean_dir/$key"

@@ -196,6 +196,8 @@ test("after a run has ended, a retry and a review go on with its agent and the e
   await see(sheet, "so letting it go on starts one");
   project.write("word", "in the way");
   await press(sheet, "Approve");
+  // With its file in the way, the work is held up, and that run ends too.
+  await sheet.getByRole("button", { name: "Retry T-001" }).waitFor();
   await sheet.getByRole("button", { name: "Run T-001" }).waitFor();
   project.sh("rm word");
   await press(sheet, "Run T-001");
