@@ -4,8 +4,9 @@
 
 namespace platy {
 
-// Bazel gives them relative to the folder in which the tests start.
-extern const std::string kBinary = std::filesystem::absolute(PLATY_BINARY);
-extern const std::string kSourceDir = std::filesystem::canonical(PLATY_SOURCE_DIR);
+// Bazel gives relative paths into a tree of links, so these are followed.
+extern const std::string kBinary = std::filesystem::weakly_canonical(PLATY_BINARY);
+extern const std::string kSourceDir =
+    std::filesystem::weakly_canonical(std::string(PLATY_SOURCE_DIR) + "/README.md").parent_path();
 
 }  // namespace platy
