@@ -11,8 +11,8 @@ case "${1:-}" in
       nlohmann-json3-dev pkg-config prometheus-cpp-dev protobuf-compiler zlib1g-dev)
     ;;
   check)
-    packages=(bubblewrap chromium clang-22 clang-format clang-tidy-22 fish fonts-dejavu-core iproute2
-      nftables postgresql shellcheck zsh)
+    packages=(bubblewrap chromium clang-22 clang-format clang-tidy-22 fish fonts-dejavu-core git-lfs
+      iproute2 nftables postgresql shellcheck zsh)
     # Node.js may have come from elsewhere, in a package that conflicts with Debian's.
     command -v npm >/dev/null || packages+=(nodejs npm)
     ;;

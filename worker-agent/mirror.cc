@@ -8,7 +8,8 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/git/pack.h"
-#include "platy/v1/worker.pb.h"
+#include "common/git/repository.h"
+#include "platy/v1/content.pb.h"
 
 namespace platy {
 namespace {
@@ -27,28 +28,58 @@ constexpr char kConfig[] = R"([core]
 	safecrlf = false
 [submodule]
 	recurse = false
+[lfs]
+	storage = lfs
 [checkout]
 	workers = 0
 )";
 
+constexpr char kLargeFilesConfig[] = R"([lfs]
+	repositoryformatversion = 0
+	storage = lfs
+[filter "lfs"]
+	clean = git-lfs clean -- %f
+	smudge = git-lfs smudge -- %f
+	process = git-lfs filter-process
+	required = true
+)";
+
 }  // namespace
 
-Mirror::Mirror(const std::string& worker_dir)
-    : dir_(worker_dir + "/mirror.git"), git_(git::Git(worker_dir).With("GIT_DIR", dir_)) {}
+Mirror::Mirror(const std::string& folder, std::string submodule)
+    : dir_(folder + "/mirror.git"),
+      git_(git::Git(folder).With("GIT_DIR", dir_)),
+      submodule_(std::move(submodule)) {}
+
+Mirror Mirror::OfSubmodule(const std::string& path) const {
+  return {absl::StrCat(submodules_dir(), "/", git::HashBlob(path)),
+          submodule_.empty() ? path : submodule_ + "/" + path};
+}
 
 absl::Status Mirror::Fetch(const rpc::Client& client, const std::string& commit) const {
   // The newest commits that are here with all their history, one a line.
   const std::string tips_path = dir_ + "/platy-tips";
+  RETURN_IF_ERROR(MakeDirs(dir_));
   ASSIGN_OR_RETURN(const Fd lock, LockFile(dir_ + ".lock", absl::InfiniteDuration()));
   std::vector<std::string> tips =
       absl::StrSplit(ReadFile(tips_path).value_or(""), '\n', absl::SkipEmpty());
   if (std::count(tips.begin(), tips.end(), commit) > 0) return absl::OkStatus();
   if (tips.empty()) RETURN_IF_ERROR(Create());
+  // Only a fetch makes these, so they are from one that was killed, and can be as large as a clone.
+  for (const std::string& folder : {dir_ + "/objects/", dir_ + "/objects/pack/"}) {
+    for (const std::string& name : ListDir(folder)) {
+      if (absl::StartsWith(name, "tmp_objdir-") || absl::StartsWith(name, "tmp_pack_")) {
+        RemoveTree(folder + name).IgnoreError();
+      }
+    }
+  }
 
-  v1::FetchObjectsRequest request;
-  request.set_want(commit);
-  request.mutable_have()->Add(tips.begin(), tips.end());
-  const std::unique_ptr<rpc::Stream> stream = client.Open(request);
+  v1::FetchSubmoduleRequest request;
+  request.set_submodule(submodule_);
+  request.mutable_objects()->set_want(commit);
+  request.mutable_objects()->mutable_have()->Add(tips.begin(), tips.end());
+  const std::unique_ptr<rpc::Stream> stream =
+      submodule_.empty() ? client.Open(request.objects()) : client.Open(request);
   std::string shallow;
   bool ended = false;
   const auto next_piece = [&] {
@@ -74,6 +105,7 @@ absl::Status Mirror::Fetch(const rpc::Client& client, const std::string& commit)
 
 absl::Status Mirror::Push(const rpc::Client& client, const std::string& task_id,
                           const std::string& lease, const v1::Work& work) const {
+  RETURN_IF_ERROR(PushLargeFiles(client, lease, work));
   v1::PushWorkRequest header;
   header.set_task_id(task_id);
   header.set_lease(lease);
@@ -92,6 +124,36 @@ absl::Status Mirror::Push(const rpc::Client& client, const std::string& task_id,
   v1::PushWorkResponse response;
   stream->Read(response);
   return stream->Finish();
+}
+
+git::Git Mirror::CheckoutAt(const git::Git& git, const std::string& dir,
+                            const std::string& index) const {
+  return git.With("GIT_DIR", dir_)
+      .With("GIT_WORK_TREE", dir)
+      .With("GIT_INDEX_FILE", index)
+      .With("GIT_LFS_SKIP_SMUDGE", "1");
+}
+
+absl::Status Mirror::Lend(const std::string& dir, std::map<std::string, std::string> files) const {
+  files["objects/info/alternates"] = dir_ + "/objects\n";
+  files["shallow"] = ReadFile(dir_ + "/shallow").value_or("");
+  for (const auto& [name, text] : files) {
+    if (!text.empty()) RETURN_IF_ERROR(WriteFile(dir + "/.git/" + name, text));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Mirror::ConfigureBorrower(const std::string& dir, const std::string& more) const {
+  const bool has_large_files =
+      absl::StrContains(ReadFile(dir_ + "/config").value_or(""), kLargeFilesConfig);
+  return WriteFile(
+      dir + "/.git/config",
+      absl::StrCat("[core]\n\trepositoryformatversion = 0\n\tlogAllRefUpdates = true\n",
+                   "[gc]\n\tauto = 0\n", has_large_files ? kLargeFilesConfig : "", more));
+}
+
+absl::Status Mirror::UseLargeFiles() const {
+  return ReplaceFile(dir_ + "/config", absl::StrCat(kConfig, kLargeFilesConfig), Sync::kYes);
 }
 
 absl::Status Mirror::Create() const {

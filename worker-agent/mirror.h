@@ -2,6 +2,7 @@
 #ifndef PLATY_WORKER_AGENT_MIRROR_H_
 #define PLATY_WORKER_AGENT_MIRROR_H_
 
+#include <map>
 #include <string>
 
 #include "absl/status/status.h"
@@ -14,10 +15,15 @@ namespace platy {
 // It has no refs and is never pruned. Several processes may use it at once.
 class Mirror {
  public:
-  explicit Mirror(const std::string& worker_dir);
+  explicit Mirror(const std::string& worker_dir) : Mirror(worker_dir, "") {}
+
+  // The mirror of the submodule at this path of this one's commits.
+  Mirror OfSubmodule(const std::string& path) const;
 
   const std::string& dir() const { return dir_; }
   const git::Git& git() const { return git_; }
+  std::string large_files_dir() const { return dir_ + "/lfs"; }
+  std::string submodules_dir() const { return dir_ + "/submodules"; }
 
   // Gets the commit and its history, unless they are here.
   absl::Status Fetch(const rpc::Client& client, const std::string& commit) const;
@@ -26,11 +32,31 @@ class Mirror {
   absl::Status Push(const rpc::Client& client, const std::string& task_id, const std::string& lease,
                     const v1::Work& work) const;
 
+  // `git`, made to work on the files in `dir` with this mirror's objects. It checks Git LFS files
+  // out as pointers.
+  git::Git CheckoutAt(const git::Git& git, const std::string& dir, const std::string& index) const;
+  // Replaces the pointers in such a checkout by what they point to.
+  absl::Status FillLargeFiles(const rpc::Client& client, const git::Git& checkout,
+                              const std::string& dir) const;
+
+  // Gives `dir` a .git with these files, which borrows the mirror's objects.
+  absl::Status Lend(const std::string& dir, std::map<std::string, std::string> files) const;
+  // Writes the configuration of such a .git, ending with `more`. It comes after FillLargeFiles.
+  absl::Status ConfigureBorrower(const std::string& dir, const std::string& more) const;
+
  private:
+  Mirror(const std::string& folder, std::string submodule);
+
   absl::Status Create() const;
+  // Has git run git-lfs from now on, whatever this machine's own configuration says.
+  absl::Status UseLargeFiles() const;
+  absl::Status PushLargeFiles(const rpc::Client& client, const std::string& lease,
+                              const v1::Work& work) const;
 
   const std::string dir_;
   const git::Git git_;
+  // Its path from the project's top. Empty for the project's own mirror.
+  const std::string submodule_;
 };
 
 }  // namespace platy

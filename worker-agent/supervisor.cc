@@ -110,13 +110,14 @@ class Supervisor {
     for (const v1::CopiedFile& file : job.files()) journal_.add_copied(file.path());
     journal_.set_sandboxed(job.settings().sandbox());
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
-    RETURN_IF_ERROR(worktree_.Reset(job));
+    RETURN_IF_ERROR(link_.Persist([&] { return worktree_.Reset(job, link_.client()); }));
     return job;
   }
 
   Sandbox NewSandbox() const {
     return {.hidden = hidden_,
-            .readable = {mirror_.dir() + "/objects", OwnProgram()},
+            .readable = {mirror_.dir() + "/objects", mirror_.large_files_dir(),
+                         mirror_.submodules_dir(), OwnProgram()},
             .writable = {worktree_.dir()},
             .temp = slot_dir_ + "/tmp"};
   }

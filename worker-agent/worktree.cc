@@ -5,12 +5,12 @@
 #include <filesystem>
 #include <set>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "worker-agent/submodules.h"
 
 namespace platy {
 namespace {
@@ -56,30 +56,27 @@ Worktree::Worktree(const Mirror& mirror, std::string slot_dir)
 
 void Worktree::SetUpGit(const std::vector<std::string>& wrapper) {
   const git::Git git = git::Git(dir_).Under(wrapper);
-  own_git_ =
-      git.With("GIT_DIR", mirror_.dir()).With("GIT_WORK_TREE", dir_).With("GIT_INDEX_FILE", index_);
+  own_git_ = mirror_.CheckoutAt(git, dir_, index_);
   agent_git_ = git.With("GIT_CEILING_DIRECTORIES", slot_dir_);
 }
 
 void Worktree::Confine(Sandbox sandbox) {
   sandbox.readable.push_back(mirror_.dir());
   sandbox.writable = {slot_dir_, mirror_.dir() + "/objects"};
+  sandbox.AllowFolder(mirror_.large_files_dir(), {});
   SetUpGit(sandbox.Wrapper(dir_, CurrentEnvironment()));
 }
 
-absl::Status Worktree::Reset(const v1::Job& job) {
+absl::Status Worktree::Reset(const v1::Job& job, const rpc::Client& client) {
   SetUpGit({});
   if (!CheckOut(job).ok()) {
     RETURN_IF_ERROR(RemoveTree(dir_));
     RETURN_IF_ERROR(RemoveTree(index_));
     RETURN_IF_ERROR(CheckOut(job));
   }
+  RETURN_IF_ERROR(mirror_.FillLargeFiles(client, own_git_, dir_));
   RETURN_IF_ERROR(CreateRepository(job));
-  if (Exists(dir_ + "/.gitmodules")) {
-    RETURN_IF_ERROR(
-        InContext("the submodules cannot be fetched",
-                  agent_git_.Do({"submodule", "update", "--init", "--recursive", "-q"})));
-  }
+  RETURN_IF_ERROR(CheckOutSubmodules(client, mirror_, dir_));
   for (const v1::CopiedFile& file : job.files()) {
     if (IsBehindLink(dir_, file.path())) {
       return absl::InvalidArgumentError("run.copy names " + file.path() +
@@ -106,20 +103,12 @@ absl::Status Worktree::CreateRepository(const v1::Job& job) {
   const std::string& branch = job.settings().branch();
   std::string excludes;
   for (const v1::CopiedFile& file : job.files()) excludes += IgnorePattern(file.path());
-  const std::pair<std::string, std::string> files[] = {
-      {"HEAD", "ref: refs/heads/" + branch + "\n"},
-      {"refs/heads/" + branch, job.head() + "\n"},
-      {"objects/info/alternates", mirror_.dir() + "/objects\n"},
-      {"info/exclude", excludes},
-      {"shallow", ReadFile(mirror_.dir() + "/shallow").value_or("")},
-      {"config",
-       absl::StrCat("[core]\n\trepositoryformatversion = 0\n\tlogAllRefUpdates = true\n",
-                    "[gc]\n\tauto = 0\n[user]\n\tname = ", ConfigValue(job.author().name()),
-                    "\n\temail = ", ConfigValue(job.author().email()), "\n")},
-  };
-  for (const auto& [name, text] : files) {
-    if (!text.empty()) RETURN_IF_ERROR(WriteFile(dir_ + "/.git/" + name, text));
-  }
+  RETURN_IF_ERROR(mirror_.Lend(dir_, {{"HEAD", "ref: refs/heads/" + branch + "\n"},
+                                      {"refs/heads/" + branch, job.head() + "\n"},
+                                      {"info/exclude", excludes}}));
+  RETURN_IF_ERROR(mirror_.ConfigureBorrower(
+      dir_, absl::StrCat("[user]\n\tname = ", ConfigValue(job.author().name()),
+                         "\n\temail = ", ConfigValue(job.author().email()), "\n")));
   // git replaces an index rather than writing into it, so a second name is as good as a copy.
   const std::string index = dir_ + "/.git/index";
   return link(index_.c_str(), index.c_str()) == 0 ? absl::OkStatus() : FileError("create", index);
@@ -127,11 +116,9 @@ absl::Status Worktree::CreateRepository(const v1::Job& job) {
 
 absl::Status Worktree::RemoveSubmodules() {
   if (!Exists(dir_ + "/.gitmodules")) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const auto entries, own_git_.List({"ls-files", "-z", "--stage"}));
-  for (const std::string& entry : entries) {
-    const std::string path = entry.substr(entry.find('\t') + 1);
-    if (!absl::StartsWith(entry, "160000") || IsBehindLink(dir_, path)) continue;
-    RETURN_IF_ERROR(RemoveTree(dir_ + "/" + path));
+  ASSIGN_OR_RETURN(const std::vector<Gitlink> links, GitlinksOf(own_git_));
+  for (const Gitlink& link : links) {
+    if (!IsBehindLink(dir_, link.path)) RETURN_IF_ERROR(RemoveTree(dir_ + "/" + link.path));
   }
   return absl::OkStatus();
 }
@@ -174,12 +161,7 @@ absl::Status Worktree::UndoSetup(const v1::SlotJournal& journal) {
 }
 
 absl::StatusOr<std::optional<v1::Work>> Worktree::Snapshot(const v1::SlotJournal& journal) {
-  if (Exists(dir_ + "/.gitmodules") &&
-      !agent_git_.Run({"submodule", "foreach", "--recursive", "-q", "git status --porcelain"})
-           .value_or("")
-           .empty()) {
-    return absl::FailedPreconditionError("a commit cannot hold edits inside a submodule");
-  }
+  RETURN_IF_ERROR(RefuseWorkInSubmodules(agent_git_, dir_));
   ASSIGN_OR_RETURN(const std::string tree, WriteTree(journal));
   ASSIGN_OR_RETURN(const std::vector<std::string> tips, KeepAgentCommits(journal));
   ASSIGN_OR_RETURN(const std::string base_tree,

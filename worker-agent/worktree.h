@@ -24,7 +24,7 @@ class Worktree {
   const std::string& dir() const { return dir_; }
 
   // Discards what is there, apart from ignored files if the job's settings keep them.
-  absl::Status Reset(const v1::Job& job);
+  absl::Status Reset(const v1::Job& job, const rpc::Client& client);
 
   // Until the next Reset, git runs in the sandbox too, since it obeys the configuration of any
   // repository that the job has left in the directory.

@@ -51,9 +51,10 @@ absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
   ASSIGN_OR_RETURN(const Output output, RunCommand(command, std::move(plumbing)));
   if (output.exit_status == 0) return std::string(absl::StripSuffix(output.out, "\n"));
   size_t verb = 0;
-  while (arguments.at(verb) == "-c") verb += 2;
+  while (verb + 1 < arguments.size() && arguments[verb][0] == '-')
+    verb += arguments[verb].size() == 2 ? 2 : 1;
   return absl::InternalError(
-      absl::StrCat("git ", arguments[verb], " failed: ", OneLine(Tail(output.err, 1000), 1000)));
+      absl::StrCat("git ", arguments.at(verb), " failed: ", OneLine(Tail(output.err, 1000), 1000)));
 }
 
 absl::Status Git::Do(const std::vector<std::string>& arguments, std::string input) const {

@@ -30,6 +30,7 @@ Audience AudienceOf(const rpc::Method* method) {
       // It runs the project's commands, although it changes nothing.
       {"CheckService", kOperators},
       {"DashboardService.WatchProject", kPeople},
+      {"ContentService", kWorkers},
       {"DispatchService", kByTool},
       {"ExternalService", kByTool},
       {"FleetService.DrainWorker", kOperators},

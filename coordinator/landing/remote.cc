@@ -7,6 +7,7 @@
 #include "absl/synchronization/mutex.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/git/large_files.h"
 #include "common/git/repository.h"
 
 namespace platy {
@@ -60,6 +61,9 @@ absl::StatusOr<std::string> RemoteBranch::Fetch() const {
 
 absl::Status RemoteBranch::Push(const std::string& from, const std::string& to) const {
   absl::MutexLock lock(&one_at_a_time);
+  // The pre-push hook would do this, but no hook runs.
+  ASSIGN_OR_RETURN(const git::LargeFileStore large_files, git::LargeFileStore::Of(git_));
+  if (!large_files.empty()) RETURN_IF_ERROR(git_.Do({"lfs", "push", "--", remote_, to}));
   const std::string head = "refs/heads/" + branch_;
   std::string report;
   const auto collect = [&](absl::string_view text) {

@@ -48,19 +48,11 @@ absl::Status CheckAgent(const std::string& model, v1::Run& run) {
   return absl::OkStatus();
 }
 
-absl::Status RefuseUnsupported(const git::Repository& repository, const std::string& tip) {
+absl::Status RefusePartialClone(const git::Repository& repository) {
   for (const std::string& name : ListDir(repository.common_dir() + "objects/pack")) {
     if (!absl::EndsWith(name, ".promisor")) continue;
     return absl::FailedPreconditionError(
         "this is a partial clone, and workers need every object; clone again without --filter");
-  }
-  ASSIGN_OR_RETURN(const git::Entry attributes, repository.EntryAt(tip, ".gitattributes"));
-  if (attributes.mode != git::kModeFile) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::string text, repository.ReadBlob(attributes.id));
-  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
-    if (absl::StartsWith(line, "#") || !absl::StrContains(line, "filter=lfs")) continue;
-    return absl::FailedPreconditionError(
-        "this repository uses Git LFS, whose files this version of Platy cannot give to agents");
   }
   return absl::OkStatus();
 }
@@ -176,7 +168,7 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
   }
   RETURN_IF_ERROR(MeetRemote(project, run));
   RETURN_IF_ERROR(project.WithRepository([&](const git::Repository& repository) {
-    RETURN_IF_ERROR(RefuseUnsupported(repository, *view.tip));
+    RETURN_IF_ERROR(RefusePartialClone(repository));
     return CheckFiles(repository, root, *view.tip, run);
   }));
   const std::vector<std::string>& warnings = view.backlog->warnings();

@@ -9,6 +9,7 @@
 #include "common/process/background.h"
 #include "coordinator/landing/candidate.h"
 #include "coordinator/service/brief.h"
+#include "coordinator/service/content_service.h"
 #include "coordinator/service/conversations.h"
 #include "coordinator/service/services.h"
 #include "coordinator/service/task_logs.h"
@@ -261,6 +262,7 @@ void AddWorkerService(Services& services, rpc::Handlers& handlers) {
   Serve(services, handlers, KeepProgress);
   Serve(services, handlers, FetchObjects);
   Serve(services, handlers, PushWork);
+  AddContentService(services, handlers);
 }
 
 }  // namespace platy

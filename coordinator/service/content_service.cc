@@ -1,0 +1,122 @@
+#include "coordinator/service/content_service.h"
+
+#include "absl/strings/match.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/git/large_files.h"
+#include "common/git/pack.h"
+
+namespace platy {
+namespace {
+
+constexpr size_t kMostPushedBytes = size_t{8} << 30;
+
+absl::Status BadId() {
+  return absl::InvalidArgumentError("a Git LFS file is named by its SHA-256");
+}
+
+// For an empty path, the project. No other repository inside the project's folder is served.
+absl::StatusOr<git::Git> CheckoutOf(const Layout& layout, const std::string& submodule) {
+  const absl::Status missing = absl::NotFoundError(
+      absl::StrCat("the project has no submodule checked out at ", OneLine(submodule)));
+  std::string dir = layout.root;
+  if (!submodule.empty()) dir += "/" + submodule;
+  if (RealPath(dir).value_or("") != dir || !Exists(dir + "/.git")) return missing;
+  for (std::string inner = dir; inner != layout.root;) {
+    inner = git::Git(inner).Run({"rev-parse", "--show-superproject-working-tree"}).value_or("");
+    if (!absl::StartsWith(inner, layout.root)) return missing;
+  }
+  return git::Git(dir);
+}
+
+absl::Status FetchSubmodule(Services& services, const v1::FetchSubmoduleRequest& request,
+                            rpc::Call& call) {
+  ASSIGN_OR_RETURN(const git::Git git, CheckoutOf(services.project.layout(), request.submodule()));
+  const auto has = [&](const std::string& id) {
+    return git::IsObjectId(id) && git.Do({"cat-file", "-e", id + "^{commit}"}).ok();
+  };
+  const std::string& want = request.objects().want();
+  if (!has(want)) {
+    return absl::NotFoundError("the project's checkout of it lacks the commit " +
+                               OneLine(want, 40));
+  }
+  // The worker lists its newest first, and one is enough to spare nearly all.
+  const auto& offered = request.objects().have();
+  std::vector<std::string> have;
+  if (const auto known = std::find_if(offered.begin(), offered.end(), has);
+      known != offered.end()) {
+    have.push_back(*known);
+  }
+  ASSIGN_OR_RETURN(const std::string edges,
+                   git.Run({"rev-parse", "--path-format=absolute", "--git-path", "shallow"}));
+  v1::PackChunk chunk;
+  chunk.set_shallow(ReadFile(edges).value_or(""));
+  return git::SendPack(git, want, have, [&](absl::string_view data) {
+    chunk.set_data(data.data(), data.size());
+    call.Send(chunk);
+    chunk.clear_shallow();
+    return call.Flush();
+  });
+}
+
+// Has git-lfs download the file, from wherever the project's set-up says.
+absl::Status Download(const git::Git& git, const v1::LargeFile& file) {
+  return git.With("GIT_LFS_SKIP_SMUDGE", "0")
+      .Run({"lfs", "smudge"},
+           {.input = git::PointerTo(file), .on_output = [](absl::string_view) { return true; }})
+      .status();
+}
+
+absl::Status FetchLargeFiles(Services& services, const v1::FetchLargeFilesRequest& request,
+                             rpc::Call& call) {
+  ASSIGN_OR_RETURN(const git::Git git, CheckoutOf(services.project.layout(), request.submodule()));
+  ASSIGN_OR_RETURN(const git::LargeFileStore store, git::LargeFileStore::Of(git));
+  const auto send = [&](absl::string_view data) {
+    v1::LargeFileChunk chunk;
+    chunk.set_data(data.data(), data.size());
+    call.Send(chunk);
+    return call.Flush();
+  };
+  for (const v1::LargeFile& file : request.files()) {
+    if (!git::IsLargeFileId(file.id())) return BadId();
+    if (!store.Has(file.id())) Download(git, file).IgnoreError();
+    if (!store.Has(file.id())) {
+      return absl::NotFoundError(
+          "the project lacks its content and cannot download it; `git lfs fetch` there says why");
+    }
+    RETURN_IF_ERROR(store.Send(file.id(), send));
+    send("");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::PushLargeFileResponse> PushLargeFile(Services& services,
+                                                        const v1::PushLargeFileRequest& first,
+                                                        rpc::Call& call) {
+  if (!git::IsLargeFileId(first.id())) return BadId();
+  ASSIGN_OR_RETURN(const git::LargeFileStore store,
+                   git::LargeFileStore::Of(git::Git(services.project.layout().root)));
+  if (store.Has(first.id())) return v1::PushLargeFileResponse();
+  v1::PushLargeFileRequest message = first;
+  size_t bytes = 0;
+  const absl::Status received = store.Receive(first.id(), [&] {
+    while (message.data().empty() && call.Read(message)) continue;
+    bytes += message.data().size();
+    return bytes > kMostPushedBytes ? "" : std::exchange(*message.mutable_data(), "");
+  });
+  if (bytes > kMostPushedBytes) {
+    return absl::ResourceExhaustedError("a Git LFS file of an attempt may take 8 GiB at most");
+  }
+  RETURN_IF_ERROR(received);
+  return v1::PushLargeFileResponse();
+}
+
+}  // namespace
+
+void AddContentService(Services& services, rpc::Handlers& handlers) {
+  Serve(services, handlers, FetchSubmodule);
+  Serve(services, handlers, FetchLargeFiles);
+  Serve(services, handlers, PushLargeFile);
+}
+
+}  // namespace platy
