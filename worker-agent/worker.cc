@@ -54,6 +54,7 @@ absl::Status Worker::Run() {
     for (auto& [lease, job] : jobs_) job = {.stopped = true};
   }
   threads_.Drain();
+  RecoverNeighbours();
   return status;
 }
 
@@ -74,7 +75,6 @@ absl::Status Worker::Identify() {
   handover_.set_join(options_.join);
   handover_.set_worker_id(id);
   if (!options_.join_file.empty()) handover_.add_secret_files(options_.join_file);
-  handover_.set_worker_dir(options_.dir);
   return absl::OkStatus();
 }
 
@@ -86,6 +86,7 @@ absl::StatusOr<std::shared_ptr<rpc::Client>> Worker::Connect() {
 
 absl::Status Worker::Attend(const rpc::Client& client) {
   RecoverSlots();
+  RecoverNeighbours();
   v1::AttendRequest request;
   *request.mutable_worker() = options_.offer;
   std::unique_ptr<rpc::Stream> stream;
@@ -124,10 +125,10 @@ void Worker::Obey(const v1::Order& order) {
 
 void Worker::RunJob(const v1::Lease& lease) {
   const std::string slot = TakeSlot(lease.kind());
-  if (const absl::Status status = Supervise(slot, &lease); !status.ok()) {
+  if (const absl::Status status = Supervise(options_.dir, slot, &lease); !status.ok()) {
     // After a kill, another worker-agent saves the work and reports. Without one, nobody has.
     const bool killed = absl::IsAborted(status);
-    if (!killed || Supervise(slot, nullptr).ok()) ReportLost(lease, status);
+    if (!killed || Supervise(options_.dir, slot, nullptr).ok()) ReportLost(lease, status);
   }
   ReleaseSlot(slot);
   absl::MutexLock lock(&mutex_);
@@ -139,8 +140,21 @@ void Worker::RecoverSlots() {
     if (!HasUnfinishedJob(options_.dir, slot)) continue;
     if (absl::MutexLock lock(&mutex_); !busy_slots_.insert(slot).second) continue;
     // If this fails, the slot's next job tries again before it touches anything.
-    Supervise(slot, nullptr).IgnoreError();
+    Supervise(options_.dir, slot, nullptr).IgnoreError();
     ReleaseSlot(slot);
+  }
+}
+
+void Worker::RecoverNeighbours() {
+  if (!options_.project) return;
+  for (const std::string& name : ListDir(options_.project->workers_dir())) {
+    const std::string dir = options_.project->workers_dir() + "/" + name;
+    std::vector<std::string> slots = ListDir(dir);
+    std::erase_if(slots, [&](const std::string& slot) { return !HasUnfinishedJob(dir, slot); });
+    if (slots.empty() || RealPath(dir).value_or("") == options_.dir) continue;
+    const absl::StatusOr<Fd> lock = LockFile(dir + "/lock", absl::ZeroDuration());
+    if (!lock.ok()) continue;
+    for (const std::string& slot : slots) Supervise(dir, slot, nullptr).IgnoreError();
   }
 }
 
@@ -162,9 +176,11 @@ void Worker::ReleaseSlot(const std::string& slot) {
   slot_released_.SignalAll();
 }
 
-absl::Status Worker::Supervise(const std::string& slot, const v1::Lease* lease) {
+absl::Status Worker::Supervise(const std::string& dir, const std::string& slot,
+                               const v1::Lease* lease) {
   v1::Handover handover = handover_;
   if (lease != nullptr) *handover.mutable_lease() = *lease;
+  handover.set_worker_dir(dir);
   handover.set_slot(slot);
   ASSIGN_OR_RETURN(Pipe input, MakePipe());
   RETURN_IF_ERROR(WriteAll(input.write.get(), Frame(handover)));

@@ -55,11 +55,13 @@ class Worker {
   void RunJob(const v1::Lease& lease);
   // Hands in what jobs have left in slots that are not in use.
   void RecoverSlots();
+  // The same for the project's other worker directories that no worker has, and may never again.
+  void RecoverNeighbours();
   // Waits for a free slot, and takes the lowest, which is the warmest.
   std::string TakeSlot(v1::JobKind kind);
   void ReleaseSlot(const std::string& slot);
   // Runs a worker-agent to its end. Without a lease, it only recovers the slot.
-  absl::Status Supervise(const std::string& slot, const v1::Lease* lease);
+  absl::Status Supervise(const std::string& dir, const std::string& slot, const v1::Lease* lease);
   void ReportLost(const v1::Lease& lease, const absl::Status& cause);
 
   struct Job {

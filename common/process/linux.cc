@@ -13,6 +13,7 @@
 
 #include <climits>
 #include <csignal>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -125,6 +126,19 @@ void KillMarked(const std::string& variable) {
       }
     }
   }
+}
+
+bool IsOpenAnywhere(const std::string& path) {
+  const std::string real = RealPath(path).value_or(path);
+  for (const pid_t pid : AllProcesses()) {
+    const std::string fds = absl::StrCat("/proc/", pid, "/fd/");
+    for (const std::string& fd : ListDir(fds)) {
+      // The link's text is read, since following it could hang on a dead mount.
+      std::error_code closed;
+      if (std::filesystem::read_symlink(fds + fd, closed) == real) return true;
+    }
+  }
+  return false;
 }
 
 Fd OpenExitFd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }

@@ -39,6 +39,9 @@ void EndDescendants(absl::Duration grace, const std::function<bool(pid_t)>& spar
 // descendants of a supervisor that was itself killed.
 void KillMarked(const std::string& variable);
 
+// Whether a process that can be seen from here has the file open.
+bool IsOpenAnywhere(const std::string& path);
+
 // Becomes readable when the process exits. Not open on kernels before 5.3.
 Fd OpenExitFd(pid_t pid);
 

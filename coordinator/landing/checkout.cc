@@ -15,6 +15,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/landing/stale_lock.h"
 
 namespace platy {
 namespace {
@@ -187,7 +188,8 @@ std::string Checkout::Operation() const {
 bool Checkout::IsLockedByOther() const {
   std::error_code error;
   return Exists(git_dir_ + "/index.lock") &&
-         !fs::equivalent(git_dir_ + "/index.lock", git_dir_ + "/platy/lock", error);
+         !fs::equivalent(git_dir_ + "/index.lock", git_dir_ + "/platy/lock", error) &&
+         !LooksAbandoned(git_dir_ + "/index.lock");
 }
 
 absl::Status Checkout::Lock() {
@@ -198,7 +200,7 @@ absl::Status Checkout::Lock() {
   while (link(own.c_str(), lock.c_str()) != 0) {
     if (errno != EEXIST) return FileError("create", lock);
     if (std::error_code error; fs::equivalent(own, lock, error)) break;
-    if (absl::Now() > deadline) {
+    if (absl::Now() > deadline && !ClearIfAbandoned(lock)) {
       Unlock();
       return absl::UnavailableError(absl::StrCat(
           CleanUtf8(lock),

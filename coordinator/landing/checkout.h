@@ -28,7 +28,7 @@ class Checkout {
   bool IsLockedByOther() const;
 
   // Takes git's index lock, as a second name of a file of ours. That proves whose it is, so one
-  // that a killed coordinator left is taken over, and nobody else's ever is.
+  // that a killed coordinator left is taken over. Another's is only if it has been abandoned.
   absl::Status Lock();
   void Unlock();
 

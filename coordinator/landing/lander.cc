@@ -12,6 +12,7 @@
 #include "coordinator/landing/candidate.h"
 #include "coordinator/landing/checkout.h"
 #include "coordinator/landing/remote.h"
+#include "coordinator/landing/stale_lock.h"
 #include "coordinator/state/branch_rules.h"
 
 namespace platy {
@@ -52,6 +53,7 @@ absl::Status MoveRef(git::Repository& repository, const std::string& journal,
       absl::StartsWith(last.candidate() + "\n", ReadFile(lock).value_or("-"))) {
     unlink(lock.c_str());
   }
+  ClearIfAbandoned(lock);
   RETURN_IF_ERROR(WriteFile(journal, last.candidate()));
   const absl::Cleanup done = [&] { unlink(journal.c_str()); };
   return repository.MoveBranch(last.branch(), first.parent(), last.candidate(),

@@ -60,6 +60,28 @@ TEST_F(FaultsTest, AKilledCommandTakesItsAgentsAlong) {
   ExpectTheDraftLanded();
 }
 
+TEST_F(FaultsTest, CancelAndAKilledWorkerEndTheWholeTreeAndNoBystander) {
+  // It differs from the agent's descendant only in who started it.
+  Sh("setsid sh -c 'trap \"\" TERM; while :; do sleep 1; done' stubborn >/dev/null 2>&1 &");
+  std::vector<pid_t> bystander;
+  WaitUntil("the bystander runs", [&] { return (bystander = Processes("stubborn")).size() == 1; });
+  const auto await_only_the_bystander = [&] {
+    WaitUntil("only the bystander is left", [&] { return Processes("stubborn") == bystander; });
+  };
+  const Running run = StartStubborn();
+  Ask({"cancel", "T-001"});
+  run.Wait();
+  await_only_the_bystander();
+
+  Sh("rm $SCRATCH/agent.here");
+  Ask({"retry", "T-001", "--fresh"});
+  const Running worker = Start({"worker", "--slots", "1"});
+  Start({"run", "--workers", "0"});
+  AwaitPause("agent");
+  kill(worker.pid(), SIGKILL);
+  await_only_the_bystander();
+}
+
 TEST_F(FaultsTest, AKilledWorkerIsReplacedAndItsWorkGoesOn) {
   const Running run = StartStubborn();
   Signal("worker", SIGKILL);
@@ -81,6 +103,20 @@ TEST_F(FaultsTest, WhenAllOfPlatyIsKilledTheNextRunEndsTheAgentAndGoesOn) {
   }
   run.Wait();
   ASSERT_THAT(Processes("stubborn"), Not(IsEmpty()));
+  Ask({"run"});
+  ExpectTheDraftLanded();
+}
+
+TEST_F(FaultsTest, AWorkerDirectoryThatNobodyTakesAgainIsStillRecovered) {
+  Write(".platy/.gitignore", "*\n");
+  Must(MakeDirs(root() + "/.platy/workers/1"));
+  Fd first = Must(LockFile(root() + "/.platy/workers/1/lock", absl::ZeroDuration()));
+  const Running run = StartStubborn();
+  for (const int signal : {SIGSTOP, SIGKILL}) {
+    for (const pid_t pid : Processes(kBinary)) kill(pid, signal);
+  }
+  run.Wait();
+  first.Close();
   Ask({"run"});
   ExpectTheDraftLanded();
 }
@@ -182,15 +218,29 @@ TEST_F(FaultsTest, APausedAttemptLosesItsLeaseAndItsWorkIsKeptAside) {
   EXPECT_EQ(worker.Wait().exit_status, 0);
 }
 
-TEST_F(FaultsTest, AFloodIsBoundedAndCanBeCancelled) {
-  AddItems(1);
-  Configure("yes 'a line of no great interest'");
+TEST_F(FaultsTest, TwentyFloodsLoseNoLeaseStayBoundedAndCanBeCancelled) {
+  constexpr int kAgents = 20;
+  constexpr int64_t kMostKilobytes = 200 << 10;
+  AddItems(kAgents);
+  Configure("yes 'a line of no great interest'", {{"workers", kAgents}, {"lease", "10s"}});
   const Running run = Start({"run"});
-  WaitUntil("the log has been cut",
-            [&] { return Exists(root() + "/.platy/logs/T-001-T001.log.old"); });
-  Ask({"cancel", "T-001"});
-  EXPECT_EQ(run.Wait().exit_status, 1);
-  EXPECT_LT(Platy({"logs", "T-001"}).out.size(), 10 << 20);
+  WaitUntil("every log has been cut", [&] {
+    const std::vector<std::string> logs = ListDir(root() + "/.platy/logs");
+    return std::count_if(logs.begin(), logs.end(), [](const std::string& name) {
+             return absl::EndsWith(name, ".old");
+           }) == kAgents;
+  });
+  EXPECT_EQ(Ask({"cancel", "T-001"})["summary"], "T-001 is cancelled; any work is saved.");
+  for (const pid_t pid : Processes(kBinary)) {
+    const std::string status = ReadFile(absl::StrCat("/proc/", pid, "/status")).value_or("");
+    if (const size_t peak = status.find("VmHWM:"); peak != std::string::npos) {
+      EXPECT_LT(std::stoll(status.substr(peak + 6)), kMostKilobytes);
+    }
+  }
+  kill(run.pid(), SIGINT);
+  EXPECT_THAT(run.Wait().err, Not(HasSubstr("lease expired")));
+  EXPECT_EQ(Sh("find .platy -type f -size +5M"), "");
+  EXPECT_LE(ListDir(root() + "/.platy/logs").size(), 2 * kAgents);
 }
 
 TEST_F(FaultsTest, WorkThatCannotBeCommittedIsMovedAsideNotReset) {

@@ -83,6 +83,19 @@ TEST_F(RunTest, AWaitingRunGoesOnAsAPersonMeetsEachGate) {
   EXPECT_THAT(Closed(), ElementsAre("T-001"));
 }
 
+TEST_F(RunTest, CancelAndRetryGetNoItemPastItsGate) {
+  AddItem("T-001", "planning_gate: approved_task_plan");
+  AddItem("T-002", "planning_gate: approved_task_plan");
+  Configure();
+  const Running run = Start({"run", "--wait"});
+  WaitUntil("it waits", [&] { return absl::StrContains(run.err(), "a person"); });
+  Ask({"cancel", "T-001"});
+  Ask({"retry", "T-001"});
+  const Json why = Ask({"why", "T-001"});
+  EXPECT_THAT(why["attempts"], IsEmpty());
+  EXPECT_EQ(why["tasks"][0]["state"], "held");
+}
+
 TEST_F(RunTest, AConflictGoesBackWithItsFilesAndMarkers) {
   AddItems(2);
   Configure(
@@ -112,6 +125,7 @@ TEST_F(RunTest, NoChangeIsNotLandedButEarlierWorkIs) {
       "touch made; git add made; git commit -qm 'Mine' -m 'Platypus-Closes: T-002'; kill -9 $$");
   Json report = Ask({"run"}, 1);
   EXPECT_THAT(Closed(), ElementsAre("T-001"));
+  EXPECT_EQ(Sh("git diff --name-only main~1 main"), "made");
   EXPECT_EQ(FirstReason(report["failed"]),
             "the agent finished without changing anything (after 3 attempts)");
 }
@@ -129,12 +143,13 @@ TEST_F(RunTest, AnAgentCannotDisturbTheUsersRepositoryOrTheNextTask) {
       " echo two >> README.md; rm -rf .git; if git rev-parse; then exit 1; fi; fi; " +
           kWriteOwnFile,
       {{"workers", 1}, {"max_attempts", 1}});
-  Sh("git branch precious");
+  Sh("git branch precious; echo mine > README.md; git stash push -qm Mine");
   const std::string config = Read(".git/config");
   Ask({"run"});
   EXPECT_EQ(Read("README.md"), "one\ntwo\n");
   EXPECT_EQ(Read(".git/config"), config);
-  EXPECT_EQ(Sh("git stash list; git branch --format='%(refname:short)'"), "main\nprecious");
+  EXPECT_EQ(Sh("git stash list --format=%s; git branch --format='%(refname:short)'"),
+            "On main: Mine\nmain\nprecious");
 }
 
 TEST_F(RunTest, ColdWorktreesKeepNothing) {

@@ -1,5 +1,7 @@
 #include "coordinator/landing/lander.h"
 
+#include <fcntl.h>
+
 #include "coordinator/landing/candidate.h"
 #include "tests/support/test_project.h"
 
@@ -125,7 +127,7 @@ TEST_F(LanderTest, FinishesAnUpdateThatWasKilledHalfway) {
 TEST_F(LanderTest, TakesOverItsOwnRefLockButNotAnothers) {
   MakeWork("echo 1 > b");
   Build();
-  Write(".git/refs/heads/main.lock", "");
+  const Fd held = Must(OpenFile(root() + "/.git/refs/heads/main.lock", O_WRONLY | O_CREAT));
   EXPECT_EQ(Move().kind, MoveResult::kBlocked);
   Write(".platy/moving", landing_.candidate());
   EXPECT_EQ(Move().kind, MoveResult::kMoved);
@@ -140,11 +142,12 @@ TEST_F(LanderTest, WaitsForTheUsersMergeAndLock) {
 }
 
 TEST_F(LanderTest, UpdatesTheWorktreeThatHasTheBranch) {
-  Sh("git checkout -qb other; git worktree add -q $SCRATCH/linked main");
+  Sh("git checkout -qb other; git worktree add -q $SCRATCH/linked main; cd $SCRATCH/linked;"
+     "echo staged > staged; git add staged; echo edit >> README.md; echo mine > untracked");
   EXPECT_EQ(Land("echo 1 > b").kind, MoveResult::kMoved);
   EXPECT_EQ(Sh("cat b $SCRATCH/linked/b; git status --porcelain; git -C $SCRATCH/linked status "
                "--porcelain"),
-            "b\n1");
+            "b\n1\n M README.md\nA  staged\n?? untracked");
 }
 
 TEST_F(LanderTest, HonoursFiltersAndSparseCheckouts) {
@@ -160,6 +163,18 @@ TEST_F(LanderTest, DoesNotMoveABranchThatHasMoved) {
   Build();
   Sh("git commit -q --allow-empty -m Outside");
   EXPECT_EQ(Move().kind, MoveResult::kTipChanged);
+}
+
+TEST_F(LanderTest, GoesByTheBranchWhenATaskHasLandedUnseen) {
+  order_.siblings = {{"T-001-T002", false}};
+  ASSERT_EQ(Land("echo 1 > one").kind, MoveResult::kMoved);
+  EXPECT_THAT(Closed(), IsEmpty());
+  EXPECT_EQ(Build().kind, BuildResult::kAlreadyLanded);
+
+  order_.task.set_id("T-001-T002");
+  order_.siblings = {{"T-001-T001", false}};
+  ASSERT_EQ(Land("echo 2 > two").kind, MoveResult::kMoved);
+  EXPECT_THAT(Closed(), ElementsAre("T-001"));
 }
 
 TEST_F(LanderTest, AConflictComesBackWithMarkersThatMustNotLand) {

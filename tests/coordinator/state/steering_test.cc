@@ -191,6 +191,21 @@ TEST_F(SteeringTest, ARateLimitWithNoResetTimeIsWaitedOutLongerEachTime) {
   EXPECT_EQ(task("A-001").failures(), 0);
 }
 
+TEST_F(SteeringTest, ARateLimitOutlivesARestart) {
+  StartRun({Work("A-001")});
+  Attend(1, 1);
+  v1::FinishJobRequest result;
+  result.mutable_failure()->set_retry_after_ms(5000);
+  Must(Finish(LeaseOf("A-001", v1::JOB_KIND_ATTEMPT), v1::FAILURE_KIND_RATE_LIMIT, result));
+  Pass(3000);
+  Restart();
+  Attend(1, 1);
+  Pass(1999);
+  EXPECT_THAT(Busy(v1::JOB_KIND_ATTEMPT), IsEmpty());
+  Pass(1);
+  EXPECT_THAT(Busy(v1::JOB_KIND_ATTEMPT), ElementsAre("A-001"));
+}
+
 TEST_F(SteeringTest, AReadOnlyTaskFinishesWithNoChangeAndItsDependantGetsItsAnswer) {
   std::vector<ItemWork> items = {Work("A-001"), Work("A-002", {"A-001"})};
   items[0].tasks[0].add_allowed_tools("read_file");
