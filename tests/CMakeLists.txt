@@ -10,7 +10,7 @@ set_source_files_properties(support/paths.cc PROPERTIES SKIP_PRECOMPILE_HEADERS 
   COMPILE_DEFINITIONS "PLATY_BINARY=\"$<TARGET_FILE:platy>\";PLATY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS common/*.cc coordinator/*.cc e2e/*.cc mcp-bridge/*.cc
-                                            threads/*.cc worker-agent/*.cc)
+                                            soak/*.cc threads/*.cc worker-agent/*.cc)
 add_executable(platy_tests ${sources})
 target_link_libraries(platy_tests PRIVATE platy_test_support GTest::gmock_main)
 target_precompile_headers(platy_tests REUSE_FROM platy_test_support)
