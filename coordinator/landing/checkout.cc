@@ -15,7 +15,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "coordinator/landing/stale_lock.h"
+#include "coordinator/landing/leftovers.h"
 
 namespace platy {
 namespace {

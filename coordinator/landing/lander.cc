@@ -11,8 +11,8 @@
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/landing/candidate.h"
 #include "coordinator/landing/checkout.h"
+#include "coordinator/landing/leftovers.h"
 #include "coordinator/landing/remote.h"
-#include "coordinator/landing/stale_lock.h"
 #include "coordinator/state/branch_rules.h"
 
 namespace platy {

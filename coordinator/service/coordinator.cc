@@ -15,6 +15,7 @@
 #include "common/rpc/server.h"
 #include "coordinator/access/access.h"
 #include "coordinator/dashboard/dashboard.h"
+#include "coordinator/landing/leftovers.h"
 #include "coordinator/plato/service.h"
 #include "coordinator/platypus/moving_in.h"
 #include "coordinator/platypus/tool_call.h"
@@ -74,6 +75,14 @@ class LocalCoordinator : public Coordinator {
   }
 
   absl::Status Open(Store& store) {
+    if (options_.mode != Mode::kEphemeral) {
+      project_
+          .WithRepository([](const git::Repository& repository) {
+            RemoveUnfinishedObjects(repository.common_dir());
+            return absl::OkStatus();
+          })
+          .IgnoreError();
+    }
     archive_.emplace(store, project_);
     RETURN_IF_ERROR(archive_->Reconcile());
     ASSIGN_OR_RETURN(engine_, Engine::Open(store));

@@ -1,12 +1,12 @@
 // Repositories whose commits do not hold everything: submodules, Git LFS and shallow clones.
 #include "common/rpc/client.h"
 #include "platy/v1/content.pb.h"
-#include "tests/support/test_project.h"
+#include "tests/support/test_fleet.h"
 
 namespace platy {
 namespace {
 
-class ContentFaultsTest : public testing::Test, protected TestProject {
+class ContentFaultsTest : public testing::Test, protected TestFleet {
  protected:
   // lib, with lib/deep inside it, by URLs that are relative to $SCRATCH/origin.
   void AddNestedSubmodules() {
@@ -86,6 +86,19 @@ TEST_F(ContentFaultsTest, LargeFilesReachAgentVerifierCheckoutAndRemoteAndLandAs
   EXPECT_EQ(Sh("wc -l < assets/new.bin; git status --porcelain"), "100000");
   EXPECT_EQ(Sh("find $SCRATCH/origin/lfs/objects -type f | wc -l"), "2");
   EXPECT_EQ(Read(".git/config"), config);
+}
+
+TEST_F(ContentFaultsTest, AJoinedWorkerGetsASubmodulesLargeFilesAndHandsInItsOwn) {
+  AddLargeFile();
+  Sh(R"(git init -q lib; cd lib; git lfs install --local; git lfs track big; seq 1000 > big
+    git add -A; git commit -qm Big; cd ..; git submodule -q add ./lib lib)");
+  AddItems(1);
+  Configure("cat lib/big assets/old* > assets/new.bin", {{"max_attempts", 1}});
+  const std::string address = NewAddress();
+  StartCoordinator("home", address);
+  StartWorker("far", Invite("worker", address));
+  Ask({"run", "--workers", "0"});
+  EXPECT_EQ(Sh("wc -l < assets/new.bin; git status --porcelain"), "51000");
 }
 
 TEST_F(ContentFaultsTest, ALargeFileThatNobodyHasIsASetUpErrorThatNamesIt) {

@@ -26,13 +26,16 @@ TEST_F(LandingFaultsTest, ACoordinatorKilledAfterMovingTheRefClosesTheItemOnce) 
   AwaitPause("checkout");
   ASSERT_THAT(Closed(), ElementsAre("T-001"));
   ASSERT_THAT(Platy({"events"}).out, Not(HasSubstr("task_landed")));
+  // As a kill in the middle of building the next candidate would leave.
+  Write(".git/objects/tmp_object_git2_0123", "half");
   Signal("coordinator", SIGKILL);
   Resume("checkout");
 
   EXPECT_EQ(Must(mcp::ParseJson(run.Wait().out))["landed"], Json({"T-001"}));
   EXPECT_THAT(Closed(), ElementsAre("T-001"));
   EXPECT_THAT(Ask({"why", "T-001"})["attempts"], SizeIs(1));
-  EXPECT_EQ(Sh("cat T-001.txt; git status --porcelain; find .git -name '*.lock'"), "T-001");
+  EXPECT_EQ(Sh("cat T-001.txt; git status --porcelain; find .git -name '*.lock' -o -name 'tmp_*'"),
+            "T-001");
 }
 
 TEST_F(LandingFaultsTest, OfTwoThatPassAloneAndFailTogetherOneGoesBackAndTheBranchStaysGreen) {

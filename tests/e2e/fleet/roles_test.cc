@@ -73,10 +73,10 @@ TEST_F(RolesTest, EveryRpcMeetsEveryRoleAndNoToken) {
       EXPECT_TRUE(method->options().GetExtension(v1::tool).read_only());
     }
   }
-  EXPECT_THAT(
-      admitted[v1::ROLE_WORKER],
-      testing::Each(testing::AnyOf(StartsWith("WorkerService"), StartsWith("AttemptService"),
-                                   "AdminService.GetInfo", "FleetService.WhoAmI")));
+  EXPECT_THAT(admitted[v1::ROLE_WORKER],
+              testing::Each(testing::AnyOf(
+                  StartsWith("WorkerService"), StartsWith("AttemptService"),
+                  StartsWith("ContentService"), "AdminService.GetInfo", "FleetService.WhoAmI")));
   EXPECT_THAT(admitted[v1::ROLE_VIEWER],
               AllOf(Contains("InspectService.GetStatus"), Not(Contains(StartsWith("Steer"))),
                     testing::IsSubsetOf(admitted[v1::ROLE_OPERATOR])));

@@ -1,4 +1,4 @@
-#include "coordinator/landing/stale_lock.h"
+#include "coordinator/landing/leftovers.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/process/linux.h"
@@ -15,6 +16,9 @@ namespace {
 
 // For a holder that cannot be seen from here, such as one outside this container.
 constexpr absl::Duration kLeastAge = absl::Seconds(5);
+
+// A live writer renames its file at once after closing it.
+constexpr absl::Duration kRenamePatience = absl::Milliseconds(100);
 
 // When it was made, if it looks abandoned.
 std::optional<absl::Time> AbandonedSince(const std::string& lock) {
@@ -36,6 +40,15 @@ bool ClearIfAbandoned(const std::string& lock) {
     if (AbandonedSince(lock) == since) unlink(lock.c_str());
   }
   return !Exists(lock);
+}
+
+void RemoveUnfinishedObjects(const std::string& common_dir) {
+  for (const std::string& name : ListDir(common_dir + "objects")) {
+    const std::string path = absl::StrCat(common_dir, "objects/", name);
+    if (!absl::StartsWith(name, "tmp_object_git2_") || IsOpenAnywhere(path)) continue;
+    absl::SleepFor(kRenamePatience);
+    unlink(path.c_str());
+  }
 }
 
 }  // namespace platy

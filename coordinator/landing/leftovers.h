@@ -1,6 +1,6 @@
-// The lock files that a killed git command leaves behind.
-#ifndef PLATY_COORDINATOR_LANDING_STALE_LOCK_H_
-#define PLATY_COORDINATOR_LANDING_STALE_LOCK_H_
+// What killed processes leave in a repository.
+#ifndef PLATY_COORDINATOR_LANDING_LEFTOVERS_H_
+#define PLATY_COORDINATOR_LANDING_LEFTOVERS_H_
 
 #include <string>
 
@@ -15,6 +15,9 @@ bool LooksAbandoned(const std::string& lock);
 // be. Returns whether the lock is gone.
 bool ClearIfAbandoned(const std::string& lock);
 
+// Removes the objects that libgit2 was writing when its process was killed.
+void RemoveUnfinishedObjects(const std::string& common_dir);
+
 }  // namespace platy
 
-#endif  // PLATY_COORDINATOR_LANDING_STALE_LOCK_H_
+#endif  // PLATY_COORDINATOR_LANDING_LEFTOVERS_H_
