@@ -141,7 +141,7 @@ absl::Status ReplaceIfUnchanged(const std::string& path, absl::string_view expec
   if (!holds(real, expected)) return changed;
   // An editor may save at any moment, so the old file is looked at again once it is out of reach.
   if (!SwapFiles(other, real)) {
-    if (errno != EINVAL || rename(other.c_str(), real.c_str()) != 0) {
+    if ((errno != EINVAL && errno != ENOSYS) || rename(other.c_str(), real.c_str()) != 0) {
       return FileError("replace", path);
     }
     return SyncFolderOf(real);

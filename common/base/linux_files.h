@@ -8,8 +8,8 @@
 
 namespace platy {
 
-// Gives each file the other's name in one step. False, with `errno`, if that fails: EINVAL means
-// that the file system cannot.
+// Gives each file the other's name in one step. False, with `errno`, if that fails: EINVAL or
+// ENOSYS means that the system cannot.
 bool SwapFiles(const std::string& a, const std::string& b);
 
 // While it lasts, whoever opens the file for writing waits. It does nothing where the file system

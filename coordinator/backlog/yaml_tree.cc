@@ -153,17 +153,17 @@ class TreeBuilder : public YAML::EventHandler {
 };
 
 // What the parser would take wrongly, or only at great cost: it ends the text at a Ctrl-D, adds
-// a DOS editor's Ctrl-Z to the last value, and reads a whole line before it reports any value.
+// a DOS editor's Ctrl-Z to the last value, and reads to a bracket's end before it reports any
+// value.
 std::optional<YamlError> Screen(absl::string_view text) {
   int line = 0;
   size_t separators = 0;
   for (const char c : text) {
     if (c == '\n') {
       ++line;
-      separators = 0;
     } else if (c == '\x04' || c == '\x1A') {
       return YamlError{line, absl::StrFormat("remove the control character 0x%02X", c)};
-    } else if (absl::StrContains("[]{},:", c) && ++separators > kMostYamlValues) {
+    } else if (absl::StrContains("[{,", c) && ++separators > kMostYamlValues) {
       return TooManyValues(line);
     }
   }

@@ -115,9 +115,12 @@ absl::StatusOr<Ailments> FindLostWork(ToolCall& call) {
                      }});
   }
   for (const v1::Task& task : tasks) {
-    if (task.has_work() && kept.count(task.work().commit()) == 0) {
-      found.push_back(UnreferencedWork(call, task));
-    }
+    const std::string& commit = task.work().commit();
+    if (commit.empty() || kept.count(commit) != 0) continue;
+    // A graph that is on its way to the target is kept by its branch.
+    const absl::StatusOr<std::string> keeper =
+        call.Git(call.root()).Run({"for-each-ref", "--count=1", "--contains", commit});
+    if (keeper.value_or("").empty()) found.push_back(UnreferencedWork(call, task));
   }
   for (const auto& [task_id, snapshot] : newest) {
     ASSIGN_OR_RETURN(std::optional<Ailment> ailment, ForgottenWork(call, *snapshot));

@@ -23,7 +23,9 @@ struct Known {
 absl::StatusOr<std::map<std::string, Known>> Gather(ToolCall& call) {
   const std::string dir = call.services().project.layout().handoffs_dir();
   std::map<std::string, Known> known;
-  for (const std::string& name : ListDir(dir)) known[name];
+  for (const std::string& name : ListDir(dir)) {
+    if (IsDir(dir + "/" + name)) known[name];
+  }
   ASSIGN_OR_RETURN(const std::vector<std::string> lines,
                    call.Git(call.root()).List({"worktree", "list", "--porcelain", "-z"}));
   for (size_t i = 0; i + 1 < lines.size(); ++i) {

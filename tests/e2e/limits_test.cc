@@ -54,6 +54,7 @@ TEST(YamlLimitsTest, NestingAliasesAndSize) {
       {nested(64), ":8: the YAML is nested too deeply; the limit is 64 levels"},
       {deep_aliases, ":72: the YAML is nested too deeply"},
       {nested(500'000), ":8: the YAML holds more than 200000 values"},
+      {"x: " + Repeat("[[[[\n", 200'000), ":50008: the YAML holds more than 200000 values"},
       {Aliases("a", 30), ":14: the YAML holds more than 200000 values"},
       {Aliases(std::string(20'000, 'a'), 3), ":11: the YAML's aliases stand for more than 16 MB"},
       {"x: &x [*x]", ":8: an alias stands inside its own value"},

@@ -45,6 +45,9 @@ class Handoff {
 
 PLATY_WRAP(_ZN4absl7debian35Mutex4LockEv, void, (Mutex * m), (m), nullptr, m)
 PLATY_WRAP(_ZN4absl7debian35Mutex6UnlockEv, void, (Mutex * m), (m), m, nullptr)
+// A ReleasableMutexLock holds nothing but its mutex.
+PLATY_WRAP(_ZN4absl7debian319ReleasableMutexLock7ReleaseEv, void, (Mutex * *lock), (lock), *lock,
+           nullptr)
 PLATY_WRAP(_ZN4absl7debian35Mutex5AwaitERKNS0_9ConditionE, void, (Mutex * m, const Condition& c),
            (m, c), m, m)
 PLATY_WRAP(_ZN4absl7debian35Mutex16AwaitWithTimeoutERKNS0_9ConditionENS0_8DurationE, bool,

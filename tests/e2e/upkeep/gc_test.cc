@@ -105,6 +105,7 @@ TEST_F(GcTest, ARunIsNotDisturbed) {
 }
 
 TEST_F(GcTest, AGraphCanStillBeReviewedAndLandedAndOthersRowsStay) {
+  AddItems(1);
   Configure("touch made");
   Ask({"status"});
   Platy({"stop"});
@@ -120,6 +121,10 @@ TEST_F(GcTest, AGraphCanStillBeReviewedAndLandedAndOthersRowsStay) {
   EXPECT_EQ(Collect({"--drop-unlanded"})["snapshots"], 1);
   EXPECT_EQ(Tool("plato_get_task_graph_results", task), results);
   EXPECT_EQ(Platy({"tool", "plato_list_task_events", mcp::Dump(task)}).exit_status, 0);
+  Write("made", "in the way");
+  EXPECT_EQ(Platy({"land", "lone"}).exit_status, 1);
+  Ask({"doctor"});
+  Sh("rm made");
   EXPECT_EQ(Platy({"land", "lone"}).exit_status, 0);
   Sh("git cat-file -e main:made; git show-ref -q refs/platy/remote/origin/main");
   EXPECT_TRUE(Must(Must(OpenSqliteSnapshot(path))->Get(others.kind, others.key)));
