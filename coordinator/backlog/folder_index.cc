@@ -184,7 +184,7 @@ void FolderIndex::SaveCache() const {
   for (const auto& [name, file] : files_) {
     part.Clear();
     (*part.add_files() = *file).set_name(name);
-    part.AppendToString(&bytes);
+    if (!part.AppendToString(&bytes)) return;
   }
   ReplaceFile(CachePath(), bytes, Sync::kNo).IgnoreError();
 }

@@ -260,8 +260,7 @@ class ProjectWatch {
     Told& told = told_[id];
     told.look = look_;
     told.in_run = row.in_run();
-    row.SerializeToString(&scratch_);
-    if (told.file == file && told.standing == scratch_) return;
+    if (row.SerializeToString(&scratch_) && told.file == file && told.standing == scratch_) return;
     told.file = file;
     told.standing = scratch_;
     v1::ItemRow& added = *update.add_items() = row;

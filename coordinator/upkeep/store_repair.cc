@@ -79,7 +79,7 @@ absl::StatusOr<std::vector<Row>> LoadWhole(Store& store) {
 template <typename Record>
 Record Parsed(const Row& row) {
   Record record;
-  record.ParseFromString(row.value);
+  if (!record.ParseFromString(row.value)) record.Clear();
   return record;
 }
 
