@@ -30,6 +30,12 @@ std::optional<absl::Time> AbandonedSince(const std::string& lock) {
   return absl::TimeFromTimespec(info.st_mtim);
 }
 
+void RemoveUnlessInUse(const std::string& path) {
+  if (IsOpenAnywhere(path)) return;
+  absl::SleepFor(kRenamePatience);
+  unlink(path.c_str());
+}
+
 }  // namespace
 
 bool LooksAbandoned(const std::string& lock) { return AbandonedSince(lock).has_value(); }
@@ -42,12 +48,15 @@ bool ClearIfAbandoned(const std::string& lock) {
   return !Exists(lock);
 }
 
-void RemoveUnfinishedObjects(const std::string& common_dir) {
-  for (const std::string& name : ListDir(common_dir + "objects")) {
-    const std::string path = absl::StrCat(common_dir, "objects/", name);
-    if (!absl::StartsWith(name, "tmp_object_git2_") || IsOpenAnywhere(path)) continue;
-    absl::SleepFor(kRenamePatience);
-    unlink(path.c_str());
+void RemoveUnfinishedWrites(const std::string& common_dir) {
+  const std::string objects = common_dir + "objects/", refs = common_dir + "refs/platy/work/";
+  for (const std::string& name : ListDir(objects)) {
+    if (absl::StartsWith(name, "tmp_object_git2_")) RemoveUnlessInUse(objects + name);
+  }
+  for (const std::string& task_id : ListDir(refs)) {
+    for (const std::string& name : ListDir(refs + task_id)) {
+      if (absl::EndsWith(name, ".lock")) RemoveUnlessInUse(absl::StrCat(refs, task_id, "/", name));
+    }
   }
 }
 

@@ -15,8 +15,8 @@ bool LooksAbandoned(const std::string& lock);
 // be. Returns whether the lock is gone.
 bool ClearIfAbandoned(const std::string& lock);
 
-// Removes the objects that libgit2 was writing when its process was killed.
-void RemoveUnfinishedObjects(const std::string& common_dir);
+// Removes the objects and the snapshots' refs that a coordinator was writing when it was killed.
+void RemoveUnfinishedWrites(const std::string& common_dir);
 
 }  // namespace platy
 

@@ -75,10 +75,11 @@ class LocalCoordinator : public Coordinator {
   }
 
   absl::Status Open(Store& store) {
-    if (options_.mode != Mode::kEphemeral) {
+    // A coordinator that ends in order takes its socket along.
+    if (options_.mode != Mode::kEphemeral && Exists(project_.layout().socket())) {
       project_
           .WithRepository([](const git::Repository& repository) {
-            RemoveUnfinishedObjects(repository.common_dir());
+            RemoveUnfinishedWrites(repository.common_dir());
             return absl::OkStatus();
           })
           .IgnoreError();

@@ -26,8 +26,9 @@ TEST_F(LandingFaultsTest, ACoordinatorKilledAfterMovingTheRefClosesTheItemOnce) 
   AwaitPause("checkout");
   ASSERT_THAT(Closed(), ElementsAre("T-001"));
   ASSERT_THAT(Platy({"events"}).out, Not(HasSubstr("task_landed")));
-  // As a kill in the middle of building the next candidate would leave.
+  // As a kill in the middle of building a candidate, or of keeping a snapshot, would leave.
   Write(".git/objects/tmp_object_git2_0123", "half");
+  Write(".git/refs/platy/work/T-001-T001/0123.lock", "half");
   Signal("coordinator", SIGKILL);
   Resume("checkout");
 
