@@ -54,6 +54,8 @@ absl::Status Worker::Run() {
     for (auto& [lease, job] : jobs_) job = {.stopped = true};
   }
   threads_.Drain();
+  // A slot that no later job has used may still hold a result that could not be delivered.
+  if (options_.project && LockHolder(options_.project->coordinator_lock())) RecoverSlots();
   RecoverNeighbours();
   return status;
 }

@@ -71,7 +71,10 @@ class Simulation {
   void Pass(int millis) {
     bool passed = false;
     stage_.timeline.After(millis, [&] { passed = true; });
-    for (; !passed; ++steps_) stage_.timeline.Step();
+    while (!passed) {
+      stage_.timeline.Step();
+      ++steps_;
+    }
   }
 
   bool IsIdle() {
