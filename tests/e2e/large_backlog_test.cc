@@ -59,7 +59,10 @@ TEST_F(LargeBacklogTest, ADeepChainGoesThroughEveryCommandAndToolThatWalksIt) {
     AddItem(IdOf(number), "depends_on: " + IdOf(number - 1));
   }
   // The coordinator gets 8 MB of stack for each 100,000 levels, in each of its threads.
-  Sh(absl::StrCat("ulimit -s ", 8192 * depth / 100'000, "; '", kBinary, "' status"));
+  // It is in the foreground, where it does not exit when idle.
+  Sh(absl::StrCat("ulimit -s ", 8192 * depth / 100'000, "; '", kBinary,
+                  "' coordinator > $SCRATCH/serving 2>&1 &"));
+  WaitUntil("it serves", [&] { return Exists(root() + "/.platy/coordinator.sock"); });
   const std::optional<pid_t> coordinator = LockHolder(root() + "/.platy/coordinator.lock");
 
   EXPECT_EQ(Ask({"why", last})["reason"], "depends on " + IdOf(depth - 1));

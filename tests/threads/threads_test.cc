@@ -1,6 +1,7 @@
 // The parts that share memory between threads, used from many at once. `make sanitize` runs these
 // under TSan too.
 #include <atomic>
+#include <latch>
 
 #include "absl/strings/str_split.h"
 #include "common/base/files.h"
@@ -19,8 +20,14 @@ constexpr int kThreads = 6;
 constexpr int kRounds = 25;
 
 void OnEachThread(const std::function<void(int)>& work) {
+  std::latch all_there(kThreads);
   ThreadPool threads(kThreads);
-  for (int number = 0; number < kThreads; ++number) threads.Run([&work, number] { work(number); });
+  for (int number = 0; number < kThreads; ++number) {
+    threads.Run([&, number] {
+      all_there.arrive_and_wait();
+      work(number);
+    });
+  }
 }
 
 TEST(ThreadsTest, APoolRunsEachJobOnceWhoeverGivesIt) {
@@ -119,9 +126,13 @@ TEST_F(ServedThreadsTest, ALinkSendsEachLineOnceAndPassesOnGuidance) {
   std::atomic<int> guidance = 0;
   OnEachThread([&](int number) {
     for (int round = 0; round < kRounds; ++round) {
+      // Without the yields, each call's lock would order the others' accesses too.
       link.Log(absl::StrCat(number, " ", round, "\n"));
+      std::this_thread::yield();
       link.SetActivity("busy");
+      std::this_thread::yield();
       link.Report({}, {}, round);
+      std::this_thread::yield();
     }
     WaitUntil("guidance has come",
               [&] { return (guidance += link.TakeMessages().guidance_size()) > 0; });
