@@ -43,6 +43,7 @@ constexpr Shown kShown[] = {
     {"agent_progress", "", Color::kDim},
     {"agent_finding", "found ", Color::kYellow},
     {"rate_limited", "waits: ", Color::kYellow},
+    {"worker_unfit", "", Color::kYellow},
     {"allowance_spent", "", Color::kYellow},
     {"scope_warning", "warning: ", Color::kYellow},
     {"checkout_warning", "warning: ", Color::kRed},

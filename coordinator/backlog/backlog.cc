@@ -27,9 +27,10 @@ bool IsCompleted(const std::string& id, const Completions& completions,
   return found != completions.end() && !closure.WasReverted(found->second);
 }
 
-Backlog::Backlog(const FolderIndex& items, const FolderIndex& epics, const FolderIndex& plans,
-                 const ClosureIndex& closure, const Completions& completions) {
-  for (const auto& [name, file] : epics.files()) {
+Backlog::Backlog(const FolderIndex::Files& items, const FolderIndex::Files& epics,
+                 const FolderIndex::Files& plans, const ClosureIndex& closure,
+                 const Completions& completions) {
+  for (const auto& [name, file] : epics) {
     files_.push_back(file);
     epics_.insert(file->epic().id());
     epic_files_.push_back(&file->epic());
@@ -76,10 +77,10 @@ std::string Backlog::CheckEpic(const std::string& epic) const {
                       ")");
 }
 
-void Backlog::AddItems(const FolderIndex& items) {
+void Backlog::AddItems(const FolderIndex::Files& items) {
   // Files that are named for an id go first, so that a copy never takes its original's place.
   std::vector<const v1::Item*> named, others;
-  for (const auto& [name, file] : items.files()) {
+  for (const auto& [name, file] : items) {
     files_.push_back(file);
     const v1::Item& item = file->item();
     if (!absl::EndsWithIgnoreCase(name, ".md")) {
@@ -110,8 +111,8 @@ void Backlog::AddItems(const FolderIndex& items) {
   for (size_t i = 0; i < items_.size(); ++i) index_[items_[i].id()] = static_cast<int>(i);
 }
 
-void Backlog::AttachPlans(const FolderIndex& plans) {
-  for (const auto& [name, file] : plans.files()) {
+void Backlog::AttachPlans(const FolderIndex::Files& plans) {
+  for (const auto& [name, file] : plans) {
     const v1::Plan& plan = file->plan();
     files_.push_back(file);
     plans_.push_back(&plan);

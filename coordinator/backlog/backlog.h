@@ -42,9 +42,13 @@ bool IsCompleted(const std::string& id, const Completions& completions,
 // Immutable, so it can be shared between threads.
 class Backlog {
  public:
-  Backlog(const FolderIndex& items, const FolderIndex& epics, const FolderIndex& plans,
-          const ClosureIndex& closure, const Completions& completions);
+  Backlog(const FolderIndex::Files& items, const FolderIndex::Files& epics,
+          const FolderIndex::Files& plans, const ClosureIndex& closure,
+          const Completions& completions);
   Backlog(const Backlog&) = delete;
+
+  // Epics, items and plans.
+  const std::vector<std::shared_ptr<const v1::CachedFile>>& files() const { return files_; }
 
   // By id.
   const std::vector<BacklogItem>& items() const { return items_; }
@@ -73,8 +77,8 @@ class Backlog {
   const std::vector<std::string>& ignored_items() const { return ignored_items_; }
 
  private:
-  void AddItems(const FolderIndex& items);
-  void AttachPlans(const FolderIndex& plans);
+  void AddItems(const FolderIndex::Files& items);
+  void AttachPlans(const FolderIndex::Files& plans);
   void Link(const ClosureIndex& closure, const Completions& completions);
 
   std::vector<std::shared_ptr<const v1::CachedFile>> files_;

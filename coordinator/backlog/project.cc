@@ -1,5 +1,6 @@
 #include "coordinator/backlog/project.h"
 
+#include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/plan_file.h"
@@ -27,8 +28,16 @@ ProjectView Project::View(const std::string& branch) {
   Branch& entry = BranchNamed(view.branch);
   const std::pair versions(files_version_, entry.closure.version());
   if (entry.backlog == nullptr || entry.versions != versions) {
-    entry.backlog =
-        std::make_shared<Backlog>(*items_, *epics_, *plans_, entry.closure, completions_);
+    std::map<FolderIndex::Kind, FolderIndex::Files> merged = borrowed_;
+    const auto files = [&](const FolderIndex& own, FolderIndex::Kind kind) -> const auto& {
+      FolderIndex::Files& all = merged[kind];
+      if (all.empty()) return own.files();
+      for (const auto& [name, file] : own.files()) all[name] = file;
+      return std::as_const(all);
+    };
+    entry.backlog = std::make_shared<Backlog>(
+        files(*items_, FolderIndex::Kind::kItems), files(*epics_, FolderIndex::Kind::kEpics),
+        files(*plans_, FolderIndex::Kind::kPlans), entry.closure, completions_);
     entry.versions = versions;
   }
   view.backlog = entry.backlog;
@@ -46,6 +55,18 @@ absl::StatusOr<bool> Project::HasLanded(const std::string& branch, const std::st
 void Project::NoteCompleted(const std::string& item_id, const std::string& commit) {
   absl::MutexLock lock(&mutex_);
   completions_[item_id] = commit;
+  ++files_version_;
+}
+
+void Project::Borrow(const v1::FolderCache& files) {
+  absl::MutexLock lock(&mutex_);
+  for (const v1::CachedFile& file : files.files()) {
+    const auto [kind, path] =
+        file.has_item()   ? std::pair(FolderIndex::Kind::kItems, file.item().path())
+        : file.has_epic() ? std::pair(FolderIndex::Kind::kEpics, file.epic().path())
+                          : std::pair(FolderIndex::Kind::kPlans, file.plan().path());
+    borrowed_[kind][BaseName(path)] = std::make_shared<v1::CachedFile>(file);
+  }
   ++files_version_;
 }
 

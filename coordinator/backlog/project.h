@@ -48,6 +48,9 @@ class Project {
   // The item counts as closed from now on, unless `commit`, if there is one, is reverted.
   void NoteCompleted(const std::string& item_id, const std::string& commit);
 
+  // From now on, views also have each of these files that this clone lacks.
+  void Borrow(const v1::FolderCache& files);
+
   // Runs `use` with the repository, one caller at a time. `use` returns a Status or StatusOr.
   template <typename Function>
   auto WithRepository(Function use) -> decltype(use(std::declval<git::Repository&>())) {
@@ -77,6 +80,7 @@ class Project {
   const std::string home_;
   absl::Mutex mutex_;
   std::optional<FolderIndex> items_, epics_, plans_;
+  std::map<FolderIndex::Kind, FolderIndex::Files> borrowed_ ABSL_GUARDED_BY(mutex_);
   Completions completions_ ABSL_GUARDED_BY(mutex_);
   int64_t files_version_ ABSL_GUARDED_BY(mutex_) = 0;
   std::map<std::string, Branch> branches_ ABSL_GUARDED_BY(mutex_);

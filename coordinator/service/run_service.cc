@@ -8,6 +8,7 @@
 #include "coordinator/service/preflight.h"
 #include "coordinator/service/services.h"
 #include "coordinator/service/steer_service.h"
+#include "coordinator/service/work_archive.h"
 #include "coordinator/state/explain.h"
 
 namespace platy {
@@ -88,6 +89,7 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
     RETURN_IF_ERROR(Rehearse(run, work, planned));
     return planned;
   }
+  RETURN_IF_ERROR(services.archive.KeepBacklog(*view.backlog));
   return services.engine.ExecuteOnce<v1::StartRunResponse>(
       request.request_id(), [&](State& state, v1::StartRunResponse& response) {
         response = planned;

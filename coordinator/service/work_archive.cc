@@ -11,6 +11,7 @@
 namespace platy {
 namespace {
 
+constexpr char kBacklogKey[] = "newest";
 constexpr size_t kChunkBytes = 256 << 10;
 
 Row Chunk(const std::string& task_id, const std::string& commit, int number, std::string bytes) {
@@ -22,6 +23,8 @@ Row Chunk(const std::string& task_id, const std::string& commit, int number, std
 struct References {
   // Remote and branch.
   std::set<std::pair<std::string, std::string>> branches;
+  // Of the active runs.
+  std::set<std::string> homes;
   std::set<std::string> open_tasks;
   // Task and commit.
   std::set<std::pair<std::string, std::string>> work;
@@ -32,9 +35,9 @@ absl::StatusOr<References> ReadReferences(Store& store) {
   References found;
   for (const Row& row : loaded.rows) {
     if (v1::Run run; row.kind == RowKind::kRun && run.ParseFromString(row.value)) {
-      if (!run.settings().remote().empty() && !run.has_report()) {
-        found.branches.emplace(run.settings().remote(), run.settings().branch());
-      }
+      if (run.settings().remote().empty() || run.has_report()) continue;
+      found.branches.emplace(run.settings().remote(), run.settings().branch());
+      found.homes.insert(run.home());
     } else if (v1::Task task; row.kind == RowKind::kTask && task.ParseFromString(row.value)) {
       if (task.state() == v1::TASK_STATE_LANDED) continue;
       found.open_tasks.insert(row.key);
@@ -63,6 +66,8 @@ absl::Status WorkArchive::Reconcile() {
     packs_ = packs;
   }
   ASSIGN_OR_RETURN(References references, ReadReferences(store_));
+  references.homes.erase(project_.home());
+  if (!references.homes.empty()) RETURN_IF_ERROR(BorrowBacklog());
   const v1::RunSettings configured = LoadConfig(project_.layout().root).run;
   if (!configured.remote().empty()) {
     references.branches.emplace(configured.remote(), project_.View().branch);
@@ -115,6 +120,22 @@ absl::Status WorkArchive::Keep(const std::string& task_id, const std::string& co
   RETURN_IF_ERROR(packed);
   RETURN_IF_ERROR(store_.Commit({{next_chunk(), Chunk(task_id, commit, 0, "whole")}}));
   pack.whole = true;
+  return absl::OkStatus();
+}
+
+absl::Status WorkArchive::KeepBacklog(const Backlog& backlog) {
+  if (project_.home().empty()) return absl::OkStatus();
+  v1::FolderCache all;
+  for (const auto& file : backlog.files()) *all.add_files() = *file;
+  return store_.Commit(
+      {{{RowKind::kBacklog, kBacklogKey, "", /*live=*/false, all.SerializeAsString()}}});
+}
+
+absl::Status WorkArchive::BorrowBacklog() {
+  ASSIGN_OR_RETURN(const std::optional<Row> row, store_.Get(RowKind::kBacklog, kBacklogKey));
+  v1::FolderCache all;
+  if (row && !all.ParseFromString(row->value)) return DamagedRow(*row);
+  project_.Borrow(all);
   return absl::OkStatus();
 }
 

@@ -1,4 +1,4 @@
-// Unlanded commits, kept in a shared store for whichever clone takes over.
+// Unlanded commits and the backlog's files, kept in a shared store for whichever clone takes over.
 #ifndef PLATY_COORDINATOR_SERVICE_WORK_ARCHIVE_H_
 #define PLATY_COORDINATOR_SERVICE_WORK_ARCHIVE_H_
 
@@ -20,11 +20,13 @@ class WorkArchive {
   WorkArchive(Store& store, Project& project) : store_(store), project_(project) {}
 
   // Before the state is loaded: fetches the runs' branches, gives this clone the commits that it
-  // lacks and the store those that it lacks, and drops those of tasks that have landed.
+  // lacks and the store those that it lacks, and drops those of tasks that have landed. If a run
+  // from another clone is active, the project borrows that clone's backlog.
   absl::Status Reconcile();
 
-  // Does nothing unless the store is shared.
+  // These two do nothing unless the store is shared.
   absl::Status Keep(const std::string& task_id, const std::string& commit);
+  absl::Status KeepBacklog(const Backlog& backlog);
   // With an empty `commit`, all of the task's.
   absl::Status Drop(const std::string& task_id, const std::string& commit = "");
 
@@ -37,6 +39,7 @@ class WorkArchive {
 
   absl::StatusOr<Packs> ReadIndex();
   absl::Status Restore(const std::string& task_id, const std::string& commit);
+  absl::Status BorrowBacklog();
   bool IsHere(const std::string& commit);
 
   Store& store_;

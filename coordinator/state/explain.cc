@@ -23,7 +23,7 @@ std::string RateLimitOf(const State& state, const RunEntry& run, const std::stri
 
 // The kind of worker that is missing for such a task, or "".
 std::string MissingWorker(const State& state, const RunEntry& run, const Needs& needs) {
-  if (needs.labels.empty() || state.pool().HasWorkerFor(run.id(), needs.labels)) return "";
+  if (needs.labels.empty() || state.pool().HasWorkerFor(run.id(), needs)) return "";
   return absl::StrCat("a worker to join with `platy worker --label ",
                       absl::StrJoin(needs.labels, " --label "), "`");
 }

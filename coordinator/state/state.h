@@ -167,6 +167,9 @@ class State {
   void Submit(TaskEntry& task, const std::string& landing_id, const v1::Work& work,
               const std::string& note = "");
   void EndAttempt(v1::FinishJobRequest result);
+  // An agent that is missing or signed out on one machine may work on another. If there is one, the
+  // attempt counts as interrupted.
+  void BlameMachine(const TaskEntry& task, v1::Attempt& attempt);
   // Counts what the attempt used against its run, and learns from it how its agent is doing.
   void Account(v1::Attempt& attempt);
   // For an attempt that was not cancelled, and whose work goes no further.

@@ -69,7 +69,7 @@ void State::StartAttempts(RunEntry& run) {
     const v1::Agent* agent = FindAgent(run.settings(), needs.agent);
     return agent == nullptr ||
            (!rate_limits_.IsPaused(agent->kind()) && StandstillOf(run, needs.agent).empty() &&
-            pool_.HasFreeSlot(run.id(), v1::JOB_KIND_ATTEMPT, needs.labels));
+            pool_.HasFreeSlot(run.id(), v1::JOB_KIND_ATTEMPT, needs));
   };
   while (pool_.HasFreeSlot(run.id(), v1::JOB_KIND_ATTEMPT)) {
     TaskEntry* task = graph_.Next(run, can_meet);
@@ -96,7 +96,7 @@ void State::StartAttempt(RunEntry& run, TaskEntry& task, const v1::Budget& share
   }
   BeginAttempt(task,
                pool_.Grant(run.id(), v1::JOB_KIND_ATTEMPT, task.id(), settings.lease_ms(),
-                           Needs(task.spec()).labels),
+                           Needs(task.spec())),
                run.id(), FindAgent(settings, task.spec().agent())->name(),
                AllowanceOf(share, settings.task_budget(), spent));
 }
@@ -146,6 +146,7 @@ void State::EndAttempt(v1::FinishJobRequest result) {
     attempt.mutable_failure()->set_kind(v1::FAILURE_KIND_NO_CHANGE);
     attempt.mutable_failure()->set_summary("the agent finished without changing anything");
   }
+  BlameMachine(task, attempt);
   Account(attempt);
   ledger_.Put(attempt, task.spec().item_id());
 
@@ -183,6 +184,19 @@ void State::EndAttempt(v1::FinishJobRequest result) {
   } else {
     graph_.Land(task, "");
   }
+}
+
+void State::BlameMachine(const TaskEntry& task, v1::Attempt& attempt) {
+  const v1::FailureKind kind = attempt.failure().kind();
+  if (kind != v1::FAILURE_KIND_AGENT_UNUSABLE && kind != v1::FAILURE_KIND_SIGN_IN) return;
+  const std::string& worker_id = attempt.lease().worker_id();
+  const Needs needs(task.spec());
+  pool_.MarkUnfit(worker_id, attempt.run_id(), needs.agent);
+  if (task.handed_out() || !pool_.HasWorkerFor(attempt.run_id(), needs)) return;
+  attempt.mutable_failure()->set_kind(v1::FAILURE_KIND_INTERRUPTED);
+  graph_.Log("worker_unfit", task,
+             absl::StrCat("other workers take over from ", pool_.NameOf(worker_id), ", where ",
+                          attempt.failure().summary()));
 }
 
 void State::Account(v1::Attempt& attempt) {

@@ -12,6 +12,7 @@
 #include "absl/container/node_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "coordinator/state/ledger.h"
+#include "coordinator/state/needs.h"
 #include "coordinator/state/records.h"
 
 namespace platy {
@@ -26,16 +27,6 @@ struct TaskEntry;
 // Priority first, then the longer critical path, then the lower id.
 struct ByUrgency {
   bool operator()(const TaskEntry* a, const TaskEntry* b) const;
-};
-
-// What a task needs in order to start, beside a slot.
-struct Needs {
-  explicit Needs(const v1::TaskSpec& spec)
-      : agent(spec.agent()), labels(spec.worker_labels().begin(), spec.worker_labels().end()) {}
-  auto operator<=>(const Needs&) const = default;
-
-  std::string agent;
-  std::vector<std::string> labels;
 };
 
 // An active run.

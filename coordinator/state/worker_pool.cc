@@ -5,7 +5,7 @@
 namespace platy {
 namespace {
 
-bool HasAll(const v1::Worker& worker, const WorkerPool::Labels& labels) {
+bool HasAll(const v1::Worker& worker, const std::vector<std::string>& labels) {
   return std::all_of(labels.begin(), labels.end(), [&](const std::string& label) {
     return std::count(worker.labels().begin(), worker.labels().end(), label) > 0;
   });
@@ -18,6 +18,7 @@ void WorkerPool::Join(int64_t session, const v1::Worker& worker) {
   entry.worker = worker;
   entry.worker.set_draining(IsDraining(worker.id()));
   entry.session = session;
+  entry.unfit.clear();
   sessions_[session] = worker.id();
   Index(entry, 1);
   v1::Order welcome;
@@ -46,6 +47,12 @@ void WorkerPool::SetDraining(const std::string& worker_id, bool draining) {
   Index(found->second, -1);
   found->second.worker.set_draining(draining);
   Index(found->second, 1);
+}
+
+void WorkerPool::MarkUnfit(const std::string& worker_id, const std::string& run_id,
+                           const std::string& agent) {
+  const auto found = workers_.find(worker_id);
+  if (found != workers_.end()) found->second.unfit.emplace(run_id, agent);
 }
 
 std::vector<v1::Worker> WorkerPool::KnownWorkers() const {
@@ -85,29 +92,34 @@ int WorkerPool::Capacity(const std::string& run_id, v1::JobKind kind) const {
   return capacity;
 }
 
-bool WorkerPool::HasWorkerFor(const std::string& run_id, const Labels& labels) const {
+bool WorkerPool::HasWorkerFor(const std::string& run_id, const Needs& needs) const {
   return std::any_of(sessions_.begin(), sessions_.end(), [&](const auto& session) {
-    const v1::Worker& worker = workers_.at(session.second).worker;
+    const WorkerEntry& entry = workers_.at(session.second);
+    const v1::Worker& worker = entry.worker;
     return (worker.run_id().empty() || worker.run_id() == run_id) && worker.slots() > 0 &&
-           !worker.draining() && HasAll(worker, labels);
+           !worker.draining() && HasAll(worker, needs.labels) &&
+           entry.unfit.count({run_id, needs.agent}) == 0;
   });
 }
 
 const WorkerPool::WorkerEntry* WorkerPool::Choose(const std::string& run_id, v1::JobKind kind,
-                                                  const Labels& labels) const {
+                                                  const Needs& needs) const {
   for (const Group* group : {FindGroup(run_id, kind), FindGroup("", kind)}) {
     if (group == nullptr) continue;
     for (const auto& [order, id] : group->free) {
       const WorkerEntry& entry = workers_.at(id);
-      if (HasAll(entry.worker, labels)) return &entry;
+      const bool avoided = kind == v1::JOB_KIND_ATTEMPT && !entry.unfit.empty() &&
+                           entry.unfit.count({run_id, needs.agent}) != 0 &&
+                           HasWorkerFor(run_id, needs);
+      if (!avoided && HasAll(entry.worker, needs.labels)) return &entry;
     }
   }
   return nullptr;
 }
 
 v1::Lease WorkerPool::Grant(const std::string& run_id, v1::JobKind kind, const std::string& task_id,
-                            int64_t duration_ms, const Labels& labels) {
-  const v1::Worker& worker = Choose(run_id, kind, labels)->worker;
+                            int64_t duration_ms, const Needs& needs) {
+  const v1::Worker& worker = Choose(run_id, kind, needs)->worker;
   v1::Order order;
   v1::Lease& lease = *order.mutable_start();
   lease.set_token(ledger_.NewToken() +

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "coordinator/state/ledger.h"
+#include "coordinator/state/needs.h"
 
 namespace platy {
 
@@ -35,8 +36,6 @@ inline std::string LeaseSuffix(const std::string& worker_id) { return "@" + work
 
 class WorkerPool {
  public:
-  using Labels = std::vector<std::string>;
-
   explicit WorkerPool(Ledger& ledger) : ledger_(ledger) {}
 
   // The worker must have no other session.
@@ -48,6 +47,10 @@ class WorkerPool {
   void SetDraining(const std::string& worker_id, bool draining);
   bool IsDraining(const std::string& worker_id) const { return draining_.count(worker_id) != 0; }
 
+  // Until it joins again, the worker gets none of the run's attempts with that agent while another
+  // could have them.
+  void MarkUnfit(const std::string& worker_id, const std::string& run_id, const std::string& agent);
+
   // Those that are connected.
   std::vector<v1::Worker> Workers() const;
   // Also those that still hold leases. Of one that has not joined since a restart, only the id.
@@ -58,16 +61,16 @@ class WorkerPool {
 
   // The slots, free or not, that could serve the run.
   int Capacity(const std::string& run_id, v1::JobKind kind) const;
-  // Whether one of them is on a worker with all the labels.
-  bool HasWorkerFor(const std::string& run_id, const Labels& labels) const;
-  bool HasFreeSlot(const std::string& run_id, v1::JobKind kind, const Labels& labels = {}) const {
-    return Choose(run_id, kind, labels) != nullptr;
+  // Whether one of them is on a worker that has all the labels, and is not unfit.
+  bool HasWorkerFor(const std::string& run_id, const Needs& needs) const;
+  bool HasFreeSlot(const std::string& run_id, v1::JobKind kind, const Needs& needs = {}) const {
+    return Choose(run_id, kind, needs) != nullptr;
   }
 
   // Gives the job to the worker with the most free slots; the run's own worker goes first.
   // Requires HasFreeSlot.
   v1::Lease Grant(const std::string& run_id, v1::JobKind kind, const std::string& task_id,
-                  int64_t duration_ms, const Labels& labels = {});
+                  int64_t duration_ms, const Needs& needs = {});
   // Takes back a lease from the store, with a fresh period.
   void Restore(const v1::Lease& lease);
 
@@ -93,6 +96,8 @@ class WorkerPool {
     std::optional<int64_t> session;
     std::set<std::string> leases;
     std::map<v1::JobKind, int> busy;
+    // Run and agent.
+    std::set<std::pair<std::string, std::string>> unfit;
   };
   // The workers of one run, or of any run, that take one kind of job.
   struct Group {
@@ -102,8 +107,7 @@ class WorkerPool {
   };
 
   const Group* FindGroup(const std::string& run_id, v1::JobKind kind) const;
-  const WorkerEntry* Choose(const std::string& run_id, v1::JobKind kind,
-                            const Labels& labels) const;
+  const WorkerEntry* Choose(const std::string& run_id, v1::JobKind kind, const Needs& needs) const;
   void Index(const WorkerEntry& entry, int sign);
   void Insert(const v1::Lease& lease, bool begun);
   void Send(const WorkerEntry& entry, const v1::Order& order);

@@ -46,6 +46,8 @@ enum class RowKind {
   // In a shared store: a piece of the pack of a commit that has not landed.
   kWorkChunk = 16,
   kRateLimit = 17,
+  // In a shared store: the backlog's files, parsed, as they were when the newest run started.
+  kBacklog = 18,
   // A Plato graph, and a name that leads to its id.
   kGraph = 20,
   kGraphName = 21,

@@ -45,6 +45,7 @@ TEST_F(FailoverTest, AStandbyGoesOnWithItemsAgentsAndCommitsThatItsCloneNeverHad
   EXPECT_EQ(ended.exit_status, 0) << ended.err;
   EXPECT_THAT(ClosedOnOrigin(), ElementsAre("T-001", "T-002"));
   EXPECT_EQ(Sh("cd $SCRATCH/spare; echo T-*"), "T-001.1 T-002.1");
+  EXPECT_EQ(AskOn("spare", {"why", "T-002"})["title"], "Do T-002");
   WaitUntil("landed work has left the store", [&] {
     return server_.Sql("SELECT count(*) FROM platy_records WHERE kind = 16") == "0";
   });

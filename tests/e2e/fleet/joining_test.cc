@@ -63,6 +63,22 @@ TEST_F(JoiningTest, AnItemWaitsForAWorkerWithItsLabels) {
   EXPECT_THAT(Platy({"worker", "--label", "two words"}).err, HasSubstr("is no label"));
 }
 
+TEST_F(JoiningTest, AMachineWithoutTheAgentFailsNothingThatAnotherCanDo) {
+  AddItems(4);
+  Configure("", {{"agents", {{"scripted", {{"command", {"our-agent"}}}}}}, {"max_attempts", 1}});
+  Must(WriteFile(scratch() + "/bin/our-agent", "#!/bin/sh\n" + kWriteOwnFile, 0755));
+  Serve();
+  const std::string join = JoinAs("worker");
+  StartWorker("bare", join);
+  EXPECT_THAT(FirstReason(Ask({"run", "T-001", "--workers", "0"}, 1)["failed"]),
+              HasSubstr("our-agent"));
+  env()["PATH"] += ":" + scratch() + "/bin";
+  StartWorker("equipped", join, {"--slots", "1"});
+  const Output run = Platy({"run", "--workers", "0"});
+  EXPECT_THAT(run.err, HasSubstr("other workers take over from"));
+  EXPECT_THAT(Closed(), SizeIs(4));
+}
+
 TEST_F(JoiningTest, AnOperatorRunsAndAViewerOnlyLooksFromAnyFolder) {
   AddItems(1);
   Configure();
