@@ -66,9 +66,9 @@ class Connection {
 // One call to the project's coordinator.
 template <typename Response>
 absl::StatusOr<Response> Ask(const std::string& root, rpc::Message& request) {
-  ASSIGN_OR_RETURN(Layout layout, FindProject(root));
+  ASSIGN_OR_RETURN(const Layout layout, FindProject(root));
   Response response;
-  RETURN_IF_ERROR(Connection(std::move(layout)).Call(request, response));
+  RETURN_IF_ERROR(Connection(layout).Call(request, response));
   return response;
 }
 
