@@ -1,5 +1,6 @@
 #include "cli/fleet_commands.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
@@ -41,7 +42,8 @@ absl::StatusOr<absl::Duration> LifetimeFrom(const std::string& text) {
 
 absl::Status CheckReachable(const std::string& text) {
   ASSIGN_OR_RETURN(const rpc::Address address, rpc::ParseAddress(text));
-  if (address.port != 0 && address.host != "0.0.0.0" && address.host != "[::]") {
+  if (address.port != 0 && !absl::StartsWith(text, "0.0.0.0:") &&
+      !absl::StartsWith(text, "[::]:")) {
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(
