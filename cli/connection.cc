@@ -72,10 +72,12 @@ void FillWorktree(const Layout& layout, rpc::Message& request) {
     request.GetReflection()->SetString(&request, field, worktree);
 }
 
-// A worker's string may be left in a shell, and is of no use to other commands.
+// In a project, a variable that holds a worker's string, or none at all, is of no concern.
 bool GoesElsewhere(const Layout& layout) {
-  return HasJoin() &&
-         !(GivenJoin().value_or(v1::Join()).role() == v1::ROLE_WORKER && layout.IsProject());
+  if (!HasJoin() || !layout.IsProject()) return HasJoin();
+  const absl::StatusOr<v1::Join> join = GivenJoin();
+  if (join.ok()) return join->role() != v1::ROLE_WORKER;
+  return !absl::IsNotFound(join.status()) || !JoinFile().empty();
 }
 
 absl::StatusOr<std::shared_ptr<rpc::Client>> ReachJoined() {

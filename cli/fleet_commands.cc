@@ -1,5 +1,7 @@
 #include "cli/fleet_commands.h"
 
+#include <sys/stat.h>
+
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
@@ -146,6 +148,8 @@ Result Metrics(const Arguments& arguments) {
 }
 
 Result Copy(const CopyFlags& flags) {
+  // The copy holds the certificate's key.
+  umask(S_IRWXG | S_IRWXO);
   std::string from = flags.first;
   if (flags.second.empty()) {
     ASSIGN_OR_RETURN(const Layout layout, FindProject(flags.root));

@@ -27,10 +27,12 @@ absl::StatusOr<v1::Join> ParseJoin(absl::string_view text) {
   std::string word = DecodeText(text).value_or("");
   std::erase_if(word, [](char letter) { return absl::ascii_isspace(letter); });
   if (!absl::StartsWith(word, kPrefix)) {
-    return absl::InvalidArgumentError(
-        RE2::PartialMatch(word, R"(^platy\d+_)")
-            ? "the join string is from a newer Platy; upgrade this one"
-            : "that is no join string: one starts with platy1_, and `platy invite` prints it");
+    return RE2::PartialMatch(word, R"(^platy\d+_)")
+               ? absl::InvalidArgumentError(
+                     "the join string is from a newer Platy; upgrade this one")
+               : absl::NotFoundError(
+                     "that is no join string: one starts with platy1_, and `platy invite` prints "
+                     "it");
   }
   std::string bytes;
   v1::Join join;

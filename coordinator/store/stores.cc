@@ -1,6 +1,5 @@
 #include "coordinator/store/stores.h"
 
-#include <fcntl.h>
 #include <re2/re2.h>
 
 #include "absl/strings/match.h"
@@ -26,8 +25,6 @@ absl::StatusOr<std::unique_ptr<Store>> OpenSource(const std::string& address) {
 absl::StatusOr<std::unique_ptr<Store>> OpenDestination(const std::string& address) {
   if (IsShared(address)) return OpenPostgresStore(address);
   ASSIGN_OR_RETURN(const std::string path, SqlitePathOf(address));
-  // It will hold the certificate's key.
-  RETURN_IF_ERROR(OpenFile(path, O_WRONLY | O_CREAT, 0600).status());
   return OpenSqliteStore(path);
 }
 

@@ -92,6 +92,7 @@ TEST_F(FailoverTest, StateMovesToPostgresAndBackWithItsJoinStringsAndUnlandedWor
   CloneOn("restored");
   const std::string backup = scratch() + "/backup.db";
   EXPECT_EQ(Platy({"store", "copy", server_.url(), backup}).exit_status, 0);
+  EXPECT_EQ(Sh("stat -c %a " + backup), "600");
   Kill("home");
   StartCoordinator("restored", first_, {"--store", backup});
   EXPECT_THAT(PlatyOn("desk", {"diff", "T-001"}, viewer).out, HasSubstr("+T-001"));
