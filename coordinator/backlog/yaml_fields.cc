@@ -117,9 +117,10 @@ std::string Fields::RequiredText(const std::string& key) {
   Require(key);
   const std::optional<std::string> text = Text(key);
   if (text && text->empty()) Complain(key, "is blank");
-  if (text && Find(key)->lost_end) {
-    Complain(key, "would end at the #, which starts a comment; quote it, or put a space after #");
-  }
+  // In a sentence, ` #12` is a reference and not a comment.
+  const bool is_sentence = key == "title" || key == "goal" || key == "text" || key == "summary";
+  if (text && is_sentence)
+    return *text + CleanUtf8(absl::StripTrailingAsciiWhitespace(Find(key)->lost_end));
   return text.value_or("");
 }
 

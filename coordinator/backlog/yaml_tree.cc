@@ -54,10 +54,11 @@ class TreeBuilder : public YAML::EventHandler {
     node.text = value;
     absl::string_view written = From(mark);
     node.lost_start = absl::StartsWith(written, "!") && !absl::StartsWith(tag, "tag:yaml.org,");
-    node.lost_end = tag == "?" && absl::ConsumePrefix(&written, value) &&
-                    absl::ConsumePrefix(&written, " #") && !written.empty() &&
-                    absl::ascii_isdigit(written[0]);
-    Charge({.bytes = value.size()}, mark);
+    if (tag == "?" && absl::ConsumePrefix(&written, value) && absl::StartsWith(written, " #") &&
+        written.size() > 2 && absl::ascii_isdigit(written[2])) {
+      node.lost_end = std::string(written.substr(0, written.find('\n')));
+    }
+    Charge({.bytes = value.size() + node.lost_end.size()}, mark);
     Close();
   }
 

@@ -28,7 +28,7 @@ struct YamlNode {
   // YAML has taken a part of what was written for something else: a leading `!word` for a tag, or
   // an ending such as ` #12` for a comment.
   bool lost_start = false;
-  bool lost_end = false;
+  std::string lost_end;
 };
 
 struct YamlError {

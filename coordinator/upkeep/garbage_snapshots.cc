@@ -1,5 +1,6 @@
 #include "absl/strings/strip.h"
 #include "coordinator/platypus/handoffs.h"
+#include "coordinator/service/work_archive.h"
 #include "coordinator/state/superseded.h"
 #include "coordinator/upkeep/garbage.h"
 #include "coordinator/upkeep/snapshots.h"
@@ -110,7 +111,11 @@ absl::StatusOr<std::set<std::string>> CollectSnapshots(ToolCall& call, const Pol
       }
     }
   }));
-  if (!policy.dry_run) RETURN_IF_ERROR(DeleteRefs(call, doomed));
+  if (policy.dry_run) return staying;
+  RETURN_IF_ERROR(DeleteRefs(call, doomed));
+  for (const Snapshot& snapshot : doomed) {
+    RETURN_IF_ERROR(call.services().archive.Drop(snapshot.task_id, snapshot.commit));
+  }
   return staying;
 }
 

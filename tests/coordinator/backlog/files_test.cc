@@ -37,6 +37,14 @@ TEST(ItemFileTest, ReadsFilesAsPeopleSaveThem) {
   }
 }
 
+TEST(ItemFileTest, ANumberAfterAHashIsPartOfATitle) {
+  const auto title = [](const char* written) {
+    return ParseItem("items/A-001.md", Edit(kItem, "Do A-001", written)).title();
+  };
+  EXPECT_EQ(title("Fix #12 and #13 "), "Fix #12 and #13");
+  EXPECT_EQ(title("Fix it # soon"), "Fix it");
+}
+
 TEST(ItemFileTest, NamesEachProblemWithItsLine) {
   const std::pair<std::string, const char*> cases[] = {
       {Edit(kItem, "P1", "P9"), "items/A-001.md:4: priority \"P9\" is not one of P0, P1, P2"},
@@ -56,7 +64,6 @@ TEST(ItemFileTest, NamesEachProblemWithItsLine) {
        ":8: owned_surfaces \"../x\" must be a relative path"},
       {ItemText("A-001", "x: " + std::string(5000, '[')), "nested too deeply"},
       {Edit(kItem, "[A-002]", "\"A-002"), ":8: not valid YAML: a quote is not closed"},
-      {Edit(kItem, "Do A-001", "Fix #12"), ":3: title would end at the #"},
       {Edit(kItem, "Do A-001", "!urgent Fix"), ":3: title starts with !, which YAML drops"},
       {Edit(kItem, "depends_on", "blocked_by"), ":8: blocked_by is not read"},
       {Edit(kItem, "[A-002]", "[]\ndependsOn: A-002"), ":9: dependsOn is not a known key"},

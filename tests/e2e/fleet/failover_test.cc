@@ -93,6 +93,10 @@ TEST_F(FailoverTest, StateMovesToPostgresAndBackWithItsJoinStringsAndUnlandedWor
   const std::string backup = scratch() + "/backup.db";
   EXPECT_EQ(Platy({"store", "copy", server_.url(), backup}).exit_status, 0);
   EXPECT_EQ(Sh("stat -c %a " + backup), "600");
+  EXPECT_EQ(Platy({"doctor"}).exit_status, 0);
+  Platy({"reject", "T-001", "Not this"});
+  Platy({"gc", "--drop-unlanded", "--older-than", "0"});
+  EXPECT_EQ(server_.Sql("SELECT count(*) FROM platy_records WHERE kind = 16"), "0");
   Kill("home");
   StartCoordinator("restored", first_, {"--store", backup});
   EXPECT_THAT(PlatyOn("desk", {"diff", "T-001"}, viewer).out, HasSubstr("+T-001"));
