@@ -42,6 +42,7 @@ tidy_one() {
     *) language=(-std=c++20 -include-pch "$build/tidy-base.pch") ;;
   esac
   [[ $file != coordinator/http/* ]] || language+=(-DCPPHTTPLIB_OPENSSL_SUPPORT)
+  [[ $file != coordinator/store/* ]] || language+=(-isystem "$(pkg-config --variable=includedir libpq)")
   if output=$(clang-tidy-22 --quiet "$file" -- "${language[@]}" $flags \
     -isystem "$build/generated" 2>&1); then
     touch "$clean_dir/$key"
