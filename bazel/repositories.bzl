@@ -10,7 +10,13 @@ _RULE_SETS = {
 
 # Each is a target of @system: the pkg-config modules that it stands for.
 _LIBRARIES = {
-    "abseil": ["absl_cleanup", "absl_random_random", "absl_statusor", "absl_str_format"],
+    "abseil": [
+        "absl_cleanup",
+        "absl_flat_hash_map",
+        "absl_random_random",
+        "absl_statusor",
+        "absl_str_format",
+    ],
     "cli11": ["CLI11"],
     "gmock": ["gmock_main"],
     "grpc": ["grpc++"],
