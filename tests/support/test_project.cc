@@ -38,7 +38,9 @@ Output Running::Wait() const {
 
 TestProject::TestProject(const std::string& folder) {
   std::signal(SIGPIPE, SIG_IGN);
-  base_ = Must(RealPath(testing::TempDir())) + "/platy-test-" + RandomId();
+  // Not the test runner's own folder, which under Bazel is inside a checkout and closed to
+  // PostgreSQL.
+  base_ = Must(RealPath(Or(GetEnv("TMPDIR"), "/tmp"))) + "/platy-test-" + RandomId();
   root_ = base_ + "/" + folder;
   scratch_ = base_ + "/scratch";
   env_ = {{"PATH", GetEnv("PATH")},
