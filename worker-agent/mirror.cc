@@ -17,7 +17,7 @@ namespace {
 constexpr size_t kTipsRemembered = 32;
 
 // Overrides what the user's global configuration could do to a slot's index or checkout, and has
-// large checkouts use every core.
+// large checkouts use every core, without mapping whole packs.
 constexpr char kConfig[] = R"([core]
 	repositoryformatversion = 0
 	bare = true
@@ -26,6 +26,8 @@ constexpr char kConfig[] = R"([core]
 	untrackedCache = false
 	ignoreStat = false
 	safecrlf = false
+	packedGitWindowSize = 16m
+	packedGitLimit = 64m
 [submodule]
 	recurse = false
 [lfs]

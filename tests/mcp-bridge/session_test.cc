@@ -5,6 +5,7 @@
 #include "platy/v1/backlog.pb.h"
 #include "platy/v1/run.pb.h"
 #include "tests/support/checks.h"
+#include "tests/support/proto_text.h"
 
 namespace platy::mcp {
 namespace {
@@ -48,8 +49,7 @@ class Client {
   static absl::Status Serve(const std::string& root, rpc::Message& request, rpc::Message& response,
                             rpc::Cancellation& cancellation) {
     const auto* wait = dynamic_cast<v1::WaitRunRequest*>(&request);
-    if (wait == nullptr)
-      return absl::NotFoundError("no " + request.ShortDebugString() + " in /" + root);
+    if (wait == nullptr) return absl::NotFoundError("no " + ProtoText(request) + " in /" + root);
     if (!wait->has_timeout_seconds())
       WaitUntil("it is cancelled", [&] { return cancellation.cancelled(); });
     static_cast<v1::WaitRunResponse&>(response).mutable_outcome()->set_summary(wait->run_id() +
@@ -254,7 +254,7 @@ TEST(CodecTest, TakesWhatModelsSend) {
       "[{\"priority\":\"p0\",\"type\":\"User Story\",\"depends_on\":\"A-001\",\"acceptance\":null}]"})")),
                request));
   EXPECT_EQ(
-      request.ShortDebugString(),
+      ProtoText(request),
       R"(items { priority: PRIORITY_P0 type: ITEM_TYPE_FEATURE depends_on: "A-001" } preview: true)");
 }
 

@@ -1,4 +1,5 @@
 #include "tests/support/checks.h"
+#include "tests/support/proto_text.h"
 #include "worker-agent/agents/agent.h"
 #include "worker-agent/secrets.h"
 
@@ -27,7 +28,7 @@ TEST(AdapterTest, ClaudeIsJudgedByItsResultAndSurvivesAnyOtherLine) {
   EXPECT_TRUE(progress.concluded);
   EXPECT_EQ(progress.failure.kind(), v1::FAILURE_KIND_UNSPECIFIED);
   EXPECT_EQ(progress.answer, "Done");
-  EXPECT_EQ(progress.usage.ShortDebugString(),
+  EXPECT_EQ(ProtoText(progress.usage),
             "input_tokens: 7 output_tokens: 5 cost_usd: 0.5 cached_input_tokens: 4");
 
   const auto failed =
