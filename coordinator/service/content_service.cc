@@ -4,7 +4,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/large_files.h"
-#include "common/git/pack.h"
+#include "coordinator/service/transfers.h"
 
 namespace platy {
 namespace {
@@ -49,14 +49,7 @@ absl::Status FetchSubmodule(Services& services, const v1::FetchSubmoduleRequest&
   }
   ASSIGN_OR_RETURN(const std::string edges,
                    git.Run({"rev-parse", "--path-format=absolute", "--git-path", "shallow"}));
-  v1::PackChunk chunk;
-  chunk.set_shallow(ReadFile(edges).value_or(""));
-  return git::SendPack(git, want, have, [&](absl::string_view data) {
-    chunk.set_data(data.data(), data.size());
-    call.Send(chunk);
-    chunk.clear_shallow();
-    return call.Flush();
-  });
+  return StreamPack(git, want, have, ReadFile(edges).value_or(""), call);
 }
 
 // Has git-lfs download the file, from wherever the project's set-up says.
@@ -97,14 +90,9 @@ absl::StatusOr<v1::PushLargeFileResponse> PushLargeFile(Services& services,
   ASSIGN_OR_RETURN(const git::LargeFileStore store,
                    git::LargeFileStore::Of(git::Git(services.project.layout().root)));
   if (store.Has(first.id())) return v1::PushLargeFileResponse();
-  v1::PushLargeFileRequest message = first;
-  size_t bytes = 0;
-  const absl::Status received = store.Receive(first.id(), [&] {
-    while (message.data().empty() && call.Read(message)) continue;
-    bytes += message.data().size();
-    return bytes > kMostPushedBytes ? "" : std::exchange(*message.mutable_data(), "");
-  });
-  if (bytes > kMostPushedBytes) {
+  Upload upload(first, call, kMostPushedBytes);
+  const absl::Status received = store.Receive(first.id(), [&] { return upload.Next(); });
+  if (upload.too_large()) {
     return absl::ResourceExhaustedError("a Git LFS file of an attempt may take 8 GiB at most");
   }
   RETURN_IF_ERROR(received);

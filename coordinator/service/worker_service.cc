@@ -13,6 +13,7 @@
 #include "coordinator/service/conversations.h"
 #include "coordinator/service/services.h"
 #include "coordinator/service/task_logs.h"
+#include "coordinator/service/transfers.h"
 #include "coordinator/service/work_archive.h"
 #include "coordinator/state/tool_limits.h"
 
@@ -180,23 +181,18 @@ void FinishJob(Services& services, const v1::FinishJobRequest& request, const rp
 absl::Status FetchObjects(Services& services, const v1::FetchObjectsRequest& request,
                           rpc::Call& call) {
   std::vector<std::string> have;
-  v1::PackChunk chunk;
+  std::string shallow;
   RETURN_IF_ERROR(services.project.WithRepository([&](git::Repository& repository) {
     if (!repository.HasCommit(request.want())) {
       return absl::NotFoundError("there is no commit " + OneLine(request.want(), 40));
     }
     std::copy_if(request.have().begin(), request.have().end(), std::back_inserter(have),
                  [&](const std::string& id) { return repository.HasCommit(id); });
-    chunk.set_shallow(ReadFile(repository.common_dir() + "shallow").value_or(""));
+    shallow = ReadFile(repository.common_dir() + "shallow").value_or("");
     return absl::OkStatus();
   }));
   const git::Git git(services.project.layout().root);
-  return git::SendPack(git, request.want(), have, [&](absl::string_view data) {
-    chunk.set_data(data.data(), data.size());
-    call.Send(chunk);
-    chunk.clear_shallow();
-    return call.Flush();
-  });
+  return StreamPack(git, request.want(), have, std::move(shallow), call);
 }
 
 absl::StatusOr<v1::PushWorkResponse> PushWork(Services& services, const v1::PushWorkRequest& first,
@@ -207,15 +203,11 @@ absl::StatusOr<v1::PushWorkResponse> PushWork(Services& services, const v1::Push
     return absl::InvalidArgumentError("a task's id and a commit's full id are needed");
   }
   RETURN_IF_ERROR(CheckLeaseWasForTask(services.store, first.lease(), task_id));
-  v1::PushWorkRequest message = first;
-  size_t bytes = 0;
+  Upload upload(first, call, kMostPushedBytes);
   const absl::Status received =
-      git::ReceivePack(git::Git(services.project.layout().root), git::Trust::kCheckObjects, [&] {
-        while (message.data().empty() && call.Read(message)) continue;
-        bytes += message.data().size();
-        return bytes > kMostPushedBytes ? "" : std::exchange(*message.mutable_data(), "");
-      });
-  if (bytes > kMostPushedBytes) {
+      git::ReceivePack(git::Git(services.project.layout().root), git::Trust::kCheckObjects,
+                       [&] { return upload.Next(); });
+  if (upload.too_large()) {
     return absl::ResourceExhaustedError("an attempt's work may take 1 GiB, compressed, at most");
   }
   RETURN_IF_ERROR(received);
