@@ -28,12 +28,11 @@ lint: configure check-tools tests/node/node_modules/.installed ## Run clang-form
 	tools/tidy.sh $(BUILD) $(JOBS)
 
 bench: configure check-tools ## Measure Platy against its baselines; ONLY=chain picks one
-	@tools/install-packages.sh bench
 	cd tests/bench && npm install --no-package-lock --no-audit --no-fund
 	cmake --build $(BUILD) --target platy_bench
 	$(BUILD)/bin/platy_bench $(ONLY)
 
-format: ## Format the C++ and the protos
+format: check-tools ## Format the C++ and the protos
 	@clang-format -i $(SOURCES)
 
 install: build ## Install under PREFIX; the default is /usr/local

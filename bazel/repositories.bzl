@@ -30,6 +30,7 @@ _LIBRARIES = {
     "protobuf": ["protobuf"],
     "re2": ["re2"],
     "sqlite": ["sqlite3"],
+    "utf8proc": ["libutf8proc"],
     "yaml": ["yaml-cpp"],
 }
 

@@ -24,8 +24,6 @@ void AddCoordinatorCommand(const Command& platy);
 void AddCompletionCommands(const Command& platy);
 void AddProcessCommands(const Command& platy);
 
-inline constexpr int kMostSlots = 1024;
-
 struct ItemArguments : Arguments {
   std::string id;
 };

@@ -1,5 +1,7 @@
 #include "cli/connection.h"
 
+#include <unistd.h>
+
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "cli/joined.h"
@@ -91,6 +93,19 @@ absl::StatusOr<std::shared_ptr<rpc::Client>> ReachJoined() {
   return client;
 }
 
+rpc::Pause SayingOnce() {
+  return [said = false](const absl::Status& cause, absl::Duration time) mutable {
+    if (!std::exchange(said, true)) {
+      WriteAll(STDERR_FILENO,
+               absl::StrCat("platy: waiting up to ", absl::FormatDuration(kReturnPatience),
+                            " for the coordinator: ", cause.message(), "\n"))
+          .IgnoreError();
+    }
+    absl::SleepFor(time);
+    return true;
+  };
+}
+
 }  // namespace
 
 Connection::Connection(const Layout& layout) : Connection(layout, GoesElsewhere(layout)) {}
@@ -124,12 +139,12 @@ absl::StatusOr<Layout> FindProject(const std::string& root) {
   return Layout{top == "/" ? start : top};
 }
 
-absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Reconnect() {
+absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Reconnect(const rpc::Pause& pause) {
   {
     absl::MutexLock lock(&mutex_);
     client_ = nullptr;
   }
-  return Client();
+  return Client(pause);
 }
 
 absl::Status Connection::Call(rpc::Message& request, rpc::Message& response,
@@ -151,7 +166,7 @@ absl::Status Connection::Call(rpc::Message& request, rpc::Message& response,
                    status);
 }
 
-absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Client() {
+absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Client(const rpc::Pause& pause) {
   absl::MutexLock lock(&mutex_);
   if (client_ != nullptr) return client_;
   if (!remote_ && !layout_.IsProject()) {
@@ -163,8 +178,9 @@ absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Client() {
   }
   const absl::Time deadline = absl::Now() + kReturnPatience;
   absl::StatusOr<std::shared_ptr<rpc::Client>> found = Find();
-  while (has_answered_ && absl::IsUnavailable(found.status()) && absl::Now() < deadline) {
-    absl::SleepFor(kReturnPause);
+  const rpc::Pause wait = pause ? pause : SayingOnce();
+  while (has_answered_ && absl::IsUnavailable(found.status()) && absl::Now() < deadline &&
+         wait(found.status(), kReturnPause)) {
     found = Find();
   }
   RETURN_IF_ERROR(found.status());
@@ -181,8 +197,7 @@ absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Find() {
   if (!LockHolder(layout_.coordinator_lock())) return absl::UnavailableError(elsewhere.message());
   return absl::UnavailableError(
       "the coordinator here is standing by; use the active one's machine, or a join string with "
-      "all "
-      "their addresses in PLATY_JOIN");
+      "all their addresses in PLATY_JOIN");
 }
 
 absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::FindOrStart() {

@@ -38,10 +38,10 @@ class Connection {
   bool remote() const { return remote_; }
 
   // The client that was last used, or a new one.
-  absl::StatusOr<std::shared_ptr<rpc::Client>> Client();
+  absl::StatusOr<std::shared_ptr<rpc::Client>> Client(const rpc::Pause& pause = nullptr);
   // A client whose coordinator has just answered. If one has answered before, it waits a while for
-  // a restart or a takeover.
-  absl::StatusOr<std::shared_ptr<rpc::Client>> Reconnect();
+  // a restart or a takeover; without a `pause`, it says so on stderr.
+  absl::StatusOr<std::shared_ptr<rpc::Client>> Reconnect(const rpc::Pause& pause = nullptr);
 
   // Gives the request an id and this process's environment, where it has fields for them, and
   // repeats it if the coordinator goes away meanwhile.

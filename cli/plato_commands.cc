@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"
+#include "common/base/slots.h"
 #include "common/base/text.h"
 #include "coordinator/plato/validation.h"
 #include "coordinator/state/surfaces.h"

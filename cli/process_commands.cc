@@ -10,6 +10,7 @@
 #include "cli/service_log.h"
 #include "common/base/files.h"
 #include "common/base/labels.h"
+#include "common/base/slots.h"
 #include "common/base/text.h"
 #include "common/process/signals.h"
 #include "common/process/subprocess.h"
@@ -114,8 +115,8 @@ absl::StatusOr<std::string> ChooseCoordinator(const WorkerFlags& flags, Worker::
         "join another machine with a string from `platy invite` in PLATY_JOIN");
   }
   options.project = layout;
-  options.connect = [connection = std::make_shared<Connection>(layout)] {
-    return connection->Reconnect();
+  options.connect = [connection = std::make_shared<Connection>(layout)](const rpc::Pause& pause) {
+    return connection->Reconnect(pause);
   };
   RETURN_IF_ERROR(layout.CreateStateDir());
   return layout.workers_dir();

@@ -9,6 +9,7 @@
 #include "cli/connection.h"
 #include "cli/output.h"
 #include "cli/run_display.h"
+#include "common/base/slots.h"
 #include "common/base/text.h"
 #include "common/process/background.h"
 #include "common/process/signals.h"
@@ -76,6 +77,7 @@ absl::StatusOr<v1::RunReport> Follow(Connection& connection, const v1::StartRunR
   v1::WatchRunRequest watch;
   watch.set_run_id(started.run_id());
   watch.set_cursor(started.cursor());
+  watch.set_may_return(connection.remote());
   for (int fruitless = 0; true; ++fruitless) {
     ASSIGN_OR_RETURN(const std::shared_ptr<rpc::Client> client, connection.Reconnect());
     const std::unique_ptr<rpc::Stream> stream = client->Open(watch);

@@ -6,6 +6,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "common/process/linux.h"
 #include "mcp-bridge/calls.h"
 
 namespace platy::cli {
@@ -123,7 +124,7 @@ class Trial {
 
 Result Smoke(const Arguments&) {
   ASSIGN_OR_RETURN(const std::string temp, RealPath(Or(GetEnv("TMPDIR"), "/tmp")));
-  ASSIGN_OR_RETURN(const std::string self, RealPath("/proc/self/exe"));
+  ASSIGN_OR_RETURN(const std::string self, RealPath(OwnProgram()));
   const std::string base = temp + "/platy-smoke-" + RandomId();
   const std::string root = base + "/project", gate = base + "/go";
   const absl::Cleanup tidy = [&] {

@@ -13,6 +13,7 @@ pkg_check_modules(LIBPQ REQUIRED libpq)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(MD4C REQUIRED IMPORTED_TARGET md4c)
+find_library(UTF8PROC NAMES libutf8proc.a utf8proc REQUIRED)
 pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp)
 
 include(cmake/Grpc.cmake)

@@ -6,7 +6,7 @@ DASHBOARD_TOOLS = tests/dashboard/node_modules
 test: $(DASHBOARD_TOOLS)/.installed
 lint: lint-dashboard
 
-check-mcp: build $(DASHBOARD_TOOLS)/.node-sought ## Run the official MCP conformance scenarios against /mcp
+check-mcp: build check-tools $(DASHBOARD_TOOLS)/.node-sought ## Run the official MCP conformance scenarios against /mcp
 	PLATY=$(BUILD)/bin/platy PATH="$(CURDIR)/$(DASHBOARD_TOOLS)/.node/bin:$$PATH" node tests/dashboard/conformance.js
 
 screenshot: build check-tools $(DASHBOARD_TOOLS)/.installed ## Take docs/dashboard.png during a run with a scripted agent

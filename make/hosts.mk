@@ -6,7 +6,7 @@ lint: lint-pi
 docs: build ## Generate docs/tools.md from the protos
 	$(BUILD)/bin/platy tool --markdown > docs/tools.md
 
-pi-feedback: build tests/node/node_modules/.installed ## Try the Pi package in real Pi, on a temporary project and a scripted model
+pi-feedback: build check-tools tests/node/node_modules/.installed ## Try the Pi package in real Pi, on a temporary project and a scripted model
 	mcp-bridge/pi/feedback.sh $(BUILD)/bin/platy
 
 # Pi's own types come from the copy that tests/node pins.

@@ -4,11 +4,11 @@ set -euo pipefail
 
 case "${1:-}" in
   build)
-    packages=(ca-certificates ccache cmake g++ git libabsl-dev libc-ares-dev libcli11-dev libgit2-dev
-      libcpp-httplib-dev
-      libgmock-dev libgrpc++-dev libgtest-dev libmd4c-dev libpq-dev libprotobuf-dev libre2-dev
-      libsqlite3-dev libssl-dev libtomlplusplus-dev libyaml-cpp-dev mold ninja-build
-      nlohmann-json3-dev pkg-config prometheus-cpp-dev protobuf-compiler zlib1g-dev)
+    packages=(ca-certificates ccache cmake g++ git libabsl-dev libc-ares-dev libcli11-dev
+      libcpp-httplib-dev libgit2-dev libgmock-dev libgrpc++-dev libgtest-dev libmd4c-dev libpq-dev
+      libprotobuf-dev libre2-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libutf8proc-dev
+      libyaml-cpp-dev mold ninja-build nlohmann-json3-dev pkg-config prometheus-cpp-dev
+      protobuf-compiler zlib1g-dev)
     ;;
   check)
     packages=(bubblewrap chromium clang-22 clang-format clang-tidy-22 fish fonts-dejavu-core git-lfs
@@ -19,9 +19,6 @@ case "${1:-}" in
   sanitize)
     packages=(clang-22 libclang-rt-22-dev llvm-22)
     ;;
-  bench)
-    packages=(postgresql)
-    ;;
   package)
     packages=(dpkg-dev file)
     ;;
@@ -29,7 +26,7 @@ case "${1:-}" in
     packages=(bazel-bootstrap bazel-platforms bazel-rules-java bazel-rules-proto bazel-skylib)
     ;;
   *)
-    echo "usage: $0 build|check|sanitize|bench|package|bazel" >&2
+    echo "usage: $0 build|check|sanitize|package|bazel" >&2
     exit 2
     ;;
 esac

@@ -22,6 +22,8 @@ constexpr size_t kAnswerBytes = 8 << 10;
 // The answer of a plain command is the end of its output.
 constexpr size_t kCommandAnswerBytes = 1000;
 constexpr absl::Duration kAsidePatience = absl::Seconds(60);
+// The shell's exit status.
+constexpr int kNoSuchCommand = 127;
 // Between SIGTERM and SIGKILL.
 constexpr absl::Duration kTermGrace = absl::Seconds(2);
 
@@ -49,8 +51,7 @@ JobShell::JobShell(const v1::Job& job, const v1::Lease& lease, const std::string
       deadline_(absl::Now() + absl::Milliseconds(job.settings().timeout_ms())),
       command_{.dir = dir, .env = git::EnvironmentOutsideRepository(), .new_session = true} {
   Environment& env = command_.env;
-  for (const char* name : {"PLATY_JOIN", "PLATY_JOB", "PLATYPUS_MCP_ROOT", "OLDPWD"})
-    env.erase(name);
+  for (const char* name : {"PLATY_JOB", "PLATYPUS_MCP_ROOT", "OLDPWD"}) env.erase(name);
   env.insert(absl::StrSplit(JobMark(lease.token()), '='));
   env["PLATY_ITEM_ID"] = job.item_id();
   env["PLATY_TASK_ID"] = lease.task_id();
@@ -251,8 +252,12 @@ std::optional<v1::Failure> JobShell::RunEach(
     if (end->cause != StepEnd::kExited) return CutShort(*end, name);
     if (end->exit_status == 0) continue;
     const std::string last = LastLine(output_);
-    return WithOutput(kind, absl::StrCat(name, " failed with status ", end->exit_status,
-                                         last.empty() ? "" : ": ", last));
+    v1::Failure failure =
+        WithOutput(kind, absl::StrCat(name, " failed with status ", end->exit_status,
+                                      last.empty() ? "" : ": ", last));
+    failure.set_may_be_machine(kind == v1::FAILURE_KIND_SETUP ||
+                               end->exit_status == kNoSuchCommand);
+    return failure;
   }
   return std::nullopt;
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -69,11 +68,6 @@ class LineReader {
   const std::function<void(absl::string_view)> sink_;
   std::string buffer_;
 };
-
-bool HasExited(pid_t pid) {
-  siginfo_t info{};
-  return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-}
 
 // Decides when a step is over.
 class Timekeeper {

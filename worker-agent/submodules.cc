@@ -1,10 +1,9 @@
 #include "worker-agent/submodules.h"
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/git/submodules.h"
 
 namespace platy {
 namespace {
@@ -15,18 +14,6 @@ constexpr char kGivenRef[] = "refs/remotes/platy/given";
 // `git submodule sync` adds the URL.
 constexpr char kOriginConfig[] =
     "[remote \"origin\"]\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n";
-
-// Those in a folder that `git` reaches with `-C`.
-absl::StatusOr<std::vector<Gitlink>> GitlinksIn(const git::Git& git, const std::string& folder) {
-  ASSIGN_OR_RETURN(const auto entries, git.List({"-C", folder, "ls-files", "-z", "--stage"}));
-  std::vector<Gitlink> links;
-  for (const std::string& entry : entries) {
-    // "<mode> <id> <stage>\t<path>"
-    if (!absl::StartsWith(entry, "160000 ")) continue;
-    links.push_back({entry.substr(entry.find('\t') + 1), entry.substr(entry.find(' ') + 1, 40)});
-  }
-  return links;
-}
 
 absl::Status CloneFromUrl(const git::Git& parent, const std::string& path) {
   RETURN_IF_ERROR(parent.Do({"submodule", "update", "--init", "--recursive", "-q", "--", path}));
@@ -45,38 +32,15 @@ absl::Status CheckOutFromMirror(const rpc::Client& client, const Mirror& mirror,
   return CheckOutSubmodules(client, mirror, dir);
 }
 
-absl::Status RefuseWorkBelow(const git::Git& git, const std::string& top,
-                             const std::string& folder) {
-  // A job that has broken its own repository still has files that are worth keeping.
-  for (const Gitlink& link : GitlinksIn(git, folder).value_or(std::vector<Gitlink>())) {
-    const std::string path = folder == "." ? link.path : folder + "/" + link.path;
-    if (!Exists(absl::StrCat(top, "/", path, "/.git"))) continue;
-    RETURN_IF_ERROR(RefuseWorkBelow(git, top, path));
-    ASSIGN_OR_RETURN(const std::string edits, git.Run({"-C", path, "status", "--porcelain"}));
-    ASSIGN_OR_RETURN(const std::string commits,
-                     git.Run({"-C", path, "rev-list", "-1", "HEAD", "--branches", "--glob=stash*",
-                              "--not", "--remotes", "--tags"}));
-    if (edits.empty() && commits.empty()) continue;
-    return absl::FailedPreconditionError(absl::StrCat("a commit cannot hold ",
-                                                      edits.empty() ? "unpushed commits" : "edits",
-                                                      " inside the submodule ", OneLine(path)));
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
-
-absl::StatusOr<std::vector<Gitlink>> GitlinksOf(const git::Git& git) {
-  return GitlinksIn(git, ".");
-}
 
 absl::Status CheckOutSubmodules(const rpc::Client& client, const Mirror& mirror,
                                 const std::string& dir) {
   if (!Exists(dir + "/.gitmodules")) return absl::OkStatus();
   const git::Git parent(dir);
-  ASSIGN_OR_RETURN(const std::vector<Gitlink> links, GitlinksOf(parent));
+  ASSIGN_OR_RETURN(const std::vector<git::Gitlink> links, git::GitlinksIn(parent));
   if (links.empty()) return absl::OkStatus();
-  for (const Gitlink& link : links) {
+  for (const git::Gitlink& link : links) {
     const Mirror inner = mirror.OfSubmodule(link.path);
     const absl::Status fetched = inner.Fetch(client, link.commit);
     if (fetched.ok()) {
@@ -93,10 +57,6 @@ absl::Status CheckOutSubmodules(const rpc::Client& client, const Mirror& mirror,
   if (parent.Do({"submodule", "init", "-q"}).ok())
     parent.Do({"submodule", "sync", "-q"}).IgnoreError();
   return absl::OkStatus();
-}
-
-absl::Status RefuseWorkInSubmodules(const git::Git& git, const std::string& dir) {
-  return Exists(dir + "/.gitmodules") ? RefuseWorkBelow(git, dir, ".") : absl::OkStatus();
 }
 
 }  // namespace platy

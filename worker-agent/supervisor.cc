@@ -77,6 +77,7 @@ class Supervisor {
       *result().mutable_failure() =
           NewFailure(interrupted ? v1::FAILURE_KIND_INTERRUPTED : fault,
                      "the worktree could not be prepared: " + MessageOf(outcome.status()));
+      result().mutable_failure()->set_may_be_machine(!interrupted);
     } else if (*outcome) {
       *result().mutable_failure() = **outcome;
     } else {
@@ -144,7 +145,10 @@ class Supervisor {
     JobShell shell(job, lease_, worktree_.dir(), port.number, link_, stop_);
     if (journal_.sandboxed()) {
       RETURN_IF_ERROR(EmptyTemp());
-      if (std::optional<v1::Failure> failure = shell.Confine(NewSandbox())) return failure;
+      if (std::optional<v1::Failure> failure = shell.Confine(NewSandbox())) {
+        failure->set_may_be_machine(true);
+        return failure;
+      }
       worktree_.Confine(NewSandbox());
     }
     if (std::optional<v1::Failure> failure = shell.RunSetup()) return failure;
@@ -244,6 +248,12 @@ class Supervisor {
 
 bool HasUnfinishedJob(const std::string& worker_dir, const std::string& slot) {
   return Exists(JournalPath(worker_dir + "/" + slot));
+}
+
+std::string UnfinishedLease(const std::string& worker_dir, const std::string& slot) {
+  v1::SlotJournal journal;
+  const std::string bytes = ReadFile(JournalPath(worker_dir + "/" + slot)).value_or("");
+  return journal.ParseFromString(bytes) ? journal.result().lease() : "";
 }
 
 absl::StatusOr<rpc::Client> ClientFor(const v1::Handover& handover) {

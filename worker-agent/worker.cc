@@ -44,7 +44,7 @@ absl::Status Worker::Run() {
     status = client.ok() ? Attend(**client) : client.status();
     failures = client.ok() ? 0 : failures + 1;
     if (client.ok() ? !absl::IsUnavailable(status) : failures == kMostFailedConnects) break;
-    if (std::exchange(trouble_, status) != status) options_.on_trouble(status);
+    NoteTrouble(status);
   }
   // NOT_FOUND: its run ended while it was away.
   if (stop_.raised() || absl::IsNotFound(status)) status = absl::OkStatus();
@@ -60,6 +60,10 @@ absl::Status Worker::Run() {
   return status;
 }
 
+void Worker::NoteTrouble(const absl::Status& cause) {
+  if (std::exchange(trouble_, cause) != cause) options_.on_trouble(cause);
+}
+
 void Worker::Stop() {
   stop_.Raise();
   // Jobs are stopped only after the call has ended, or their tasks would be offered here again.
@@ -72,6 +76,7 @@ absl::Status Worker::Identify() {
   std::string id = OneLine(ReadFile(path).value_or(""));
   if (id.empty()) RETURN_IF_ERROR(WriteFile(path, id = RandomId()));
   options_.offer.set_id(id);
+  options_.offer.set_instance(RandomId());
   options_.offer.set_name(OneLine(absl::StrCat(HostName(), "/", BaseName(options_.dir))));
   if (options_.project) handover_.set_socket(options_.project->socket());
   handover_.set_join(options_.join);
@@ -81,7 +86,12 @@ absl::Status Worker::Identify() {
 }
 
 absl::StatusOr<std::shared_ptr<rpc::Client>> Worker::Connect() {
-  if (options_.project) return options_.connect();
+  if (options_.project) {
+    return options_.connect([this](const absl::Status& cause, absl::Duration time) {
+      NoteTrouble(cause);
+      return !stop_.WaitFor(time);
+    });
+  }
   ASSIGN_OR_RETURN(rpc::Client client, ClientFor(handover_));
   return std::make_shared<rpc::Client>(std::move(client));
 }
@@ -91,6 +101,11 @@ absl::Status Worker::Attend(const rpc::Client& client) {
   RecoverNeighbours();
   v1::AttendRequest request;
   *request.mutable_worker() = options_.offer;
+  // The coordinator may have come back since those slots were tried.
+  for (const std::string& slot : ListDir(options_.dir)) {
+    const std::string lease = UnfinishedLease(options_.dir, slot);
+    if (!lease.empty()) request.add_held_leases(lease);
+  }
   std::unique_ptr<rpc::Stream> stream;
   {
     absl::MutexLock lock(&mutex_);
@@ -115,6 +130,7 @@ void Worker::Obey(const v1::Order& order) {
     setbacks_ = 0;
     trouble_ = absl::OkStatus();
     options_.on_join();
+    threads_.Run([this] { RecoverSlots(); });
   }
   absl::MutexLock lock(&mutex_);
   if (order.has_start()) {

@@ -26,7 +26,7 @@ class Worker {
     std::string dir;
     // On the coordinator's machine: the project, and a way to a coordinator that answers.
     std::optional<Layout> project;
-    std::function<absl::StatusOr<std::shared_ptr<rpc::Client>>()> connect;
+    std::function<absl::StatusOr<std::shared_ptr<rpc::Client>>(const rpc::Pause&)> connect;
     // On another: the join string, and the file that it came from, if any.
     std::string join;
     std::string join_file;
@@ -48,6 +48,7 @@ class Worker {
 
  private:
   absl::Status Identify();
+  void NoteTrouble(const absl::Status& cause);
   absl::StatusOr<std::shared_ptr<rpc::Client>> Connect();
   // One Attend call. OK means dismissed.
   absl::Status Attend(const rpc::Client& client);

@@ -10,6 +10,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/git/submodules.h"
 #include "worker-agent/submodules.h"
 
 namespace platy {
@@ -116,8 +117,8 @@ absl::Status Worktree::CreateRepository(const v1::Job& job) {
 
 absl::Status Worktree::RemoveSubmodules() {
   if (!Exists(dir_ + "/.gitmodules")) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::vector<Gitlink> links, GitlinksOf(own_git_));
-  for (const Gitlink& link : links) {
+  ASSIGN_OR_RETURN(const std::vector<git::Gitlink> links, git::GitlinksIn(own_git_));
+  for (const git::Gitlink& link : links) {
     if (!IsBehindLink(dir_, link.path)) RETURN_IF_ERROR(RemoveTree(dir_ + "/" + link.path));
   }
   return absl::OkStatus();
@@ -161,7 +162,7 @@ absl::Status Worktree::UndoSetup(const v1::SlotJournal& journal) {
 }
 
 absl::StatusOr<std::optional<v1::Work>> Worktree::Snapshot(const v1::SlotJournal& journal) {
-  RETURN_IF_ERROR(RefuseWorkInSubmodules(agent_git_, dir_));
+  RETURN_IF_ERROR(git::RefuseWorkInSubmodules(agent_git_, dir_));
   ASSIGN_OR_RETURN(const std::string tree, WriteTree(journal));
   ASSIGN_OR_RETURN(const std::vector<std::string> tips, KeepAgentCommits(journal));
   ASSIGN_OR_RETURN(const std::string base_tree,
@@ -238,10 +239,7 @@ void Worktree::RemoveCopiedFiles(const v1::SlotJournal& journal) {
 }
 
 absl::StatusOr<std::string> Worktree::SetAside(const std::string& name) {
-  const std::string aside = absl::StrCat(DirName(slot_dir_), "/kept/", name, "-", RandomId());
-  RETURN_IF_ERROR(MakeDirs(DirName(aside)));
-  if (rename(dir_.c_str(), aside.c_str()) != 0 && errno != ENOENT) return FileError("move", dir_);
-  return aside;
+  return MoveAside(dir_, DirName(slot_dir_) + "/kept", name);
 }
 
 }  // namespace platy

@@ -34,11 +34,6 @@ absl::StatusOr<std::string> WriteBeside(const std::string& path, absl::string_vi
   return temporary;
 }
 
-absl::Status SyncFolderOf(const std::string& path) {
-  ASSIGN_OR_RETURN(const Fd folder, OpenFile(DirName(path), O_RDONLY | O_DIRECTORY));
-  return fsync(folder.get()) == 0 ? absl::OkStatus() : FileError("sync", path);
-}
-
 void MakeWritable(const fs::path& folder) {
   std::error_code ignored;
   if (!fs::is_directory(fs::symlink_status(folder, ignored))) return;
@@ -122,7 +117,7 @@ absl::Status ReplaceFile(const std::string& path, absl::string_view bytes, Sync 
     unlink(temporary.c_str());
     return error;
   }
-  return sync == Sync::kYes ? SyncFolderOf(path) : absl::OkStatus();
+  return sync == Sync::kYes ? SyncPath(DirName(path)) : absl::OkStatus();
 }
 
 absl::Status ReplaceIfUnchanged(const std::string& path, absl::string_view expected,
@@ -144,9 +139,9 @@ absl::Status ReplaceIfUnchanged(const std::string& path, absl::string_view expec
     if ((errno != EINVAL && errno != ENOSYS) || rename(other.c_str(), real.c_str()) != 0) {
       return FileError("replace", path);
     }
-    return SyncFolderOf(real);
+    return SyncPath(DirName(real));
   }
-  absl::Status synced = SyncFolderOf(real);
+  absl::Status synced = SyncPath(DirName(real));
   if (!guard.SawWriter() && holds(other, expected)) return synced;
   if (SwapFiles(other, real) && holds(other, bytes)) return changed;
   const std::string kept = absl::StrCat(real, ".conflict-", RandomId());
@@ -159,7 +154,7 @@ absl::Status CreateFile(const std::string& path, absl::string_view bytes) {
   ASSIGN_OR_RETURN(const std::string temporary, WriteBeside(path, bytes, Sync::kYes));
   const absl::Cleanup remove = [&] { unlink(temporary.c_str()); };
   if (link(temporary.c_str(), path.c_str()) != 0) return FileError("create", path);
-  return SyncFolderOf(path);
+  return SyncPath(DirName(path));
 }
 
 absl::Status MakeDirs(const std::string& path) {
@@ -178,6 +173,21 @@ absl::Status RemoveTree(const std::string& path) {
   }
   errno = error.value();
   return error ? FileError("remove", path) : absl::OkStatus();
+}
+
+absl::StatusOr<std::string> MoveAside(const std::string& folder, const std::string& parent,
+                                      const std::string& name) {
+  const std::string aside = absl::StrCat(parent, "/", name, "-", RandomId());
+  RETURN_IF_ERROR(MakeDirs(parent));
+  if (rename(folder.c_str(), aside.c_str()) != 0 && errno != ENOENT)
+    return FileError("move", folder);
+  utimensat(AT_FDCWD, aside.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+  return aside;
+}
+
+absl::Status SyncPath(const std::string& path) {
+  ASSIGN_OR_RETURN(const Fd file, OpenFile(path, O_RDONLY));
+  return fsync(file.get()) == 0 ? absl::OkStatus() : FileError("sync", path);
 }
 
 std::vector<std::string> ListDir(const std::string& path) {

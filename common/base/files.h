@@ -76,6 +76,14 @@ absl::Status MakeDirs(const std::string& path);
 // Removes a file or a whole folder, read-only parts included. A missing one is no error.
 absl::Status RemoveTree(const std::string& path);
 
+// Moves a folder into `parent`, under a new name that starts with `name`, and returns that path.
+// Its age counts from now. A missing one is no error.
+absl::StatusOr<std::string> MoveAside(const std::string& folder, const std::string& parent,
+                                      const std::string& name);
+
+// Puts a file's content, or a folder's names, on disk.
+absl::Status SyncPath(const std::string& path);
+
 // The names in a folder, sorted; none if it is missing.
 std::vector<std::string> ListDir(const std::string& path);
 

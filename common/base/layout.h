@@ -25,6 +25,8 @@ struct Layout {
   std::string workers_dir() const { return state_dir() + "/workers"; }
   // The worktrees of tasks that are handed out to a host.
   std::string handoffs_dir() const { return state_dir() + "/worktrees"; }
+  // Those of them whose work no commit could hold.
+  std::string kept_dir() const { return state_dir() + "/kept"; }
   // Exists once a coordinator has served this clone from another store than store().
   std::string store_marker() const { return state_dir() + "/other-store"; }
 

@@ -18,6 +18,9 @@ absl::StatusOr<std::string> DecodeText(absl::string_view bytes);
 // Replaces each byte that is not part of valid UTF-8. Protobuf strings need this.
 std::string CleanUtf8(absl::string_view bytes);
 
+// Unicode NFC, in which an accent has one spelling. What is not UTF-8 is left as it is.
+std::string Composed(absl::string_view text);
+
 // Valid UTF-8 on one line, without control characters or colour codes, cut to `max_characters`.
 std::string OneLine(absl::string_view bytes, size_t max_characters = 400);
 

@@ -1,7 +1,6 @@
 #include "common/process/bounded_command.h"
 
 #include <poll.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
@@ -50,11 +49,6 @@ struct Stream {
 };
 
 // Leaves the child unreaped, so that its id, and its group's, cannot be used again.
-bool HasExited(pid_t pid) {
-  siginfo_t info{};
-  return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-}
-
 // The id that the kernel gave out last; 0 if it does not say.
 pid_t NewestProcess() {
   const std::string load = ReadFile("/proc/loadavg").value_or("");

@@ -118,6 +118,11 @@ absl::StatusOr<pid_t> Spawn(const Command& command, Streams streams) {
   return pid;
 }
 
+bool HasExited(pid_t pid) {
+  siginfo_t info{};
+  return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
 int WaitForExit(pid_t pid) {
   int status = 0;
   while (waitpid(pid, &status, 0) < 0) {
@@ -140,9 +145,15 @@ absl::StatusOr<Output> RunCommand(const Command& command, Plumbing plumbing) {
   Output output;
   size_t offset = 0;
   while (out.read.is_open() || err.read.is_open()) {
-    pollfd fds[] = {
-        {in.write.get(), POLLOUT, 0}, {out.read.get(), POLLIN, 0}, {err.read.get(), POLLIN, 0}};
-    if (poll(fds, 3, -1) <= 0) continue;
+    pollfd fds[] = {{in.write.get(), POLLOUT, 0},
+                    {out.read.get(), POLLIN, 0},
+                    {err.read.get(), POLLIN, 0},
+                    {plumbing.cancel_fd, POLLIN, 0}};
+    if (poll(fds, std::size(fds), -1) <= 0) continue;
+    if (fds[3].revents != 0) {
+      kill(pid, SIGTERM);
+      break;
+    }
     if (fds[0].revents != 0) Feed(in.write, plumbing, offset);
     if (fds[1].revents != 0 && ReadSome(out.read.get(), output.out) <= 0) out.read.Close();
     if (fds[2].revents != 0 && ReadSome(err.read.get(), output.err) <= 0) err.read.Close();

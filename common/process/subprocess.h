@@ -55,6 +55,9 @@ struct Streams {
 // The child inherits no other descriptor and no signal settings. The caller must reap it.
 absl::StatusOr<pid_t> Spawn(const Command& command, Streams streams);
 
+// Does not reap the child, so its id stays its own.
+bool HasExited(pid_t pid);
+
 // Reaps the child. Returns its exit status, or 128 plus the signal that ended it.
 int WaitForExit(pid_t pid);
 
@@ -70,6 +73,8 @@ struct Plumbing {
   std::function<std::string()> more_input;
   // If set, gets the standard output instead of Output::out. Returning false ends the program.
   std::function<bool(absl::string_view)> on_output;
+  // The program gets SIGTERM when this descriptor becomes readable, as a raised Latch's does.
+  int cancel_fd = -1;
 };
 
 // Runs the command to its end. An exit status other than 0 is not an error here.

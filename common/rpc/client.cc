@@ -187,6 +187,12 @@ void Cancellation::Cancel() {
   if (context_ != nullptr) context_->TryCancel();
 }
 
+void Cancellation::Abort() {
+  absl::MutexLock lock(&mutex_);
+  aborted_ = true;
+  if (context_ != nullptr) context_->TryCancel();
+}
+
 bool Cancellation::cancelled() const {
   absl::MutexLock lock(&mutex_);
   return cancelled_;
@@ -195,7 +201,7 @@ bool Cancellation::cancelled() const {
 void Cancellation::Attach(grpc::ClientContext* context) {
   absl::MutexLock lock(&mutex_);
   context_ = context;
-  if (cancelled_ && context != nullptr) context->TryCancel();
+  if ((cancelled_ || aborted_) && context != nullptr) context->TryCancel();
 }
 
 class Client::Route {

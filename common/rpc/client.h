@@ -2,6 +2,7 @@
 #ifndef PLATY_COMMON_RPC_CLIENT_H_
 #define PLATY_COMMON_RPC_CLIENT_H_
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -35,11 +36,16 @@ class Stream {
   virtual void Cancel() = 0;
 };
 
+// Spends the time between two tries to reach a server. Returns whether to try again.
+using Pause = std::function<bool(const absl::Status& cause, absl::Duration time)>;
+
 // Lets another thread end the calls that are made with it, one at a time. Thread-safe.
 class Cancellation {
  public:
   void Cancel();
   bool cancelled() const;
+  // Ends them too, but not by the wish of whoever waits for the answer, who should still get one.
+  void Abort();
 
  private:
   friend class Client;
@@ -47,6 +53,7 @@ class Cancellation {
 
   mutable absl::Mutex mutex_;
   bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;
+  bool aborted_ ABSL_GUARDED_BY(mutex_) = false;
   grpc::ClientContext* context_ ABSL_GUARDED_BY(mutex_) = nullptr;
 };
 

@@ -1,12 +1,16 @@
 #include "common/rpc/join.h"
 
+#include <netdb.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 #include <re2/re2.h>
+#include <sys/socket.h>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -72,6 +76,23 @@ absl::StatusOr<Address> ParseAddress(const std::string& text) {
         "\"", OneLine(text, 80), "\" is no HOST:PORT, such as build.example.com:7420"));
   }
   return address;
+}
+
+bool CanListenOn(const Address& address) {
+  const std::string host(absl::StripSuffix(absl::StripPrefix(address.host, "["), "]"));
+  const addrinfo wanted = {.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), absl::StrCat(address.port).c_str(), &wanted, &found) != 0)
+    return false;
+  bool bound = false;
+  for (const addrinfo* each = found; each != nullptr && !bound; each = each->ai_next) {
+    const Fd probe(socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const int on = 1;
+    setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    bound = bind(probe.get(), each->ai_addr, each->ai_addrlen) == 0;
+  }
+  freeaddrinfo(found);
+  return bound;
 }
 
 }  // namespace platy::rpc

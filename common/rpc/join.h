@@ -26,6 +26,9 @@ struct Address {
 // "HOST:PORT". Port 0 is accepted.
 absl::StatusOr<Address> ParseAddress(const std::string& text);
 
+// Whether a server could have the address at this moment.
+bool CanListenOn(const Address& address);
+
 }  // namespace platy::rpc
 
 #endif  // PLATY_COMMON_RPC_JOIN_H_

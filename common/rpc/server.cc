@@ -342,9 +342,12 @@ class GrpcServer : public Server {
     });
   }
 
+  bool IsHealth(const Route& route) const {
+    return route.handler == &check_health_ || route.handler == &watch_health_;
+  }
+
   absl::StatusOr<Screen> Admit(const Route& route, const std::shared_ptr<GrpcCall>& call) const {
-    const bool is_health = route.handler == &check_health_ || route.handler == &watch_health_;
-    if (!gate_ || is_health) return Screen();
+    if (!gate_ || IsHealth(route)) return Screen();
     const Claims claims = call->claims();
     return claims.token.empty() && !needs_token_ ? Screen() : gate_(claims, route.method, call);
   }
@@ -360,6 +363,11 @@ class GrpcServer : public Server {
       last_call_ = absl::Now();
       call_ended_.SignalAll();
     });
+    if (needs_token_ && IsHealth(route)) {
+      // Nothing of a stranger's is read, and no call of theirs stays open.
+      if (route.handler == &check_health_) return AnswerHealth(false, HealthRequest(), call);
+      return call->Finish(absl::UnimplementedError("here, only Check is served"));
+    }
     absl::StatusOr<Screen> screen = Admit(route, call);
     if (!screen.ok()) return call->Finish(screen.status());
     const std::shared_ptr<Message> request = NewMessage(route.method->input_type());

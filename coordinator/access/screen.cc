@@ -3,6 +3,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "common/base/labels.h"
+#include "common/base/slots.h"
 #include "common/base/text.h"
 #include "common/rpc/join.h"
 #include "coordinator/state/worker_pool.h"
@@ -13,7 +14,6 @@ namespace {
 
 constexpr size_t kWorkerHashBytes = 8;
 constexpr size_t kLongestWorkerName = 120;
-constexpr int kMostSlots = 1024;
 
 template <typename Request>
 Request* As(rpc::Message& request) {

@@ -4,10 +4,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_cat.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/graph.h"
 #include "coordinator/backlog/item_file.h"
+#include "coordinator/backlog/plan_file.h"
 
 namespace platy {
 namespace {
@@ -17,6 +18,23 @@ constexpr size_t kLongestRepeatedCycle = 100;
 
 std::string At(const v1::Item& item, int line, const std::string& message) {
   return absl::StrCat(item.path(), ":", line, ": ", message);
+}
+
+void Attach(const v1::Plan& plan, BacklogItem& item) {
+  item.plan = &plan;
+  // Each task's brief has a copy of both.
+  if ((item.file->body().size() + plan.design().size()) * plan.tasks_size() > kMostPlanBytes) {
+    item.problems.push_back(absl::StrCat(
+        plan.path(), ":1: with the item's text and the design in each, its tasks hold more than ",
+        kMostPlanBytes >> 20, " MB; shorten those, or split the item"));
+  }
+}
+
+// Whether it is a text file beside a properly named one, and so not one that was misnamed.
+bool AreNotesOn(const FolderIndex::Files& files, const std::string& name, const char* ending) {
+  return (absl::EndsWithIgnoreCase(name, ".txt") || absl::EndsWithIgnoreCase(name, ".markdown")) &&
+         !absl::StrContains(name, ending) &&
+         files.count(name.substr(0, name.find('.')) + ending) != 0;
 }
 
 }  // namespace
@@ -71,7 +89,7 @@ absl::StatusOr<const BacklogItem*> Backlog::Resolve(const std::string& id) const
 }
 
 std::string Backlog::CheckEpic(const std::string& epic) const {
-  if (epics_.empty() || epic.empty() || epics_.count(absl::AsciiStrToLower(epic)) != 0) return "";
+  if (epics_.empty() || epic.empty() || epics_.count(EpicId(epic)) != 0) return "";
   const std::vector<std::string> names(epics_.begin(), epics_.end());
   return absl::StrCat("there is no epic \"", OneLine(epic, 60), "\" (there are: ", ListSome(names),
                       ")");
@@ -84,6 +102,7 @@ void Backlog::AddItems(const FolderIndex::Files& items) {
     files_.push_back(file);
     const v1::Item& item = file->item();
     if (!absl::EndsWithIgnoreCase(name, ".md")) {
+      if (AreNotesOn(items, name, ".md")) continue;
       ignored_items_.push_back(item.path() + " is ignored: an item's name must end in .md");
       continue;
     }
@@ -115,14 +134,18 @@ void Backlog::AttachPlans(const FolderIndex::Files& plans) {
   for (const auto& [name, file] : plans) {
     const v1::Plan& plan = file->plan();
     files_.push_back(file);
+    if (AreNotesOn(plans, name, ".yaml")) continue;
     plans_.push_back(&plan);
     const auto item = index_.find(plan.item_id());
     if (!absl::EndsWithIgnoreCase(name, ".yaml")) {
       warnings_.push_back(plan.path() + " is ignored: a plan's name must end in .yaml");
     } else if (item == index_.end()) {
       warnings_.push_back(plan.path() + " is ignored: there is no such item");
+    } else if (const v1::Plan* first = items_[item->second].plan) {
+      warnings_.push_back(
+          absl::StrCat(plan.path(), " is ignored: ", first->path(), " has the same id"));
     } else {
-      items_[item->second].plan = &plan;
+      Attach(plan, items_[item->second]);
     }
   }
 }
@@ -159,11 +182,8 @@ void Backlog::Link(const ClosureIndex& closure, const Completions& completions) 
     }
   }
   for (const std::vector<int>& cycle : Order(dependencies).cycles) {
-    const auto name = [&](std::string* out, int i) { out->append(items_[i].id()); };
-    const size_t shown = std::min(cycle.size(), kLongestShownCycle + 1);
-    std::string text =
-        "dependency cycle: " + absl::StrJoin(cycle.begin(), cycle.begin() + shown, " -> ", name);
-    if (shown < cycle.size()) absl::StrAppend(&text, " -> ... (", cycle.size() - 1, " items)");
+    const auto name = [&](size_t i) { return items_[cycle[i]].id(); };
+    std::string text = "dependency cycle: " + ShowCycle(cycle.size(), name);
     for (size_t i = 0; i + 1 < cycle.size(); ++i) {
       BacklogItem& item = items_[cycle[i]];
       item.problems.push_back(At(*item.file, item.file->depends_on_line(), text));

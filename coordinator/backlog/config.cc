@@ -9,6 +9,7 @@
 #include "absl/strings/strip.h"
 #include "common/base/agent_kinds.h"
 #include "common/base/files.h"
+#include "common/base/slots.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/repository.h"
@@ -21,7 +22,6 @@ namespace {
 
 constexpr int64_t kSnapshotIntervalMs = 60'000;
 
-constexpr int kMostSlots = 1024;
 constexpr double kLeastDollars = 1e-6;
 constexpr double kMostDollars = 1e9;
 
@@ -41,36 +41,30 @@ void ReadBacklog(Fields& backlog, Config& config) {
     if (paths.size() > 1) backlog.Complain(key, "must be one folder");
     if (paths.size() == 1) *dir = paths[0];
   }
-  backlog.RejectMisspelt();
 }
 
-v1::Workflow ReadWorkflow(Fields fields) {
+// Adds the mappings that it has read to `sections`.
+v1::Workflow ReadWorkflow(Fields fields, std::vector<Fields>& sections) {
   v1::Workflow workflow;
-  Fields section = fields.Section("integration");
+  Fields* section = &sections.emplace_back(fields.Section("integration"));
   auto& integration = *workflow.mutable_integration();
-  integration.set_merge_style(section.Enum("merge_style", v1::MERGE_STYLE_MERGE_COMMIT));
+  integration.set_merge_style(section->Enum("merge_style", v1::MERGE_STYLE_MERGE_COMMIT));
   integration.set_require_clean_manager_workspace(
-      section.Bool("require_clean_manager_workspace").value_or(true));
+      section->Bool("require_clean_manager_workspace").value_or(true));
   integration.set_require_verification_evidence(
-      section.Bool("require_verification_evidence").value_or(false));
-  section.RejectMisspelt();
-  fields.RejectKeysOf(section, "integration");
+      section->Bool("require_verification_evidence").value_or(false));
 
-  section = fields.Section("dispatch");
+  section = &sections.emplace_back(fields.Section("dispatch"));
   workflow.mutable_dispatch()->set_auto_commit_artifacts_default(
-      section.Bool("auto_commit_artifacts_default").value_or(false));
-  section.RejectMisspelt();
-  fields.RejectKeysOf(section, "dispatch");
+      section->Bool("auto_commit_artifacts_default").value_or(false));
 
-  section = fields.Section("execution");
+  section = &sections.emplace_back(fields.Section("execution"));
   auto& execution = *workflow.mutable_execution();
-  execution.set_default_path(section.Enum("default_path", v1::EXECUTION_PATH_DIRECT_EDIT));
-  execution.set_direct_planning_gate(section.Enum("direct_planning_gate", v1::PLANNING_GATE_NONE));
+  execution.set_default_path(section->Enum("default_path", v1::EXECUTION_PATH_DIRECT_EDIT));
+  execution.set_direct_planning_gate(section->Enum("direct_planning_gate", v1::PLANNING_GATE_NONE));
   execution.set_worker_planning_gate(
-      section.Enum("worker_planning_gate", v1::PLANNING_GATE_TASK_PLAN));
-  section.RejectMisspelt();
-  fields.RejectKeysOf(section, "execution");
-  fields.RejectMisspelt();
+      section->Enum("worker_planning_gate", v1::PLANNING_GATE_TASK_PLAN));
+  sections.push_back(std::move(fields));
   return workflow;
 }
 
@@ -157,8 +151,8 @@ void ReadRun(Fields& fields, Config& config) {
   v1::RunSettings& run = config.run;
   run.set_workers(fields.Int("workers", 0, kMostSlots).value_or(4));
   run.set_verifiers(fields.Int("verifiers", 1, kMostSlots).value_or(0));
-  *run.mutable_verify() = fields.List("verify");
-  *run.mutable_setup() = fields.List("setup");
+  *run.mutable_verify() = fields.Commands("verify");
+  *run.mutable_setup() = fields.Commands("setup");
   *run.mutable_copy() = fields.Paths("copy");
   run.set_branch(fields.Text("branch").value_or(""));
   if (!run.branch().empty() && !git::IsValidBranchName(run.branch())) {
@@ -200,15 +194,24 @@ Config ParseConfig(absl::string_view bytes) {
   std::optional<Fields> top = Fields::Parse(DecodeFile(bytes, problems).value_or(""), problems);
   if (!top) top = Fields::Parse("", problems);
   top->Has("project");
-  Fields backlog = top->Section("backlog");
-  ReadBacklog(backlog, config);
-  top->RejectKeysOf(backlog, "backlog");
-  config.workflow = ReadWorkflow(top->Section("workflow"));
+  std::vector<Fields> sections = {top->Section("backlog")};
+  ReadBacklog(sections.front(), config);
+  config.workflow = ReadWorkflow(top->Section("workflow"), sections);
+  for (const Fields& section : sections) {
+    section.RejectMisspelt();
+    top->RejectKeysOf(section);
+    for (const Fields& other : sections) section.RejectKeysOf(other);
+  }
   config.run.set_merge_style(config.workflow.integration().merge_style());
   top->ReportTo(&config.run_problems);
   Fields run = top->Section("run");
   ReadRun(run, config);
-  top->RejectKeysOf(run, "run");
+  top->RejectKeysOf(run);
+  for (Fields& section : sections) {
+    section.ReportTo(&config.run_problems);
+    section.RejectKeysOf(run);
+    section.RejectKeysOf(*top);
+  }
   top->RejectMisspelt();
   return config;
 }
@@ -218,8 +221,11 @@ Config LoadConfig(const std::string& root) {
   Config config = ParseConfig(bytes.value_or(""));
   if (!bytes.ok() && !absl::IsNotFound(bytes.status()))
     config.problems.Add(MessageOf(bytes.status()));
-  for (const char* name : {"platy.yml", "platy.yaml.txt", "Platy.yaml", "PLATY.YAML"}) {
-    if (bytes.ok() || !Exists(absl::StrCat(root, "/", name))) continue;
+  if (bytes.ok()) return config;
+  for (const std::string& name : ListDir(root)) {
+    const std::string lower = absl::AsciiStrToLower(name);
+    const absl::string_view meant = absl::StripSuffix(lower, ".txt");
+    if (name == "platy.yaml" || (meant != "platy.yaml" && meant != "platy.yml")) continue;
     config.problems.Add(absl::StrCat(name, " is not read; rename it to platy.yaml"));
   }
   return config;

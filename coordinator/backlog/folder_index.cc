@@ -67,13 +67,22 @@ bool FolderIndex::Refresh() {
     for (const std::string& name : *written) changed |= files_.erase(name) > 0;
     refusal_ = LimitPassedWith(*written);
   }
+  // Aliases can make a file stand for far more than its size.
+  size_t parsed_bytes = 0;
+  const auto refresh = [&](const std::string& name, bool suspect) {
+    if (!refusal_.empty() || !RefreshFile(name, suspect)) return;
+    changed = true;
+    const auto file = files_.find(name);
+    if (file != files_.end()) parsed_bytes += file->second->ByteSizeLong();
+    if (parsed_bytes > limits_.bytes) refusal_ = LimitPassedWith({});
+  };
+  for (const std::string& name : *written) refresh(name, /*suspect=*/true);
+  for (const std::string& name : doubtful) refresh(name, /*suspect=*/false);
   if (!refusal_.empty()) {
     files_.clear();
     links_.clear();
     return true;
   }
-  for (const std::string& name : *written) changed |= RefreshFile(name, /*suspect=*/true);
-  for (const std::string& name : doubtful) changed |= RefreshFile(name, /*suspect=*/false);
   if (parsed_since_save_ >= kParsesWorthSaving) {
     parsed_since_save_ = 0;
     SaveCache();

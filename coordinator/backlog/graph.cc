@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "absl/strings/str_cat.h"
+
 namespace platy {
 
 Ordering Order(const Dependencies& dependencies) {
@@ -39,6 +41,14 @@ Ordering Order(const Dependencies& dependencies) {
     }
   }
   return result;
+}
+
+std::string ShowCycle(size_t length, absl::FunctionRef<std::string(size_t position)> name) {
+  const size_t shown = std::min(length, kLongestShownCycle + 1);
+  std::string text;
+  for (size_t i = 0; i < shown; ++i) absl::StrAppend(&text, i == 0 ? "" : " -> ", name(i));
+  if (shown < length) absl::StrAppend(&text, " -> ... (", length - 1, " items)");
+  return text;
 }
 
 }  // namespace platy

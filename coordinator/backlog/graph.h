@@ -3,7 +3,10 @@
 #define PLATY_COORDINATOR_BACKLOG_GRAPH_H_
 
 #include <cstddef>
+#include <string>
 #include <vector>
+
+#include "absl/functional/function_ref.h"
 
 namespace platy {
 
@@ -22,6 +25,9 @@ struct Ordering {
 };
 
 Ordering Order(const Dependencies& dependencies);
+
+// "A -> B -> A", cut after kLongestShownCycle. `length` counts the first node twice.
+std::string ShowCycle(size_t length, absl::FunctionRef<std::string(size_t position)> name);
 
 }  // namespace platy
 

@@ -54,8 +54,8 @@ absl::StatusOr<ItemEditor> ItemEditor::Open(const std::string& bytes) {
   }
   if (editor.rest_.empty()) {
     return absl::FailedPreconditionError(
-        "it cannot be edited in place; it must be UTF-8, with front matter between two `---` "
-        "lines");
+        "it cannot be edited in place; save it as UTF-8 with LF or CRLF line ends and at most one "
+        "byte order mark, with front matter between two `---` lines");
   }
   editor.line_end_ = absl::EndsWith(editor.opening_, "\r\n") ? "\r\n" : "\n";
   return editor;
@@ -80,7 +80,9 @@ void ItemEditor::SetKey(const std::string& key, const std::string& yaml) {
   }
   auto end = std::find_if(begin + 1, lines.end(), starts_key);
   while (IsFiller(*(end - 1))) --end;
-  text.insert(text.find('\n'), std::string(CommentOf(*begin)));
+  const absl::string_view comment = CommentOf(*begin);
+  const bool is_reference = key == "title" && comment.size() > 2 && absl::ascii_isdigit(comment[2]);
+  if (!is_reference) text.insert(text.find('\n'), std::string(comment));
   front_.replace(begin->data() - front_.data(), (end - 1)->end() - begin->begin(),
                  WithLineEnds(text));
 }

@@ -64,13 +64,6 @@ void RequireHeadings(const Document& document, const Problems& problems) {
   }
 }
 
-// Unlike Fields::Has, it does not make the key a known one.
-bool HasKey(const Fields& fields, absl::string_view name) {
-  const std::vector<std::string> keys = fields.Keys();
-  return std::any_of(keys.begin(), keys.end(),
-                     [&](const std::string& key) { return absl::EqualsIgnoreCase(key, name); });
-}
-
 v1::ExternalRef ReadExternalRef(Fields& fields) {
   v1::ExternalRef ref;
   ref.set_provider(fields.RequiredText("provider"));
@@ -110,6 +103,8 @@ std::string IdFromPath(const std::string& path) {
   return absl::AsciiStrToUpper(name.substr(0, name.rfind('.')));
 }
 
+std::string EpicId(absl::string_view name) { return Composed(absl::AsciiStrToLower(name)); }
+
 v1::Item ParseItem(const std::string& path, absl::string_view bytes) {
   v1::Item item;
   item.set_path(path);
@@ -139,7 +134,7 @@ v1::Item ParseItem(const std::string& path, absl::string_view bytes) {
   *item.mutable_depends_on() = front.Ids("depends_on");
   item.set_depends_on_line(front.Line("depends_on"));
   for (const char* other : {"depends", "dependencies", "blocked_by"}) {
-    if (front.Has("depends_on") || !HasKey(front, other)) continue;
+    if (front.Has("depends_on") || !front.HasEntries(other)) continue;
     front.Complain(other, "is not read; name the items under depends_on, or add `depends_on: []`");
   }
   *item.mutable_owned_surfaces() = front.Paths("owned_surfaces");
@@ -161,12 +156,12 @@ v1::Item ParseItem(const std::string& path, absl::string_view bytes) {
 v1::Epic ParseEpic(const std::string& path, absl::string_view bytes) {
   v1::Epic epic;
   epic.set_path(path);
-  epic.set_id(absl::AsciiStrToLower(IdFromPath(path)));
+  epic.set_id(EpicId(IdFromPath(path)));
   std::optional<Document> document = ParseDocument(bytes, {path, epic.mutable_problems()});
   if (!document) return epic;
   Fields& front = document->front;
   const std::string id = front.RequiredText("id");
-  if (!id.empty() && !absl::EqualsIgnoreCase(id, epic.id())) {
+  if (!id.empty() && EpicId(id) != epic.id()) {
     front.Complain("id", "must be the same as the file's name");
   }
   epic.set_title(front.RequiredText("title"));

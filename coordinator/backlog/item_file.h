@@ -29,6 +29,9 @@ struct ByItemId {
 // The id that a file's name stands for.
 std::string IdFromPath(const std::string& path);
 
+// The one spelling of an epic's name.
+std::string EpicId(absl::string_view name);
+
 // `path` is relative to the project. The item's id comes from the file's name, unless that is no
 // id; then from the front matter, if at all.
 v1::Item ParseItem(const std::string& path, absl::string_view bytes);

@@ -9,6 +9,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/graph.h"
 #include "coordinator/backlog/item_edit.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/sections.h"
@@ -55,7 +56,8 @@ absl::Status PatchDependencies(const Backlog& backlog, const Strings& typed, v1:
   }
   const std::vector<std::string> cycle = CycleThrough(backlog, item.id(), item.depends_on());
   if (cycle.empty()) return absl::OkStatus();
-  return absl::InvalidArgumentError("dependency cycle: " + absl::StrJoin(cycle, " -> "));
+  return absl::InvalidArgumentError("dependency cycle: " +
+                                    ShowCycle(cycle.size(), [&](size_t i) { return cycle[i]; }));
 }
 
 absl::StatusOr<v1::Item> PatchFrontMatter(const Backlog& backlog, const Patch& patch,

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "common/base/text.h"
 #include "common/git/repository.h"
@@ -46,9 +46,9 @@ v1::PlannedTask ReadTask(Fields& fields, const std::string& item_id,
   if (task.owned_surfaces().empty()) {
     fields.Complain("owned_surfaces", "is needed, on the task or under design");
   }
-  *task.mutable_verification() = fields.List("verification");
-  *task.mutable_acceptance() = fields.List("acceptance");
-  *task.mutable_notes() = fields.List("notes");
+  *task.mutable_verification() = fields.Commands("verification");
+  *task.mutable_acceptance() = fields.Sentences("acceptance");
+  *task.mutable_notes() = fields.Sentences("notes");
   task.set_agent(fields.Text("agent").value_or(""));
   fields.RejectUnknown();
   return task;
@@ -72,9 +72,8 @@ void AddInOrder(std::vector<v1::PlannedTask> tasks, std::vector<Fields>& sources
   }
   const Ordering ordering = Order(dependencies);
   for (const std::vector<int>& cycle : ordering.cycles) {
-    const auto name = [&](std::string* out, int i) { out->append(tasks[i].id()); };
-    sources[cycle[0]].Complain("depends_on",
-                               "forms a cycle: " + absl::StrJoin(cycle, " -> ", name));
+    const auto name = [&](size_t i) { return tasks[cycle[i]].id(); };
+    sources[cycle[0]].Complain("depends_on", "forms a cycle: " + ShowCycle(cycle.size(), name));
   }
   for (const int i : ordering.order) *plan.add_tasks() = std::move(tasks[i]);
 }
@@ -113,7 +112,7 @@ v1::Plan ParsePlan(const std::string& path, absl::string_view bytes) {
   Fields design = top->Section("design");
   plan.set_design(design.RequiredText("summary"));
   const Strings design_surfaces = design.Paths("owned_surfaces");
-  for (const std::string& note : design.List("notes")) {
+  for (const std::string& note : design.Sentences("notes")) {
     absl::StrAppend(plan.mutable_design(), "\n\n", note);
   }
   design.RejectUnknown();

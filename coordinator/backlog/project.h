@@ -11,6 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "common/base/layout.h"
 #include "common/git/repository.h"
+#include "common/process/signals.h"
 #include "coordinator/backlog/backlog.h"
 #include "coordinator/backlog/config.h"
 
@@ -37,6 +38,9 @@ class Project {
   const Layout& layout() const { return layout_; }
   // Tells this clone from others that share its store. Empty if the store is its own.
   const std::string& home() const { return home_; }
+
+  // Raising it ends every talk with a remote.
+  Latch& hang_up() { return hang_up_; }
 
   // For `branch`; by default `run.branch`, else the one that is checked out. Shows every edit that
   // was made before the call.
@@ -78,6 +82,7 @@ class Project {
 
   const Layout layout_;
   const std::string home_;
+  Latch hang_up_;
   absl::Mutex mutex_;
   std::optional<FolderIndex> items_, epics_, plans_;
   std::map<FolderIndex::Kind, FolderIndex::Files> borrowed_ ABSL_GUARDED_BY(mutex_);

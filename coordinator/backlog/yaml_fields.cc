@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
+#include "common/base/edit_distance.h"
 #include "common/base/enums.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -23,6 +24,7 @@ constexpr int kMostProblems = 20;
 constexpr size_t kMostEntries = 10'000;
 constexpr size_t kMostListBytes = 1 << 20;
 constexpr size_t kLongestPath = 4096;
+constexpr size_t kLongestShortKey = 6;
 constexpr char kNoBreakSpace[] = "\xC2\xA0";
 
 std::string Quoted(absl::string_view text) { return absl::StrCat("\"", OneLine(text, 60), "\""); }
@@ -35,6 +37,10 @@ bool HasInvisibleCharacter(absl::string_view key) {
 
 std::string WithoutSeparators(absl::string_view key) {
   return absl::StrReplaceAll(absl::AsciiStrToLower(key), {{"_", ""}, {"-", ""}, {" ", ""}});
+}
+
+std::string LostEndOf(const YamlNode& scalar) {
+  return CleanUtf8(absl::StripTrailingAsciiWhitespace(scalar.lost_end));
 }
 
 }  // namespace
@@ -119,8 +125,7 @@ std::string Fields::RequiredText(const std::string& key) {
   if (text && text->empty()) Complain(key, "is blank");
   // In a sentence, ` #12` is a reference and not a comment.
   const bool is_sentence = key == "title" || key == "goal" || key == "text" || key == "summary";
-  if (text && is_sentence)
-    return *text + CleanUtf8(absl::StripTrailingAsciiWhitespace(Find(key)->lost_end));
+  if (text && is_sentence) return *text + LostEndOf(*Find(key));
   return text.value_or("");
 }
 
@@ -174,14 +179,37 @@ std::optional<int> Fields::EnumNumber(const std::string& key,
   return std::nullopt;
 }
 
-Strings Fields::List(const std::string& key) {
+Strings Fields::List(const std::string& key) { return Entries(key, /*are_sentences=*/false); }
+
+Strings Fields::Sentences(const std::string& key) { return Entries(key, /*are_sentences=*/true); }
+
+Strings Fields::Commands(const std::string& key) {
+  RefuseJoinedLines(key);
+  return List(key);
+}
+
+void Fields::RefuseJoinedLines(const std::string& key) {
+  const YamlNode* node = Find(key);
+  if (node == nullptr || node->kind != YamlNode::kScalar) return;
+  // One that starts beside its key is a long line that was wrapped.
+  const bool is_below = problems_.first_line + node->line > Line(key);
+  if (absl::StartsWith(node->text, absl::StrCat("-", kNoBreakSpace))) {
+    Complain(key, "has a no-break space after a dash; retype it");
+  } else if (node->joined && is_below) {
+    Complain(key, "has lines that YAML would join into one; start each with `- `");
+  }
+}
+
+Strings Fields::Entries(const std::string& key, bool are_sentences) {
   Strings values;
   const YamlNode* node = Find(key);
   if (node == nullptr) return values;
   size_t bytes = 0;
   const auto add = [&](const YamlNode& entry) {
     if (entry.kind == YamlNode::kScalar) {
-      if (std::string value = TextOf(entry, key); !value.empty()) values.Add(std::move(value));
+      std::string value = TextOf(entry, key);
+      if (are_sentences) value += LostEndOf(entry);
+      if (!value.empty()) values.Add(std::move(value));
     } else if (entry.kind != YamlNode::kNull) {
       problems_.Add(
           problems_.first_line + entry.line,
@@ -218,6 +246,7 @@ Strings Fields::Ids(const std::string& key) {
 
 Strings Fields::Paths(const std::string& key) {
   Strings paths;
+  RefuseJoinedLines(key);
   for (const std::string& value : List(key)) {
     absl::StatusOr<std::string> path = NormalizePath(value);
     if (!path.ok()) {
@@ -270,6 +299,11 @@ std::vector<std::string> Fields::Keys() const {
 
 bool Fields::Has(const std::string& key) { return Find(key) != nullptr; }
 
+bool Fields::HasEntries(const std::string& key) const {
+  const Member* member = Lookup(key);
+  return member != nullptr && !(member->value->text.empty() && member->value->children.empty());
+}
+
 bool Fields::IsText(const std::string& key) {
   return Has(key) && Find(key)->kind == YamlNode::kScalar;
 }
@@ -302,17 +336,23 @@ void Fields::RejectMisspelt() const {
   for (const Member& member : members_) {
     if (IsKnown(member.key)) continue;
     const std::string closest = Closest(member.key, known_);
-    if (closest.empty()) continue;
+    // Two edits turn a short word into many others: `agent` into `parent`.
+    const bool is_far = closest.size() <= kLongestShortKey &&
+                        EditDistance(absl::AsciiStrToLower(member.key), closest) > 1;
+    if (closest.empty() || is_far) continue;
     if (Lookup(closest) == nullptr || WithoutSeparators(closest) == WithoutSeparators(member.key)) {
       Complain(member.key, "is not a known key" + Suggestion(member.key, known_));
     }
   }
 }
 
-void Fields::RejectKeysOf(const Fields& section, const std::string& name) const {
+void Fields::RejectKeysOf(const Fields& other) const {
+  const absl::string_view name = absl::StripSuffix(other.prefix_, ".");
   for (const Member& member : members_) {
-    if (IsKnown(member.key) || !section.IsKnown(member.key)) continue;
-    Complain(member.key, absl::StrCat("has no effect here; indent it under `", name, ":`"));
+    if (IsKnown(member.key) || !other.IsKnown(member.key)) continue;
+    Complain(member.key, name.empty()
+                             ? "has no effect here; remove its indentation"
+                             : absl::StrCat("has no effect here; indent it under `", name, ":`"));
   }
 }
 

@@ -54,6 +54,10 @@ class Fields {
 
   // One bare value is a list of one.
   Strings List(const std::string& key);
+  // Those in which ` #12` is a reference, and not a comment.
+  Strings Sentences(const std::string& key);
+  // Refuses lines that lack their dashes, which YAML would join into one.
+  Strings Commands(const std::string& key);
   // Upper-cased and split at commas and spaces.
   Strings Ids(const std::string& key);
   // Normalized, and inside the project.
@@ -65,6 +69,8 @@ class Fields {
   // As they are written.
   std::vector<std::string> Keys() const;
   bool Has(const std::string& key);
+  // Unlike Has, it does not make the key a known one, and an empty list is no value.
+  bool HasEntries(const std::string& key) const;
   bool IsText(const std::string& key);
   void Require(const std::string& key);
   // Of the key, or of the mapping if it has no such key.
@@ -75,8 +81,8 @@ class Fields {
   void RejectUnknown() const;
   // Such a key is a problem only if it looks like a missing one, misspelt.
   void RejectMisspelt() const;
-  // Such a key is a problem if `section`, the mapping under `name`, has been asked for it.
-  void RejectKeysOf(const Fields& section, const std::string& name) const;
+  // Such a key is a problem if `other` has been asked for it.
+  void RejectKeysOf(const Fields& other) const;
 
   // From now on, this mapping's problems go to `list`.
   void ReportTo(Strings* list) { problems_.list = list; }
@@ -95,6 +101,8 @@ class Fields {
   const YamlNode* Find(const std::string& key);
   std::optional<int> EnumNumber(const std::string& key,
                                 const google::protobuf::EnumDescriptor* type);
+  Strings Entries(const std::string& key, bool are_sentences);
+  void RefuseJoinedLines(const std::string& key);
   std::string TextOf(const YamlNode& scalar, const std::string& key) const;
   bool IsKnown(const std::string& key) const;
 

@@ -54,6 +54,14 @@ class TreeBuilder : public YAML::EventHandler {
     node.text = value;
     absl::string_view written = From(mark);
     node.lost_start = absl::StartsWith(written, "!") && !absl::StartsWith(tag, "tag:yaml.org,");
+    if (tag == "?") {
+      // Looks no further than the value reaches, because a line may hold thousands.
+      const absl::string_view start = written.substr(0, value.size());
+      const size_t end = start.find('\n');
+      node.joined =
+          end != start.npos &&
+          absl::StartsWith(value, absl::StripTrailingAsciiWhitespace(start.substr(0, end)));
+    }
     if (tag == "?" && absl::ConsumePrefix(&written, value) && absl::StartsWith(written, " #") &&
         written.size() > 2 && absl::ascii_isdigit(written[2])) {
       node.lost_end = std::string(written.substr(0, written.find('\n')));

@@ -29,6 +29,8 @@ struct YamlNode {
   // an ending such as ` #12` for a comment.
   bool lost_start = false;
   std::string lost_end;
+  // It was written on several lines, without quotes, and YAML has joined them.
+  bool joined = false;
 };
 
 struct YamlError {

@@ -18,41 +18,13 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr size_t kMostPatterns = 1000;
-
-// "*.{c,h}" is "*.c" and "*.h".
-Words ExpandBraces(const Strings& patterns) {
-  Words done;
-  Words waiting(patterns.rbegin(), patterns.rend());
-  while (!waiting.empty() && done.size() + waiting.size() <= kMostPatterns) {
-    const std::string pattern = std::move(waiting.back());
-    waiting.pop_back();
-    const size_t close = pattern.find('}');
-    const size_t open = close == std::string::npos ? close : pattern.rfind('{', close);
-    if (open == std::string::npos) {
-      done.push_back(pattern);
-      continue;
-    }
-    for (const absl::string_view choice :
-         absl::StrSplit(pattern.substr(open + 1, close - open - 1), ',')) {
-      waiting.push_back(absl::StrCat(pattern.substr(0, open), choice, pattern.substr(close + 1)));
-    }
-  }
-  return waiting.empty() ? done : Words();
-}
-
 void AppendPatterns(Fields& fields, const char* key, Words& patterns) {
   const Strings written = fields.Paths(key);
-  const Words expanded = ExpandBraces(written);
+  const Words expanded = ExpandBraces({written.begin(), written.end()});
   if (expanded.empty() && !written.empty()) {
     fields.Complain(key, absl::StrCat("stands for more than ", kMostPatterns, " patterns"));
   }
   patterns.insert(patterns.end(), expanded.begin(), expanded.end());
-}
-
-bool AnyCovers(const Words& patterns, const std::string& path) {
-  return absl::c_any_of(patterns,
-                        [&](const std::string& pattern) { return Covers(pattern, path); });
 }
 
 Check PlatformOsPreset(const std::string& root) {

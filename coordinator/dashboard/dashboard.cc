@@ -1,7 +1,7 @@
 #include "coordinator/dashboard/dashboard.h"
 
-#include "absl/strings/numbers.h"
 #include "common/base/files.h"
+#include "common/base/text.h"
 #include "coordinator/access/access.h"
 #include "coordinator/dashboard/project_watch.h"
 #include "platy/v1/dashboard.pb.h"
@@ -10,7 +10,6 @@ namespace platy::dashboard {
 namespace {
 
 constexpr char kLoopback[] = "127.0.0.1";
-constexpr int kHighestPort = 65535;
 
 }  // namespace
 
@@ -93,10 +92,9 @@ absl::StatusOr<std::string> Dashboard::OpenOnLoopback() {
   if (!loopback_origin_.empty()) return loopback_origin_;
   // On the port of last time, pages and tunnels that are still open find this coordinator.
   const std::string note = services_.project.layout().state_dir() + "/dashboard.port";
-  if (int port = 0; absl::SimpleAtoi(ReadFile(note).value_or(""), &port) && port > 0 &&
-                    port <= kHighestPort && AddListener({kLoopback, port}).ok()) {
-    return loopback_origin_;
-  }
+  const std::string port = Or(ReadFile(note).value_or(""), "0");
+  const absl::StatusOr<rpc::Address> last = rpc::ParseAddress(absl::StrCat(kLoopback, ":", port));
+  if (last.ok() && last->port != 0 && AddListener(*last).ok()) return loopback_origin_;
   ASSIGN_OR_RETURN(const http::Listener* listener, AddListener({kLoopback, 0}));
   WriteFile(note, absl::StrCat(listener->port(), "\n")).IgnoreError();
   return loopback_origin_;

@@ -10,6 +10,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "coordinator/dashboard/chronicle.h"
+#include "coordinator/plato/graph.h"
 #include "coordinator/plato/service.h"
 #include "coordinator/service/backlog_follower.h"
 #include "coordinator/service/standing.h"
@@ -32,12 +33,22 @@ constexpr int kRestPerWork = 10;
 
 bool NeedsWords(v1::ItemState state) { return state <= v1::ITEM_STATE_BLOCKED; }
 
+v1::ItemRow RowOf(const v1::ItemStatus& graph) {
+  v1::ItemRow row;
+  row.set_is_graph(true);
+  row.set_title(graph.title());
+  row.set_state(graph.state());
+  row.set_reason(graph.reason());
+  return row;
+}
+
 v1::RunSummary SummaryOf(State& state, const v1::Run& run) {
   v1::RunSummary summary;
   summary.set_id(run.id());
   summary.set_state(run.state());
   summary.set_agent(run.settings().agent().name());
   summary.set_model(run.settings().agent().model());
+  summary.set_model_was_chosen(run.model_was_chosen());
   summary.set_started_at(run.started_at());
   *summary.mutable_budget() = run.settings().budget();
   if (const RunEntry* active = state.FindActiveRun(run.id())) {
@@ -171,6 +182,7 @@ class ProjectWatch {
 
   absl::Status LookAtItems(const ProjectView& view, v1::ProjectUpdate& update) {
     ASSIGN_OR_RETURN(const std::vector<v1::ItemStatus> graphs, plato::OpenGraphs(services_));
+    RETURN_IF_ERROR(LookAtUnlandedGraphs(view, graphs));
     ++look_;
     queue_.clear();
     v1::ItemRow row;
@@ -182,16 +194,14 @@ class ProjectWatch {
         Tell(item.id(), row, item.file, update);
       }
       for (const v1::ItemStatus& graph : graphs) {
-        row.Clear();
-        row.set_is_graph(true);
-        row.set_title(graph.title());
-        row.set_state(graph.state());
-        row.set_reason(graph.reason());
+        row = RowOf(graph);
         DescribeTasks(state, state.graph().TasksOf(graph.item_id()), row);
         Tell(graph.item_id(), row, nullptr, update);
       }
       return absl::OkStatus();
     }));
+    for (const v1::ItemStatus& graph : unlanded_graphs_)
+      Tell(graph.item_id(), RowOf(graph), nullptr, update);
     const int64_t now_ms = absl::ToUnixMillis(absl::Now());
     for (const BacklogItem* item : view.backlog->closed()) {
       row.Clear();
@@ -210,6 +220,17 @@ class ProjectWatch {
     std::stable_sort(queue_.begin(), queue_.end(), [&](const auto& a, const auto& b) {
       return chronicle_.TicketOf(a.task_id()) < chronicle_.TicketOf(b.task_id());
     });
+    return absl::OkStatus();
+  }
+
+  // That asks git, so it is done only when a graph may have completed or landed.
+  absl::Status LookAtUnlandedGraphs(const ProjectView& view,
+                                    const std::vector<v1::ItemStatus>& open) {
+    std::string occasion = absl::StrCat(view.tip.value_or("none"), " ",
+                                        plato::NextGraphId(services_.store).value_or(""));
+    for (const v1::ItemStatus& graph : open) absl::StrAppend(&occasion, " ", graph.item_id());
+    if (std::exchange(graphs_occasion_, occasion) == occasion) return absl::OkStatus();
+    ASSIGN_OR_RETURN(unlanded_graphs_, plato::UnlandedGraphs(services_));
     return absl::OkStatus();
   }
 
@@ -278,6 +299,8 @@ class ProjectWatch {
   int64_t look_ = 0;
   std::vector<v1::QueuedChange> queue_;
   std::string told_summary_;
+  std::string graphs_occasion_;
+  std::vector<v1::ItemStatus> unlanded_graphs_;
   absl::flat_hash_map<std::string, Told> told_;
   // Keeps the files of `told_` alive, so that no other file can have the address of one.
   std::shared_ptr<const Backlog> told_backlog_;

@@ -113,6 +113,10 @@ class Relay : public http::EventStream {
   std::thread thread_;
 };
 
+absl::Status Stopping() {
+  return absl::UnavailableError("the coordinator is stopping; call again");
+}
+
 }  // namespace
 
 http::Response Site::Answer(const http::Request& request, http::Listener::ReadBody read_body) {
@@ -187,20 +191,20 @@ absl::Status Site::Call(const rpc::Client& client, rpc::Message& request, rpc::M
                         rpc::Cancellation& cancellation) {
   {
     absl::MutexLock lock(&mutex_);
-    if (closed_) return absl::UnavailableError("the coordinator is stopping");
+    if (closed_) return Stopping();
     calls_.insert(&cancellation);
   }
   rpc::FillRequestId(request);
   absl::Status status = client.Call(request, response, absl::InfiniteDuration(), &cancellation);
   absl::MutexLock lock(&mutex_);
   calls_.erase(&cancellation);
-  return status;
+  return closed_ && absl::IsCancelled(status) ? Stopping() : status;
 }
 
 void Site::Close() {
   absl::MutexLock lock(&mutex_);
   closed_ = true;
-  for (rpc::Cancellation* call : calls_) call->Cancel();
+  for (rpc::Cancellation* call : calls_) call->Abort();
 }
 
 }  // namespace platy::dashboard

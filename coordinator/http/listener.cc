@@ -196,8 +196,10 @@ class HttplibListener : public Listener {
       Send(Answer(Translate(from), [] { return std::nullopt; }), to);
       return httplib::Server::HandlerResponse::Handled;
     });
-    server_->Post(".*", [this](const httplib::Request& from, httplib::Response& to,
-                               const httplib::ContentReader& read) { Post(from, to, read); });
+    // A dot would miss a path with a line end, whose body the library would then read itself.
+    server_->Post(R"([\s\S]*)",
+                  [this](const httplib::Request& from, httplib::Response& to,
+                         const httplib::ContentReader& read) { Post(from, to, read); });
   }
 
   absl::Status Bind() {

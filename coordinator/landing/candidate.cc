@@ -91,6 +91,24 @@ absl::StatusOr<BuildResult> Inspect(const git::Repository& repository,
   return result;
 }
 
+// The paths that the merge changes and the work's own diff does not show. A merge follows renames,
+// so a base that a worker has made up could lead it to any file.
+absl::StatusOr<std::vector<std::string>> UnseenChanges(const git::Repository& repository,
+                                                       const v1::Work& work,
+                                                       const std::string& parent,
+                                                       const std::string& merged_tree) {
+  std::vector<std::string> unseen;
+  if (repository.Contains(parent, work.base())) return unseen;
+  ASSIGN_OR_RETURN(const auto shown, repository.Diff(work.base(), work.commit()));
+  ASSIGN_OR_RETURN(const auto made, repository.Diff(parent, merged_tree));
+  std::set<std::string> paths;
+  for (const git::Change& change : shown) paths.insert(change.path);
+  for (const git::Change& change : made) {
+    if (paths.count(change.path) == 0) unseen.push_back(change.path);
+  }
+  return unseen;
+}
+
 std::string LandingMessage(const BuildCandidate& order, bool closes_item, absl::string_view verb) {
   std::string message =
       absl::StrCat(verb, " ", order.task.item_id(), ": ", OneLine(order.task.title()), "\n\n",
@@ -171,6 +189,12 @@ absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
     }
     return Rejection(v1::FAILURE_KIND_CONFLICT,
                      absl::StrCat("it conflicts with ", landing.branch(), " in"), merged.conflicts);
+  }
+  ASSIGN_OR_RETURN(const auto unseen, UnseenChanges(repository, work, result.parent, merged.tree));
+  if (!unseen.empty()) {
+    return Rejection(v1::FAILURE_KIND_CONFLICT,
+                     absl::StrCat("it began outside ", landing.branch(), ", and would also change"),
+                     unseen);
   }
   ASSIGN_OR_RETURN(result.candidate,
                    CommitCandidate(repository, order, closes_item, result.parent, merged.tree));

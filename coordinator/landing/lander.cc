@@ -60,6 +60,12 @@ absl::Status MoveRef(git::Repository& repository, const std::string& journal,
                                "platy: land " + last.task_id());
 }
 
+MoveStanding StandingAt(const git::Repository& repository, const MoveBranch& order,
+                        const std::string& tip) {
+  return StandingOf(order, tip,
+                    [&](const std::string& commit) { return repository.Contains(tip, commit); });
+}
+
 MoveResult BlockAll(const MoveBranch& order, v1::Obstacle obstacle, const std::string& reason) {
   MoveResult blocked = {.kind = MoveResult::kBlocked, .obstacle = obstacle};
   for (const v1::Landing& landing : order.landings) blocked.blocked[landing.task_id()] = reason;
@@ -129,7 +135,7 @@ absl::StatusOr<MoveResult> Lander::TryMove(const MoveBranch& order) {
 absl::StatusOr<MoveResult> Lander::MoveOnRemote(const MoveBranch& order) {
   const v1::Landing& last = order.landings.back();
   const std::string& parent = order.landings.front().parent();
-  const RemoteBranch remote(project_.layout().root, last.remote(), last.branch());
+  const RemoteBranch remote(project_, last.remote(), last.branch());
   // After a takeover, this clone has the candidate only if it was pushed.
   const bool is_here = repository_->HasCommit(last.candidate());
   absl::Status pushed;
@@ -140,10 +146,14 @@ absl::StatusOr<MoveResult> Lander::MoveOnRemote(const MoveBranch& order) {
     const absl::StatusOr<std::string> tip = pushed.ok() ? last.candidate() : remote.Fetch();
     contacts_[last.branch()] = {absl::Now(), tip.status()};
     if (!tip.ok()) return BlockAll(order, v1::OBSTACLE_REMOTE, MessageOf(tip.status()));
-    if (!tip->empty() && repository_->Contains(*tip, last.candidate())) {
+    // A branch that the remote lacks is made by the push.
+    const MoveStanding standing =
+        tip->empty() ? MoveStanding::kDue : StandingAt(*repository_, order, *tip);
+    if (standing == MoveStanding::kDone) {
       return MoveResult{.kind = MoveResult::kMoved, .warning = CatchUp(last, *tip)};
     }
-    if (!is_here || (!tip->empty() && *tip != parent)) return MoveResult{MoveResult::kTipChanged};
+    if (!is_here || standing == MoveStanding::kOvertaken)
+      return MoveResult{MoveResult::kTipChanged};
   }
   return BlockAll(order, v1::OBSTACLE_UNSPECIFIED,
                   absl::StrCat(last.remote(), " refused the push: ", pushed.message(),
@@ -169,8 +179,7 @@ absl::Status Lander::FetchIfDue(const v1::Landing& landing) {
   if (landing.remote().empty()) return absl::OkStatus();
   auto& [time, outcome] = contacts_[landing.branch()];
   if (absl::AbsDuration(absl::Now() - time) < kFetchInterval) return outcome;
-  outcome =
-      RemoteBranch(project_.layout().root, landing.remote(), landing.branch()).Fetch().status();
+  outcome = RemoteBranch(project_, landing.remote(), landing.branch()).Fetch().status();
   time = absl::Now();
   return outcome;
 }
@@ -188,8 +197,7 @@ absl::StatusOr<MoveResult> Lander::MoveLocally(const MoveBranch& order) {
   // The tip is read under the lock, which keeps `git commit` out.
   ASSIGN_OR_RETURN(const std::string tip, repository_->LocalTip(last.branch()));
   const bool moved_before = tip == last.candidate();
-  const MoveStanding standing = StandingOf(
-      order, tip, [&](const std::string& commit) { return repository_->Contains(tip, commit); });
+  const MoveStanding standing = StandingAt(*repository_, order, tip);
   if (standing == MoveStanding::kOvertaken) return MoveResult{MoveResult::kTipChanged};
   if (standing == MoveStanding::kDone && !moved_before) return MoveResult{MoveResult::kMoved};
   if (moved_before && !locked.ok()) return MoveResult{MoveResult::kMoved};

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/large_files.h"
@@ -13,20 +14,44 @@
 namespace platy {
 namespace {
 
-// A connection that hangs must not hold up the merge queue for ever.
-constexpr char kLongestTalk[] = "600";
+constexpr absl::Duration kHangUpCheck = absl::Milliseconds(100);
 
-// Or a slow fetch could put an older tip in the place of one that has been pushed since.
-ABSL_CONST_INIT absl::Mutex one_at_a_time(absl::kConstInit);
+// One talk at a time, or a slow fetch could put an older tip in the place of one that has been
+// pushed since.
+class Turn {
+ public:
+  Turn(absl::Time deadline, const Latch& hang_up) {
+    absl::MutexLock lock(&mutex);
+    while (!is_free && !hang_up.raised() && absl::Now() < deadline) {
+      mutex.AwaitWithTimeout(absl::Condition(&is_free), kHangUpCheck);
+    }
+    taken_ = std::exchange(is_free, false);
+  }
+  Turn(const Turn&) = delete;
+  ~Turn() {
+    absl::MutexLock lock(&mutex);
+    is_free |= taken_;
+  }
+
+  absl::Status status() const {
+    return taken_ ? absl::OkStatus()
+                  : absl::UnavailableError("an earlier fetch or push still hangs");
+  }
+
+ private:
+  ABSL_CONST_INIT static inline absl::Mutex mutex{absl::kConstInit};
+  static inline bool is_free = true;
+  bool taken_ = false;
+};
 
 }  // namespace
 
-RemoteBranch::RemoteBranch(const std::string& root, std::string remote, std::string branch)
-    : git_(git::Git(root)
+RemoteBranch::RemoteBranch(Project& project, std::string remote, std::string branch)
+    : git_(git::Git(project.layout().root)
                .With("LC_ALL", "C")
                .With("GIT_HTTP_LOW_SPEED_LIMIT", "1")
-               .With("GIT_HTTP_LOW_SPEED_TIME", "60")
-               .Under({"timeout", "--kill-after=5", kLongestTalk})),
+               .With("GIT_HTTP_LOW_SPEED_TIME", "60")),
+      hang_up_(project.hang_up()),
       remote_(std::move(remote)),
       branch_(std::move(branch)) {}
 
@@ -37,13 +62,16 @@ absl::Status RemoteBranch::CheckConfigured() const {
       ", which this clone does not have; add it with `git remote add ", remote_, " URL`"));
 }
 
-absl::StatusOr<std::string> RemoteBranch::Fetch() const {
-  absl::MutexLock lock(&one_at_a_time);
+absl::StatusOr<std::string> RemoteBranch::Fetch(absl::Duration patience) const {
+  const absl::Time deadline = absl::Now() + patience;
+  const Turn turn(deadline, hang_up_);
   const std::string ref = git::RemoteRef(branch_);
   const auto fetch = [&] {
-    return git_.Do({"-c", "core.fsync=objects,pack-metadata", "fetch", "--quiet", "--no-tags",
-                    "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules",
-                    "--refmap=", "--", remote_, absl::StrCat("+refs/heads/", branch_, ":", ref)});
+    RETURN_IF_ERROR(turn.status());
+    return Talk({"-c", "core.fsync=objects,pack-metadata", "fetch", "--quiet", "--no-tags",
+                 "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules",
+                 "--refmap=", "--", remote_, absl::StrCat("+refs/heads/", branch_, ":", ref)},
+                deadline);
   };
   absl::Status fetched = fetch();
   if (absl::StrContains(fetched.message(), ".lock")) {
@@ -60,10 +88,12 @@ absl::StatusOr<std::string> RemoteBranch::Fetch() const {
 }
 
 absl::Status RemoteBranch::Push(const std::string& from, const std::string& to) const {
-  absl::MutexLock lock(&one_at_a_time);
+  const Turn turn(absl::Now() + kLongestTalk, hang_up_);
+  RETURN_IF_ERROR(turn.status());
   // The pre-push hook would do this, but no hook runs.
   ASSIGN_OR_RETURN(const git::LargeFileStore large_files, git::LargeFileStore::Of(git_));
-  if (!large_files.empty()) RETURN_IF_ERROR(git_.Do({"lfs", "push", "--", remote_, to}));
+  if (!large_files.empty())
+    RETURN_IF_ERROR(Talk({"lfs", "push", "--", remote_, to}, absl::Now() + kLongestTalk));
   const std::string head = "refs/heads/" + branch_;
   std::string report;
   const auto collect = [&](absl::string_view text) {
@@ -71,11 +101,10 @@ absl::Status RemoteBranch::Push(const std::string& from, const std::string& to) 
     return true;
   };
   const absl::Status pushed =
-      git_.Run({"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no",
-                absl::StrCat("--force-with-lease=", head, ":", from), "--", remote_,
-                absl::StrCat(to, ":", head)},
-               {.on_output = collect})
-          .status();
+      Talk({"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no",
+            absl::StrCat("--force-with-lease=", head, ":", from), "--", remote_,
+            absl::StrCat(to, ":", head)},
+           absl::Now() + kLongestTalk, {.on_output = collect});
   if (pushed.ok()) return git_.Do({"update-ref", git::RemoteRef(branch_), to});
   // A refused ref has the line "!<tab>from:to<tab>why".
   std::string why;
@@ -83,6 +112,21 @@ absl::Status RemoteBranch::Push(const std::string& from, const std::string& to) 
     if (absl::StartsWith(line, "!\t")) why = OneLine(line.substr(line.rfind('\t') + 1)) + "; ";
   }
   return absl::AbortedError(absl::StrCat(why, pushed.message()));
+}
+
+absl::Status RemoteBranch::Talk(const std::vector<std::string>& arguments, absl::Time deadline,
+                                Plumbing plumbing) const {
+  const absl::Status hung_up = absl::UnavailableError("the coordinator is stopping");
+  if (hang_up_.raised()) return hung_up;
+  const int64_t seconds = std::max<int64_t>(absl::ToInt64Seconds(deadline - absl::Now()), 0) + 1;
+  plumbing.cancel_fd = hang_up_.fd();
+  const absl::Status status = git_.Under({"timeout", "--kill-after=5", absl::StrCat(seconds)})
+                                  .Run(arguments, std::move(plumbing))
+                                  .status();
+  if (!status.ok() && absl::Now() >= deadline) {
+    return absl::DeadlineExceededError(absl::StrCat("no answer within ", seconds, " s"));
+  }
+  return !status.ok() && hang_up_.raised() ? hung_up : status;
 }
 
 // Only the coordinator writes this ref, so a lock on it is from one that was killed.

@@ -21,6 +21,13 @@ v1::ItemState ItemStateOf(v1::PlatoState state) {
   }
 }
 
+// A landing stands for its whole graph.
+absl::StatusOr<Graph> FindInternal(Services& services, const std::string& id) {
+  return FindByInternalId(services, absl::EndsWith(id, "-LAND") ? id.substr(0, id.find('-')) : id);
+}
+
+}  // namespace
+
 v1::ItemStatus AsItem(const Graph& graph) {
   const v1::PlatoTask& task = graph.named_task();
   v1::ItemStatus item;
@@ -32,13 +39,6 @@ v1::ItemStatus AsItem(const Graph& graph) {
                                                  graph.record.target())));
   return item;
 }
-
-// A landing stands for its whole graph.
-absl::StatusOr<Graph> FindInternal(Services& services, const std::string& id) {
-  return FindByInternalId(services, absl::EndsWith(id, "-LAND") ? id.substr(0, id.find('-')) : id);
-}
-
-}  // namespace
 
 std::string CommandThatStarts(const std::string& id) {
   return absl::EndsWith(id, "-LAND") ? "`platy land " + id.substr(0, id.find('-')) + "`"

@@ -204,10 +204,11 @@ absl::StatusOr<Graph> FindByInternalId(Services& services, const std::string& id
   return graph;
 }
 
-absl::StatusOr<std::vector<Graph>> ListGraphs(Services& services, bool only_unfinished) {
+absl::StatusOr<std::vector<Graph>> ListGraphs(Services& services, bool only_unfinished, int most) {
   ASSIGN_OR_RETURN(const int count, CountGraphs(services.store));
   std::vector<std::string> ids;
-  for (int number = 1; number <= count; ++number) ids.push_back(absl::StrCat("G", number));
+  for (int number = std::max(count - most, 0) + 1; number <= count; ++number)
+    ids.push_back(absl::StrCat("G", number));
   if (only_unfinished && count > 0) {
     RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
       std::erase_if(ids, [&](const std::string& id) { return state.graph().IsClosed(id); });

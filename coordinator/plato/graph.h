@@ -3,6 +3,7 @@
 #ifndef PLATY_COORDINATOR_PLATO_GRAPH_H_
 #define PLATY_COORDINATOR_PLATO_GRAPH_H_
 
+#include <climits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -46,8 +47,12 @@ struct Graph {
 absl::StatusOr<Graph> FindGraph(Services& services, const std::string& id);
 absl::StatusOr<Graph> FindByInternalId(Services& services, const std::string& id);
 
-// Oldest first.
-absl::StatusOr<std::vector<Graph>> ListGraphs(Services& services, bool only_unfinished = false);
+// Oldest first, from among the newest `most`.
+absl::StatusOr<std::vector<Graph>> ListGraphs(Services& services, bool only_unfinished = false,
+                                              int most = INT_MAX);
+
+// As `platy status` lists it.
+v1::ItemStatus AsItem(const Graph& graph);
 
 // The internal id of the graph that has a task with this caller's id, or "".
 absl::StatusOr<std::string> GraphNaming(Store& store, const std::string& task_id);

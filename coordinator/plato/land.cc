@@ -12,6 +12,8 @@
 namespace platy::plato {
 namespace {
 
+constexpr int kMostUnlandedShown = 20;
+
 // An item of its own, with one task of the same id.
 std::string LandingId(const Graph& graph) { return graph.record.id() + "-LAND"; }
 
@@ -110,6 +112,22 @@ absl::Status WhyNotLanded(const Graph& graph, const v1::Task& task) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<v1::ItemStatus>> UnlandedGraphs(Services& services) {
+  ASSIGN_OR_RETURN(const std::vector<Graph> graphs,
+                   ListGraphs(services, /*only_unfinished=*/false, kMostUnlandedShown));
+  std::vector<v1::ItemStatus> items;
+  for (const Graph& graph : graphs) {
+    if (graph.parent.state() != v1::PLATO_STATE_COMPLETED) continue;
+    const absl::StatusOr<std::string> tip = services.project.WithRepository(
+        [&](const git::Repository& repository) { return repository.Tip(graph.record.target()); });
+    // Its branch or its target may have been deleted.
+    if (!tip.ok() || UnlandedWork(services, graph, *tip).value_or(v1::Work()).commit().empty())
+      continue;
+    items.emplace_back(AsItem(graph)).set_state(v1::ITEM_STATE_BLOCKED);
+  }
+  return items;
+}
 
 absl::StatusOr<v1::PlatoLanded> Land(Services& services, const v1::PlatoLandRequest& request,
                                      rpc::Call& call) {

@@ -38,10 +38,6 @@ std::vector<std::string> PathWords(absl::string_view text) {
   return paths;
 }
 
-bool AnyCovers(const Strings& surfaces, const std::string& path) {
-  return absl::c_any_of(surfaces, [&](const std::string& each) { return Covers(each, path); });
-}
-
 class Planner {
  public:
   Planner(const v1::PlatoBrief& brief, const std::string& root)

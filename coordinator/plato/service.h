@@ -43,6 +43,9 @@ void ServeByAnyId(Services& services, rpc::Handlers& handlers,
 // One line for each graph that has not completed.
 absl::StatusOr<std::vector<v1::ItemStatus>> OpenGraphs(Services& services);
 
+// One line for each of the newest graphs that have completed and wait for `platy land`.
+absl::StatusOr<std::vector<v1::ItemStatus>> UnlandedGraphs(Services& services);
+
 // These take an internal id, and are NOT_FOUND if it names nothing.
 
 // The item's id is the graph's.

@@ -123,7 +123,7 @@ absl::Status CreateEpic(ToolCall& call, const v1::CreateEpicRequest& request,
     return Invalid("the id must be up to ", kLongestEpicId,
                    " letters, digits, - and _, and not README");
   }
-  if (call.view().backlog->epics().count(absl::AsciiStrToLower(id)) != 0) {
+  if (call.view().backlog->epics().count(EpicId(id)) != 0) {
     return absl::AlreadyExistsError("there is an epic " + id + " already");
   }
   const std::string title = OneLine(request.title());

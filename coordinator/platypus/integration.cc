@@ -224,6 +224,10 @@ absl::Status CleanUp(ToolCall& call, const std::string& task_id, bool force,
   }
   ASSIGN_OR_RETURN(const v1::Work work, worktree.Save(survey));
   response.set_saved_ref(git::WorkRef(handoff.id(), work.commit()));
+  if (!worktree.RefuseInnerWork(survey).ok()) {
+    ASSIGN_OR_RETURN(const std::string aside, worktree.SetAside());
+    response.set_kept_path(CleanUtf8(aside));
+  }
   RETURN_IF_ERROR(worktree.Remove(/*with_branch=*/!handoff.task().integrated_commit().empty()));
   response.set_task_id(handoff.id());
   response.set_path(CleanUtf8(worktree.path()));
@@ -245,7 +249,10 @@ absl::Status CleanUp(ToolCall& call, const std::string& task_id, bool force,
 absl::Status WorktreeCleanup(ToolCall& call, const v1::WorktreeCleanupRequest& request,
                              v1::WorktreeCleanupResponse& response) {
   RETURN_IF_ERROR(CleanUp(call, request.task_id(), request.force(), response));
-  return call.Done("Removed the worktree; its work is kept as " + response.saved_ref() + ".");
+  const std::string& aside = response.kept_path();
+  return call.Done(absl::StrCat("Removed the worktree; its work is kept as ", response.saved_ref(),
+                                aside.empty() ? "" : ", and that of the repositories inside it in ",
+                                aside, "."));
 }
 
 absl::Status InspectIntegrationGates(ToolCall& call,

@@ -7,6 +7,8 @@
 #include "absl/strings/match.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/git/submodules.h"
+#include "coordinator/service/work_archive.h"
 
 namespace platy::platypus {
 namespace {
@@ -138,13 +140,14 @@ absl::StatusOr<v1::Work> TaskWorktree::Save(const Survey& survey) const {
   v1::Work work;
   work.set_base(survey.base);
   work.set_commit(head);
-  RETURN_IF_ERROR(call_.services().project.WithRepository([&](git::Repository& repository) {
-    if (survey.dirty) {
-      ASSIGN_OR_RETURN(*work.mutable_commit(),
-                       repository.Commit({survey.tree, {head}, "Saved work\n", platy, platy}));
-    }
-    return repository.SetRef(git::WorkRef(task_.id(), work.commit()), work.commit());
-  }));
+  Project& project = call_.services().project;
+  if (survey.dirty) {
+    const auto commit = [&](git::Repository& repository) {
+      return repository.Commit({survey.tree, {head}, "Saved work\n", platy, platy});
+    };
+    ASSIGN_OR_RETURN(*work.mutable_commit(), project.WithRepository(commit));
+  }
+  RETURN_IF_ERROR(SetWorkRef(project, task_.id(), work.commit()));
   return work;
 }
 
@@ -157,6 +160,25 @@ absl::StatusOr<v1::Work> TaskWorktree::CommitAndSave(const std::string& message)
       message));
   survey.dirty = false;
   return Save(survey);
+}
+
+absl::Status TaskWorktree::RefuseInnerWork(const Survey& survey) const {
+  RETURN_IF_ERROR(git::RefuseWorkInSubmodules(git_, path_));
+  ASSIGN_OR_RETURN(const std::vector<std::string> entries,
+                   git_.List({"ls-tree", "-r", "-d", "-z", survey.tree}));
+  for (const std::string& entry : entries) {
+    const std::string path = entry.substr(entry.find('\t') + 1);
+    // A submodule has a file of that name.
+    if (absl::StartsWith(entry, "160000") && IsDir(absl::StrCat(path_, "/", path, "/.git"))) {
+      return absl::FailedPreconditionError(OneLine(path) + " is a repository of its own");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> TaskWorktree::SetAside() const {
+  RETURN_IF_ERROR(git::DetachSubmodules(git_, path_));
+  return MoveAside(path_, call_.services().project.layout().kept_dir(), task_.id());
 }
 
 absl::Status TaskWorktree::Remove(bool with_branch) const {

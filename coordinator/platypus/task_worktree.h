@@ -44,7 +44,12 @@ class TaskWorktree {
   // Commits what is uncommitted on the task's branch, then saves it.
   absl::StatusOr<v1::Work> CommitAndSave(const std::string& message) const;
 
-  // The work must have been saved.
+  // Fails if a repository inside it has work that Save cannot keep.
+  absl::Status RefuseInnerWork(const Survey& survey) const;
+  // Moves its folder, with the repositories of its submodules, to .platy/kept/. Returns the path.
+  absl::StatusOr<std::string> SetAside() const;
+
+  // The work must have been saved or set aside.
   absl::Status Remove(bool with_branch) const;
 
  private:

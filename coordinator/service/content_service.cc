@@ -4,7 +4,9 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/large_files.h"
+#include "coordinator/service/past_leases.h"
 #include "coordinator/service/transfers.h"
+#include "coordinator/service/work_archive.h"
 
 namespace platy {
 namespace {
@@ -89,13 +91,16 @@ absl::StatusOr<v1::PushLargeFileResponse> PushLargeFile(Services& services,
   if (!git::IsLargeFileId(first.id())) return BadId();
   ASSIGN_OR_RETURN(const git::LargeFileStore store,
                    git::LargeFileStore::Of(git::Git(services.project.layout().root)));
-  if (store.Has(first.id())) return v1::PushLargeFileResponse();
-  Upload upload(first, call, kMostPushedBytes);
-  const absl::Status received = store.Receive(first.id(), [&] { return upload.Next(); });
-  if (upload.too_large()) {
-    return absl::ResourceExhaustedError("a Git LFS file of an attempt may take 8 GiB at most");
+  ASSIGN_OR_RETURN(const std::string task_id, TaskOfLease(services.store, first.lease()));
+  if (!store.Has(first.id())) {
+    Upload upload(first, call, kMostPushedBytes);
+    const absl::Status received = store.Receive(first.id(), [&] { return upload.Next(); });
+    if (upload.too_large()) {
+      return absl::ResourceExhaustedError("a Git LFS file of an attempt may take 8 GiB at most");
+    }
+    RETURN_IF_ERROR(received);
   }
-  RETURN_IF_ERROR(received);
+  if (!task_id.empty()) RETURN_IF_ERROR(services.archive.Keep(task_id, first.id()));
   return v1::PushLargeFileResponse();
 }
 

@@ -22,6 +22,9 @@ absl::StatusOr<v1::KeepConversationResponse> KeepConversation(
   std::string task_id;
   RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
     ASSIGN_OR_RETURN(const LeaseEntry* entry, state.Heartbeat(request.lease()));
+    if (entry->lease.kind() != v1::JOB_KIND_ATTEMPT) {
+      return absl::PermissionDeniedError("only an attempt has a conversation");
+    }
     task_id = entry->lease.task_id();
     return absl::OkStatus();
   }));

@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/base/host.h"
@@ -37,6 +39,8 @@ constexpr absl::Duration kIdleLimitWithDashboard = absl::Minutes(15);
 constexpr absl::Duration kLockPatience = absl::Seconds(10);
 // For attempts to save their work when the coordinator is told to stop.
 constexpr absl::Duration kStopPatience = absl::Seconds(15);
+// For a fetch or a push that is under way. The next coordinator finds out what became of it.
+constexpr absl::Duration kRemotePatience = absl::Seconds(2);
 
 std::string HomeOf(const Layout& layout) { return OneLine(HostName() + ":" + layout.root, 4096); }
 
@@ -46,6 +50,10 @@ class LocalCoordinator : public Coordinator {
       : options_(std::move(options)), project_(layout, std::move(home)) {}
 
   ~LocalCoordinator() override {
+    Latch done;
+    const std::jthread impatient([&] {
+      if (!done.WaitFor(kRemotePatience)) project_.hang_up().Raise();
+    });
     follower_.reset();
     // The engine closes first, so that the end of a worker's or watcher's call changes nothing.
     if (engine_) engine_->Close();
@@ -54,6 +62,7 @@ class LocalCoordinator : public Coordinator {
     server_.reset();
     if (effects_) effects_->Drain();
     tidier_.Drain();
+    done.Raise();
   }
 
   absl::Status OpenOnSqlite() {

@@ -26,7 +26,11 @@ void EffectRunner::Run(const SendOrder& effect) {
 
 void EffectRunner::Run(const DropSession& effect) {
   if (const rpc::CallPtr call = RemoveSession(effect.session)) {
-    call->Finish(absl::UnavailableError("a lease of this worker expired; it must attend again"));
+    call->Finish(
+        effect.displaced
+            ? absl::AlreadyExistsError("another worker has joined with a copy of this one's "
+                                       "directory; remove the file `id` from the copy")
+            : absl::UnavailableError("a lease of this worker expired; it must attend again"));
   }
 }
 

@@ -1,8 +1,10 @@
 #include "coordinator/service/failover.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/thread_pool.h"
+#include "common/rpc/join.h"
 #include "coordinator/backlog/project.h"
 #include "coordinator/landing/remote.h"
 #include "coordinator/store/postgres_store.h"
@@ -30,6 +32,7 @@ Failover::Failover(Layout layout, Coordinator::Options options, Fd lock)
 
 absl::Status Failover::Run() {
   ThreadPool refresher(1);
+  const absl::Cleanup hang_up = [this] { standing_by_.hang_up().Raise(); };
   absl::Time refreshed = absl::Now();
   absl::Status last;
   while (!exit_.raised()) {
@@ -42,9 +45,11 @@ absl::Status Failover::Run() {
       // The lock may still be this clone's own, from before a crash.
       if (!fit.ok() && absl::Now() - refreshed < kLockLinger && !exit_.WaitFor(kTryInterval))
         continue;
+      if (exit_.raised()) break;
       RETURN_IF_ERROR(fit);
       RETURN_IF_ERROR(NoteStore(layout_, options_.store));
       has_reached_store_ = true;
+      WarnOfAddresses();
     }
     if (std::exchange(last, status) != status) {
       options_.note("standby", absl::StrCat("Standing by: ", status.message(), "."));
@@ -60,6 +65,7 @@ absl::Status Failover::Run() {
 
 void Failover::RequestExit() {
   exit_.Raise();
+  standing_by_.hang_up().Raise();
   EndTurn(absl::OkStatus());
 }
 
@@ -92,16 +98,26 @@ void Failover::EndTurn(const absl::Status& cause) {
   if (active_ != nullptr) active_->RequestExit(cause);
 }
 
+// No error, since the active coordinator may have the port, or the address may move with the lock.
+void Failover::WarnOfAddresses() const {
+  for (const std::string& text : {options_.listen, options_.http}) {
+    const absl::StatusOr<rpc::Address> address = rpc::ParseAddress(text);
+    if (!address.ok() || rpc::CanListenOn(*address)) continue;
+    options_.note("cannot_listen",
+                  absl::StrCat("It cannot listen on ", text, " now: the port is taken, or the ",
+                               "host is not this one. If that lasts, it cannot take over."));
+  }
+}
+
 absl::Status Failover::Refresh() {
   const ProjectView view = Project(layout_).View();
   const std::string& remote = view.config.run.remote();
   if (remote.empty()) {
     return absl::FailedPreconditionError(
         "the store has an active coordinator, and a standby can only take over work that lands on "
-        "a "
-        "remote; set run.remote in this clone's platy.yaml");
+        "a remote; set run.remote in this clone's platy.yaml");
   }
-  const RemoteBranch branch(layout_.root, remote, view.branch);
+  const RemoteBranch branch(standing_by_, remote, view.branch);
   RETURN_IF_ERROR(branch.CheckConfigured());
   return branch.Fetch().status();
 }

@@ -7,6 +7,7 @@
 #include "absl/synchronization/mutex.h"
 #include "common/base/files.h"
 #include "common/process/signals.h"
+#include "coordinator/backlog/project.h"
 #include "coordinator/service/coordinator.h"
 
 namespace platy {
@@ -34,11 +35,14 @@ class Failover {
   void EndTurn(const absl::Status& cause);
   // Keeps the clone near the remote, so that a takeover has little to fetch.
   absl::Status Refresh();
+  void WarnOfAddresses() const;
 
   const Layout layout_;
   const Coordinator::Options options_;
   const Fd lock_;
   Latch exit_;
+  // For talks with the remote between turns.
+  Project standing_by_{layout_};
   bool has_reached_store_ = false;
 
   absl::Mutex mutex_;

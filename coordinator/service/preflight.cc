@@ -4,16 +4,17 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "common/base/files.h"
+#include "common/base/slots.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "coordinator/backlog/closure.h"
 #include "coordinator/landing/remote.h"
 #include "coordinator/state/budgets.h"
 
 namespace platy {
 namespace {
 
-constexpr int kMostWorkers = 1024;
 constexpr size_t kMostBacklogWarnings = 10;
 
 absl::Status SetIdentities(const git::Git& git, v1::Run& run) {
@@ -37,6 +38,7 @@ absl::Status CheckAgent(const std::string& model, v1::Run& run) {
   }
   if (agent.kind() != v1::AGENT_KIND_COMMAND) {
     if (!model.empty()) agent.set_model(model);
+    run.set_model_was_chosen(!model.empty());
   } else if (!model.empty()) {
     return absl::InvalidArgumentError(
         absl::StrCat("the agent \"", agent.name(), "\" is a plain command, which takes no model"));
@@ -82,6 +84,25 @@ absl::Status CheckFiles(const git::Repository& repository, const std::string& ro
   return absl::OkStatus();
 }
 
+// Their items would count as closed while agents start without their work, and then be worked
+// again.
+absl::Status RefuseUnpushedLandings(const git::Repository& repository, const std::string& local,
+                                    const std::string& remote_tip,
+                                    const v1::RunSettings& settings) {
+  std::string found;
+  RETURN_IF_ERROR(
+      repository.Walk(local, remote_tip, [&](const std::string& id, const char* message) {
+        for (const absl::string_view trailer : {kClosesTrailer, kTaskTrailer}) {
+          if (absl::StrContains(message, absl::StrCat("\n", trailer, ":"))) found = id;
+        }
+      }));
+  if (found.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat(settings.branch(), " has landed work that is not on ", settings.remote(),
+                   ", such as ", git::Abbreviate(found),
+                   ", and agents would start without it; `git pull` and `git push` first"));
+}
+
 // Looks at the remote, or forgets it if the run has none.
 absl::Status MeetRemote(Project& project, v1::Run& run) {
   const v1::RunSettings& settings = run.settings();
@@ -93,7 +114,7 @@ absl::Status MeetRemote(Project& project, v1::Run& run) {
       return repository.RemoveRef(git::RemoteRef(settings.branch()));
     });
   }
-  const RemoteBranch remote(project.layout().root, settings.remote(), settings.branch());
+  const RemoteBranch remote(project, settings.remote(), settings.branch());
   RETURN_IF_ERROR(remote.CheckConfigured());
   const absl::StatusOr<std::string> tip = remote.Fetch();
   if (!tip.ok()) return absl::FailedPreconditionError(tip.status().message());
@@ -103,6 +124,7 @@ absl::Status MeetRemote(Project& project, v1::Run& run) {
       run.add_warnings(absl::StrCat(settings.remote(), " has no branch ", settings.branch(),
                                     "; the first landing pushes all of yours"));
     } else if (local.ok() && !repository.Contains(*tip, *local)) {
+      RETURN_IF_ERROR(RefuseUnpushedLandings(repository, *local, *tip, settings));
       run.add_warnings(absl::StrCat(settings.branch(), " has commits that are not on ",
                                     settings.remote(), "; agents do not see them, and Platy does ",
                                     "not push them. `git pull --rebase` and `git push` do"));
@@ -120,8 +142,8 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
   Strings problems = config.problems;
   problems.MergeFrom(config.run_problems);
   if (!problems.empty()) return absl::InvalidArgumentError(absl::StrJoin(problems, "\n"));
-  if (request.workers() < 0 || request.workers() > kMostWorkers) {
-    return absl::InvalidArgumentError(absl::StrCat("workers must be from 0 to ", kMostWorkers));
+  if (request.workers() < 0 || request.workers() > kMostSlots) {
+    return absl::InvalidArgumentError(absl::StrCat("workers must be from 0 to ", kMostSlots));
   }
   RETURN_IF_ERROR(view.tip.status());
   if (view.branch.empty()) {
@@ -165,6 +187,12 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
     run.add_warnings(
         "run.verify has no commands, so work will land WITHOUT VERIFICATION; add your test command "
         "to platy.yaml");
+  }
+  for (const std::string& command : settings.verify()) {
+    if (!absl::StrContains(command, '\n') || absl::StrContains(command, "set -e")) continue;
+    run.add_warnings(
+        absl::StrCat("only the last line of `", OneLine(command, 60), "` in run.verify ",
+                     "can fail it; start it with `set -e`, or make each line an entry"));
   }
   RETURN_IF_ERROR(MeetRemote(project, run));
   RETURN_IF_ERROR(project.WithRepository([&](const git::Repository& repository) {

@@ -198,16 +198,17 @@ absl::StatusOr<bool> SendUpdate(Services& services, const std::string& run_id, i
 }
 
 absl::Status WatchRun(Services& services, const v1::WatchRunRequest& request, rpc::Call& call) {
-  const auto tell = [&](void (State::*what)(const std::string&)) {
+  const auto tell = [&](bool has_come) {
     services.engine.Post([&](State& state) {
-      (state.*what)(request.run_id());
+      has_come ? state.WatcherCame(request.run_id())
+               : state.WatcherLeft(request.run_id(), request.may_return());
       return absl::OkStatus();
     });
   };
   ++services.watchers;
-  tell(&State::WatcherCame);
+  tell(/*has_come=*/true);
   const absl::Cleanup leave = [&] {
-    tell(&State::WatcherLeft);
+    tell(/*has_come=*/false);
     --services.watchers;
   };
   EventWaiter waiter(services.engine, call);

@@ -5,6 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "common/base/status.h"
+#include "common/git/large_files.h"
 #include "common/git/pack.h"
 #include "coordinator/landing/remote.h"
 
@@ -13,6 +14,8 @@ namespace {
 
 constexpr char kBacklogKey[] = "newest";
 constexpr size_t kChunkBytes = 256 << 10;
+// Nobody is served meanwhile, and agents give up after their lease and a minute.
+constexpr absl::Duration kFetchPatience = absl::Seconds(20);
 
 Row Chunk(const std::string& task_id, const std::string& commit, int number, std::string bytes) {
   return {RowKind::kWorkChunk, absl::StrCat(task_id, "/", commit, "/", number), "", /*live=*/false,
@@ -74,7 +77,7 @@ absl::Status WorkArchive::Reconcile() {
   }
   absl::Status fetched;
   for (const auto& [remote, branch] : references.branches) {
-    fetched.Update(RemoteBranch(project_.layout().root, remote, branch).Fetch().status());
+    fetched.Update(RemoteBranch(project_, remote, branch).Fetch(kFetchPatience).status());
   }
   for (const auto& [name, pack] : packs) {
     const auto& [task_id, commit] = name;
@@ -110,17 +113,24 @@ absl::Status WorkArchive::Keep(const std::string& task_id, const std::string& co
     pack.chunks = std::max(pack.chunks, ++chunks);
     return Chunk(task_id, commit, chunks, std::exchange(pending, ""));
   };
-  const absl::Status packed =
-      git::SendPack(git, commit, absl::StrSplit(tips, '\n'), [&](absl::string_view data) {
-        if (pending.size() >= kChunkBytes) written = store_.Commit({{next_chunk()}});
-        absl::StrAppend(&pending, data);
-        return written.ok();
-      });
+  const absl::Status packed = Read(commit, absl::StrSplit(tips, '\n'), [&](absl::string_view data) {
+    if (pending.size() >= kChunkBytes) written = store_.Commit({{next_chunk()}});
+    absl::StrAppend(&pending, data);
+    return written.ok();
+  });
   RETURN_IF_ERROR(written);
   RETURN_IF_ERROR(packed);
   RETURN_IF_ERROR(store_.Commit({{next_chunk(), Chunk(task_id, commit, 0, "whole")}}));
   pack.whole = true;
   return absl::OkStatus();
+}
+
+absl::Status WorkArchive::Read(const std::string& commit, const std::vector<std::string>& landed,
+                               absl::FunctionRef<bool(absl::string_view)> sink) {
+  const git::Git git(project_.layout().root);
+  if (!git::IsLargeFileId(commit)) return git::SendPack(git, commit, landed, sink);
+  ASSIGN_OR_RETURN(const git::LargeFileStore files, git::LargeFileStore::Of(git));
+  return files.Send(commit, sink);
 }
 
 absl::Status WorkArchive::KeepBacklog(const Backlog& backlog) {
@@ -173,12 +183,20 @@ absl::Status WorkArchive::Restore(const std::string& task_id, const std::string&
     const auto row = store_.Get(RowKind::kWorkChunk, Chunk(task_id, commit, ++number, "").key);
     return row.value_or(std::nullopt).value_or(Row()).value;
   };
-  RETURN_IF_ERROR(
-      git::ReceivePack(git::Git(project_.layout().root), git::Trust::kCheckObjects, next_chunk));
+  const git::Git git(project_.layout().root);
+  if (git::IsLargeFileId(commit)) {
+    ASSIGN_OR_RETURN(const git::LargeFileStore files, git::LargeFileStore::Of(git));
+    return files.Receive(commit, next_chunk);
+  }
+  RETURN_IF_ERROR(git::ReceivePack(git, git::Trust::kCheckObjects, next_chunk));
   return SetWorkRef(project_, task_id, commit);
 }
 
 bool WorkArchive::IsHere(const std::string& commit) {
+  if (git::IsLargeFileId(commit)) {
+    const auto files = git::LargeFileStore::Of(git::Git(project_.layout().root));
+    return files.ok() && files->Has(commit);
+  }
   return project_
       .WithRepository([&](git::Repository& repository) -> absl::StatusOr<bool> {
         return repository.HasCommit(commit);

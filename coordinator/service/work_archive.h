@@ -12,9 +12,9 @@
 
 namespace platy {
 
-// Each commit is a pack of what the remote lacks, in rows "<task>/<commit>/<number>" that count
-// from
-// 1. Row 0 is written last, and says that the pack is whole. Thread-safe.
+// Each commit is a pack of what the remote lacks, in rows "<task>/<commit>/<number>", numbered
+// from 1. Row 0 is written last, and says that the pack is whole. A Git LFS file is kept in the
+// same way, and its id may stand wherever a commit's does. Thread-safe.
 class WorkArchive {
  public:
   WorkArchive(Store& store, Project& project) : store_(store), project_(project) {}
@@ -39,6 +39,8 @@ class WorkArchive {
 
   absl::StatusOr<Packs> ReadIndex();
   absl::Status Restore(const std::string& task_id, const std::string& commit);
+  absl::Status Read(const std::string& commit, const std::vector<std::string>& landed,
+                    absl::FunctionRef<bool(absl::string_view)> sink);
   absl::Status BorrowBacklog();
   bool IsHere(const std::string& commit);
 

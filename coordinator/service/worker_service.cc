@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/pack.h"
@@ -11,6 +10,7 @@
 #include "coordinator/service/brief.h"
 #include "coordinator/service/content_service.h"
 #include "coordinator/service/conversations.h"
+#include "coordinator/service/past_leases.h"
 #include "coordinator/service/services.h"
 #include "coordinator/service/task_logs.h"
 #include "coordinator/service/transfers.h"
@@ -23,10 +23,6 @@ namespace {
 constexpr size_t kMostCopiedBytes = 32 << 20;
 constexpr size_t kMostPushedBytes = size_t{1} << 30;
 constexpr int kDeepestCopiedFolder = 32;
-
-bool IsOfJoinedWorker(const std::string& lease) {
-  return absl::StrContains(lease, LeaseSuffix(""));
-}
 
 void Attend(Services& services, const v1::AttendRequest& request, const rpc::CallPtr& call) {
   const int64_t session = services.effects.AddSession(call);
@@ -119,19 +115,6 @@ void Heartbeat(Services& services, const v1::HeartbeatRequest& request, const rp
     AppendToLog(services.project.layout().logs_dir(), task_to_log, request.log());
   }
   status.ok() ? call->Reply(response) : call->Finish(status);
-}
-
-// For a lease that need not be live. The gate has seen that its end names the caller, but not that
-// it was ever granted.
-absl::Status CheckLeaseWasForTask(Store& store, const std::string& lease,
-                                  const std::string& task_id) {
-  if (!IsOfJoinedWorker(lease)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::optional<Row> row, store.Get(RowKind::kAttempt, lease));
-  v1::Attempt attempt;
-  if (row && attempt.ParseFromString(row->value) && attempt.task_id() == task_id) {
-    return absl::OkStatus();
-  }
-  return absl::PermissionDeniedError("that lease was for no attempt at " + OneLine(task_id, 100));
 }
 
 absl::Status CheckIds(const v1::Work& work) {

@@ -23,7 +23,8 @@ std::string RateLimitOf(const State& state, const RunEntry& run, const std::stri
 
 // The kind of worker that is missing for such a task, or "".
 std::string MissingWorker(const State& state, const RunEntry& run, const Needs& needs) {
-  if (needs.labels.empty() || state.pool().HasWorkerFor(run.id(), needs)) return "";
+  if (needs.labels.empty() || state.pool().HasWorkerFor(run.id(), v1::JOB_KIND_ATTEMPT, needs))
+    return "";
   return absl::StrCat("a worker to join with `platy worker --label ",
                       absl::StrJoin(needs.labels, " --label "), "`");
 }

@@ -31,6 +31,8 @@ struct SendOrder {
 // Ends the call of a worker that has stopped answering, or that has called again.
 struct DropSession {
   int64_t session = 0;
+  // Another process has joined under its id. If this one is alive, the two must not take turns.
+  bool displaced = false;
 };
 
 // Answered by State::CandidateBuilt.

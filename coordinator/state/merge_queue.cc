@@ -412,6 +412,10 @@ void MergeQueue::SendBack(Entry& entry, const v1::Failure& failure) {
   TaskEntry& task = *entry.task;
   *entry.landing.mutable_failure() = failure;
   Close(entry, v1::LANDING_STATE_SENT_BACK);
+  // The same commit could come back with another base, and so be another change.
+  if (!task.record.approved_commit().empty()) {
+    graph_.Edit(task, [](v1::Task& record) { record.clear_approved_commit(); });
+  }
   graph_.Fail(task, failure);
 }
 

@@ -61,7 +61,8 @@ class State {
   void UpdateRun(const std::string& run_id, const std::vector<ItemWork>& items);
   void StopRun(const std::string& run_id, const std::string& reason);
   void WatcherCame(const std::string& run_id);
-  void WatcherLeft(const std::string& run_id);
+  // One that `may_return` is waited for, as after a restart.
+  void WatcherLeft(const std::string& run_id, bool may_return = false);
 
   // `id` names an item or a task.
   absl::Status Retry(const std::string& id, bool fresh);
@@ -97,8 +98,8 @@ class State {
   void DismissWorkers() { pool_.Dismiss(""); }
   // Lets a worker finish its jobs and gives it no more, or gives it jobs again.
   void Drain(const std::string& worker_id, bool draining);
-  // Takes their jobs from the workers that joined with the credential. Returns their names.
-  std::vector<std::string> CutOff(const std::string& credential);
+  // Takes their jobs from the workers that joined with the credential.
+  void CutOff(const std::string& credential);
   absl::StatusOr<JobOrder> BeginJob(const std::string& token);
   // Returns the renewed lease.
   absl::StatusOr<LeaseEntry*> Heartbeat(const std::string& token);
@@ -167,9 +168,10 @@ class State {
   void Submit(TaskEntry& task, const std::string& landing_id, const v1::Work& work,
               const std::string& note = "");
   void EndAttempt(v1::FinishJobRequest result);
-  // An agent that is missing or signed out on one machine may work on another. If there is one, the
-  // attempt counts as interrupted.
-  void BlameMachine(const TaskEntry& task, v1::Attempt& attempt);
+  // A job whose agent, set-up or command does not work on one machine may work on another. If there
+  // is one, the job counts as interrupted. `failure` is null if it has none.
+  void BlameMachine(const TaskEntry& task, const v1::Lease& lease, const std::string& run_id,
+                    v1::Failure* failure);
   // Counts what the attempt used against its run, and learns from it how its agent is doing.
   void Account(v1::Attempt& attempt);
   // For an attempt that was not cancelled, and whose work goes no further.

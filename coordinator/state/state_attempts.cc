@@ -146,7 +146,8 @@ void State::EndAttempt(v1::FinishJobRequest result) {
     attempt.mutable_failure()->set_kind(v1::FAILURE_KIND_NO_CHANGE);
     attempt.mutable_failure()->set_summary("the agent finished without changing anything");
   }
-  BlameMachine(task, attempt);
+  BlameMachine(task, attempt.lease(), attempt.run_id(),
+               attempt.has_failure() ? attempt.mutable_failure() : nullptr);
   Account(attempt);
   ledger_.Put(attempt, task.spec().item_id());
 
@@ -184,19 +185,6 @@ void State::EndAttempt(v1::FinishJobRequest result) {
   } else {
     graph_.Land(task, "");
   }
-}
-
-void State::BlameMachine(const TaskEntry& task, v1::Attempt& attempt) {
-  const v1::FailureKind kind = attempt.failure().kind();
-  if (kind != v1::FAILURE_KIND_AGENT_UNUSABLE && kind != v1::FAILURE_KIND_SIGN_IN) return;
-  const std::string& worker_id = attempt.lease().worker_id();
-  const Needs needs(task.spec());
-  pool_.MarkUnfit(worker_id, attempt.run_id(), needs.agent);
-  if (task.handed_out() || !pool_.HasWorkerFor(attempt.run_id(), needs)) return;
-  attempt.mutable_failure()->set_kind(v1::FAILURE_KIND_INTERRUPTED);
-  graph_.Log("worker_unfit", task,
-             absl::StrCat("other workers take over from ", pool_.NameOf(worker_id), ", where ",
-                          attempt.failure().summary()));
 }
 
 void State::Account(v1::Attempt& attempt) {

@@ -27,7 +27,13 @@ absl::Status State::Attend(int64_t session, const v1::AttendRequest& request) {
   if (run == nullptr && !worker.run_id().empty()) {
     return absl::NotFoundError(absl::StrCat(worker.run_id(), " has ended"));
   }
-  if (const auto earlier = pool_.SessionOf(worker.id())) Leave(*earlier);
+  if (const auto earlier = pool_.SessionOf(worker.id())) {
+    if (pool_.InstanceOf(worker.id()) != worker.instance()) {
+      const Effect displace = DropSession{*earlier, /*displaced=*/true};
+      ledger_.Emit(displace);
+    }
+    Leave(*earlier);
+  }
   const std::set<std::string> held(request.held_leases().begin(), request.held_leases().end());
   for (const std::string& token : pool_.LeasesOf(worker.id())) {
     if (held.count(token) == 0) LoseLease(token, "its worker was restarted");
@@ -59,17 +65,14 @@ void State::Drain(const std::string& worker_id, bool draining) {
   ledger_.Log(draining ? "worker_drained" : "worker_resumed", "", "", "", pool_.NameOf(worker_id));
 }
 
-std::vector<std::string> State::CutOff(const std::string& credential) {
-  std::vector<std::string> names;
+void State::CutOff(const std::string& credential) {
   for (const v1::Worker& worker : pool_.KnownWorkers()) {
     if (!absl::StartsWith(worker.id(), WorkerIdPrefix(credential))) continue;
-    names.push_back(pool_.NameOf(worker.id()));
     if (const auto session = pool_.SessionOf(worker.id())) Leave(*session);
     for (const std::string& token : pool_.LeasesOf(worker.id())) {
       LoseLease(token, "the join string of its worker is no longer valid");
     }
   }
-  return names;
 }
 
 absl::StatusOr<JobOrder> State::BeginJob(const std::string& token) {
@@ -146,7 +149,34 @@ void State::EndJob(const v1::FinishJobRequest& result) {
   const v1::Lease lease = pool_.Find(result.lease())->lease;
   pool_.Release(lease.token());
   if (lease.kind() == v1::JOB_KIND_ATTEMPT) return EndAttempt(result);
-  QueueOf(lease.task_id())->Verified(lease.token(), result.failure());
+  v1::Failure failure = result.failure();
+  if (const TaskEntry& task = *graph_.Find(lease.task_id()); task.owner() != nullptr) {
+    BlameMachine(task, lease, task.owner()->id(), result.has_failure() ? &failure : nullptr);
+  }
+  QueueOf(lease.task_id())->Verified(lease.token(), failure);
+}
+
+void State::BlameMachine(const TaskEntry& task, const v1::Lease& lease, const std::string& run_id,
+                         v1::Failure* failure) {
+  const bool is_attempt = lease.kind() == v1::JOB_KIND_ATTEMPT;
+  const Needs needs = is_attempt ? Needs(task.spec()) : Needs();
+  const JobType type = {run_id, lease.kind(), needs.agent};
+  if (failure == nullptr) return pool_.MarkFit(lease.worker_id(), type);
+  const v1::FailureKind kind = failure->kind();
+  if (kind == v1::FAILURE_KIND_AGENT_UNUSABLE || kind == v1::FAILURE_KIND_SIGN_IN) {
+    pool_.MarkUnfit(lease.worker_id(), type, WorkerPool::Unfit::kForGood);
+  } else if (failure->may_be_machine() && (!is_attempt || kind == v1::FAILURE_KIND_SETUP)) {
+    // The work or the branch may be at fault instead. Then all workers come to rest at once, and
+    // the failure counts.
+    pool_.MarkUnfit(lease.worker_id(), type, WorkerPool::Unfit::kForAWhile);
+  } else {
+    return;
+  }
+  if ((is_attempt && task.handed_out()) || !pool_.HasWorkerFor(run_id, lease.kind(), needs)) return;
+  failure->set_kind(v1::FAILURE_KIND_INTERRUPTED);
+  graph_.Log("worker_unfit", task,
+             absl::StrCat("other workers take over from ", pool_.NameOf(lease.worker_id()),
+                          ", where ", failure->summary()));
 }
 
 void State::LoseLease(const std::string& token, const std::string& why) {

@@ -105,11 +105,11 @@ void State::WatcherCame(const std::string& run_id) {
   if (run != nullptr && run->record.attached()) ChangeKeepers(*run, 1);
 }
 
-void State::WatcherLeft(const std::string& run_id) {
+void State::WatcherLeft(const std::string& run_id, bool may_return) {
   RunEntry* run = FindActiveRun(run_id);
   if (run == nullptr || !run->record.attached()) return;
   ChangeKeepers(*run, -1);
-  run->abandon_at_ms = ledger_.now().steady_ms;
+  if (!may_return) run->abandon_at_ms = ledger_.now().steady_ms;
 }
 
 RunEntry* State::FindActiveRun(const std::string& run_id) const {

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "common/base/text.h"
 
@@ -22,10 +23,31 @@ bool Within(absl::string_view folder, absl::string_view path) {
 
 // The file or folder that holds all that a surface covers.
 absl::string_view Extent(absl::string_view surface) {
-  const size_t wildcard = surface.find_first_of("*?");
+  const size_t braces = absl::StrContains(surface, ',') ? surface.find('{') : surface.npos;
+  const size_t wildcard = std::min(surface.find_first_of("*?"), braces);
   if (wildcard == surface.npos) return surface;
   const size_t slash = surface.rfind('/', wildcard);
   return slash == surface.npos ? "." : surface.substr(0, slash);
+}
+
+bool CoversExactly(const std::string& surface, const std::string& path) {
+  if (Within(surface, path)) return true;
+  if (Extent(surface) == surface) return false;
+  const auto matches = [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), path.c_str(), FNM_LEADING_DIR) == 0;
+  };
+  if (matches(surface)) return true;
+  // `**/` also stands for no folder at all.
+  const std::vector<std::string> patterns =
+      ExpandBraces({absl::StrReplaceAll(surface, {{"**/", "{*/,}"}})});
+  return std::any_of(patterns.begin(), patterns.end(), matches);
+}
+
+// Whether one holds the other.
+bool Meet(absl::string_view a, absl::string_view b) {
+  if (Within(a, b) || Within(b, a)) return true;
+  if (std::all_of(a.begin(), a.end(), absl::ascii_isascii)) return false;
+  return Within(Composed(a), Composed(b)) || Within(Composed(b), Composed(a));
 }
 
 }  // namespace
@@ -42,13 +64,28 @@ absl::StatusOr<std::string> NormalizePath(absl::string_view path) {
   return parts.empty() ? "." : absl::StrJoin(parts, "/");
 }
 
+std::vector<std::string> ExpandBraces(const std::vector<std::string>& patterns) {
+  std::vector<std::string> done;
+  std::vector<std::string> waiting(patterns.rbegin(), patterns.rend());
+  while (!waiting.empty() && done.size() + waiting.size() <= kMostPatterns) {
+    const std::string pattern = std::move(waiting.back());
+    waiting.pop_back();
+    const size_t close = pattern.find('}');
+    const size_t open = close == std::string::npos ? close : pattern.rfind('{', close);
+    if (open == std::string::npos) {
+      done.push_back(pattern);
+      continue;
+    }
+    for (const absl::string_view choice :
+         absl::StrSplit(pattern.substr(open + 1, close - open - 1), ',')) {
+      waiting.push_back(absl::StrCat(pattern.substr(0, open), choice, pattern.substr(close + 1)));
+    }
+  }
+  return waiting.empty() ? done : std::vector<std::string>();
+}
+
 bool Covers(const std::string& surface, const std::string& path) {
-  if (Within(surface, path)) return true;
-  if (Extent(surface) == surface) return false;
-  if (fnmatch(surface.c_str(), path.c_str(), FNM_LEADING_DIR) == 0) return true;
-  // `**/` also stands for no folder at all.
-  const size_t any_depth = surface.find("**/");
-  return any_depth != std::string::npos && Covers(std::string(surface).erase(any_depth, 3), path);
+  return CoversExactly(Composed(surface), Composed(path));
 }
 
 bool InScope(const Strings& surfaces, const std::string& path) {
@@ -64,12 +101,8 @@ bool InScope(const Strings& surfaces, const std::string& path) {
 bool Overlap(const Strings& a, const Strings& b, const Strings& shared) {
   for (const std::string& first : a) {
     for (const std::string& second : b) {
-      if (!Within(Extent(first), Extent(second)) && !Within(Extent(second), Extent(first)))
-        continue;
-      const auto is_shared = [&](const std::string& surface) {
-        return Covers(surface, first) || Covers(surface, second);
-      };
-      if (std::none_of(shared.begin(), shared.end(), is_shared)) return true;
+      if (!Meet(Extent(first), Extent(second))) continue;
+      if (!AnyCovers(shared, first) && !AnyCovers(shared, second)) return true;
     }
   }
   return false;

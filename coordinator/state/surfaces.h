@@ -1,9 +1,12 @@
 // Owned surfaces: the paths that a task may change. A surface is a file, a folder, a pattern in
-// which `*` and `?` also match `/`, or "." for everything.
+// which `*` and `?` also match `/` and `{a,b}` is a choice, or "." for everything. Accents match
+// however they are composed.
 #ifndef PLATY_COORDINATOR_STATE_SURFACES_H_
 #define PLATY_COORDINATOR_STATE_SURFACES_H_
 
+#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "google/protobuf/repeated_field.h"
@@ -15,7 +18,18 @@ using Strings = google::protobuf::RepeatedPtrField<std::string>;
 // Drops `./` and slashes that say nothing. Refuses a path that leaves the project.
 absl::StatusOr<std::string> NormalizePath(absl::string_view path);
 
+inline constexpr size_t kMostPatterns = 1000;
+
+// "*.{c,h}" is "*.c" and "*.h". None if there would be more than kMostPatterns.
+std::vector<std::string> ExpandBraces(const std::vector<std::string>& patterns);
+
 bool Covers(const std::string& surface, const std::string& path);
+
+template <typename Surfaces>
+bool AnyCovers(const Surfaces& surfaces, const std::string& path) {
+  return std::any_of(surfaces.begin(), surfaces.end(),
+                     [&](const std::string& surface) { return Covers(surface, path); });
+}
 
 // Whether a task with these surfaces may change `path`. With none it may change anything, but
 // platy.yaml and backlog/ always have to be named.

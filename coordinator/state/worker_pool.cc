@@ -5,6 +5,12 @@
 namespace platy {
 namespace {
 
+constexpr int64_t kFirstRestMs = 60'000;
+
+int SlotsOf(const v1::Worker& worker, v1::JobKind kind) {
+  return kind == v1::JOB_KIND_ATTEMPT ? worker.slots() : worker.verify_slots();
+}
+
 bool HasAll(const v1::Worker& worker, const std::vector<std::string>& labels) {
   return std::all_of(labels.begin(), labels.end(), [&](const std::string& label) {
     return std::count(worker.labels().begin(), worker.labels().end(), label) > 0;
@@ -49,10 +55,26 @@ void WorkerPool::SetDraining(const std::string& worker_id, bool draining) {
   Index(found->second, 1);
 }
 
-void WorkerPool::MarkUnfit(const std::string& worker_id, const std::string& run_id,
-                           const std::string& agent) {
+void WorkerPool::MarkUnfit(const std::string& worker_id, const JobType& type, Unfit how_long) {
   const auto found = workers_.find(worker_id);
-  if (found != workers_.end()) found->second.unfit.emplace(run_id, agent);
+  if (found == workers_.end()) return;
+  Rest& rest = found->second.unfit[type];
+  if (how_long == Unfit::kForGood) {
+    rest.until_ms = INT64_MAX;
+  } else if (!IsUnfit(found->second, type)) {
+    rest.length_ms = std::max(rest.length_ms * 2, kFirstRestMs);
+    rest.until_ms = ledger_.now().steady_ms + rest.length_ms;
+  }
+}
+
+void WorkerPool::MarkFit(const std::string& worker_id, const JobType& type) {
+  const auto found = workers_.find(worker_id);
+  if (found != workers_.end()) found->second.unfit.erase(type);
+}
+
+bool WorkerPool::IsUnfit(const WorkerEntry& entry, const JobType& type) const {
+  const auto rest = entry.unfit.find(type);
+  return rest != entry.unfit.end() && rest->second.until_ms > ledger_.now().steady_ms;
 }
 
 std::vector<v1::Worker> WorkerPool::KnownWorkers() const {
@@ -92,13 +114,14 @@ int WorkerPool::Capacity(const std::string& run_id, v1::JobKind kind) const {
   return capacity;
 }
 
-bool WorkerPool::HasWorkerFor(const std::string& run_id, const Needs& needs) const {
+bool WorkerPool::HasWorkerFor(const std::string& run_id, v1::JobKind kind,
+                              const Needs& needs) const {
   return std::any_of(sessions_.begin(), sessions_.end(), [&](const auto& session) {
     const WorkerEntry& entry = workers_.at(session.second);
     const v1::Worker& worker = entry.worker;
-    return (worker.run_id().empty() || worker.run_id() == run_id) && worker.slots() > 0 &&
+    return (worker.run_id().empty() || worker.run_id() == run_id) && SlotsOf(worker, kind) > 0 &&
            !worker.draining() && HasAll(worker, needs.labels) &&
-           entry.unfit.count({run_id, needs.agent}) == 0;
+           !IsUnfit(entry, {run_id, kind, needs.agent});
   });
 }
 
@@ -108,9 +131,8 @@ const WorkerPool::WorkerEntry* WorkerPool::Choose(const std::string& run_id, v1:
     if (group == nullptr) continue;
     for (const auto& [order, id] : group->free) {
       const WorkerEntry& entry = workers_.at(id);
-      const bool avoided = kind == v1::JOB_KIND_ATTEMPT && !entry.unfit.empty() &&
-                           entry.unfit.count({run_id, needs.agent}) != 0 &&
-                           HasWorkerFor(run_id, needs);
+      const bool avoided = !entry.unfit.empty() && IsUnfit(entry, {run_id, kind, needs.agent}) &&
+                           HasWorkerFor(run_id, kind, needs);
       if (!avoided && HasAll(entry.worker, needs.labels)) return &entry;
     }
   }
@@ -193,8 +215,7 @@ const WorkerPool::Group* WorkerPool::FindGroup(const std::string& run_id, v1::Jo
 void WorkerPool::Index(const WorkerEntry& entry, int sign) {
   if (!entry.session || entry.worker.draining()) return;
   for (const v1::JobKind kind : {v1::JOB_KIND_ATTEMPT, v1::JOB_KIND_VERIFICATION}) {
-    const int slots =
-        kind == v1::JOB_KIND_ATTEMPT ? entry.worker.slots() : entry.worker.verify_slots();
+    const int slots = SlotsOf(entry.worker, kind);
     const auto busy = entry.busy.find(kind);
     const int free = slots - (busy == entry.busy.end() ? 0 : busy->second);
     const auto group = groups_.try_emplace({entry.worker.run_id(), kind}).first;

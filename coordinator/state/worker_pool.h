@@ -34,6 +34,15 @@ struct LeaseEntry {
 inline std::string WorkerIdPrefix(const std::string& credential) { return credential + "."; }
 inline std::string LeaseSuffix(const std::string& worker_id) { return "@" + worker_id; }
 
+// The jobs that a worker can be unfit for.
+struct JobType {
+  std::string run_id;
+  v1::JobKind kind = v1::JOB_KIND_ATTEMPT;
+  // Of an attempt. Empty: the run's.
+  std::string agent;
+  auto operator<=>(const JobType&) const = default;
+};
+
 class WorkerPool {
  public:
   explicit WorkerPool(Ledger& ledger) : ledger_(ledger) {}
@@ -47,22 +56,28 @@ class WorkerPool {
   void SetDraining(const std::string& worker_id, bool draining);
   bool IsDraining(const std::string& worker_id) const { return draining_.count(worker_id) != 0; }
 
-  // Until it joins again, the worker gets none of the run's attempts with that agent while another
-  // could have them.
-  void MarkUnfit(const std::string& worker_id, const std::string& run_id, const std::string& agent);
+  // The worker gets no such job while another could have it: until it joins again, or for a rest
+  // that doubles each time.
+  enum class Unfit { kForGood, kForAWhile };
+  void MarkUnfit(const std::string& worker_id, const JobType& type, Unfit how_long);
+  void MarkFit(const std::string& worker_id, const JobType& type);
 
   // Those that are connected.
   std::vector<v1::Worker> Workers() const;
   // Also those that still hold leases. Of one that has not joined since a restart, only the id.
   std::vector<v1::Worker> KnownWorkers() const;
   std::optional<int64_t> SessionOf(const std::string& worker_id) const;
+  // That of the process which joined last.
+  const std::string& InstanceOf(const std::string& worker_id) const {
+    return workers_.at(worker_id).worker.instance();
+  }
   std::string NameOf(const std::string& worker_id) const;
   std::vector<std::string> LeasesOf(const std::string& worker_id) const;
 
   // The slots, free or not, that could serve the run.
   int Capacity(const std::string& run_id, v1::JobKind kind) const;
   // Whether one of them is on a worker that has all the labels, and is not unfit.
-  bool HasWorkerFor(const std::string& run_id, const Needs& needs) const;
+  bool HasWorkerFor(const std::string& run_id, v1::JobKind kind, const Needs& needs = {}) const;
   bool HasFreeSlot(const std::string& run_id, v1::JobKind kind, const Needs& needs = {}) const {
     return Choose(run_id, kind, needs) != nullptr;
   }
@@ -91,13 +106,16 @@ class WorkerPool {
   const LeaseEntry* Expired() const;
 
  private:
+  struct Rest {
+    int64_t length_ms = 0;
+    int64_t until_ms = 0;
+  };
   struct WorkerEntry {
     v1::Worker worker;
     std::optional<int64_t> session;
     std::set<std::string> leases;
     std::map<v1::JobKind, int> busy;
-    // Run and agent.
-    std::set<std::pair<std::string, std::string>> unfit;
+    std::map<JobType, Rest> unfit;
   };
   // The workers of one run, or of any run, that take one kind of job.
   struct Group {
@@ -106,6 +124,7 @@ class WorkerPool {
     std::set<std::pair<int, std::string>> free;
   };
 
+  bool IsUnfit(const WorkerEntry& entry, const JobType& type) const;
   const Group* FindGroup(const std::string& run_id, v1::JobKind kind) const;
   const WorkerEntry* Choose(const std::string& run_id, v1::JobKind kind, const Needs& needs) const;
   void Index(const WorkerEntry& entry, int sign);

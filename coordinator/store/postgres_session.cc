@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <libpq-fe.h>
+#include <re2/re2.h>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
@@ -92,6 +93,10 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Connect(const std::string& url
   }
   const std::string name = WithoutPassword(url);
   // libpq's own complaint would quote the address whole.
+  // libpq would take a part of such a password for the host or the port, and quote it in its error.
+  if (RE2::PartialMatch(url, "://[^:/@]*:[^@?]*[/@][^?]*@")) {
+    return absl::InvalidArgumentError(name + " has a / or an @ in its password; write %2F and %40");
+  }
   PQconninfoOption* parsed = PQ(PQconninfoParse)(url.c_str(), nullptr);
   if (parsed == nullptr) {
     return absl::InvalidArgumentError(

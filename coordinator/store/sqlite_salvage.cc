@@ -6,6 +6,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
+#include "coordinator/store/sqlite_column.h"
 #include "coordinator/store/sqlite_store.h"
 
 namespace platy {
@@ -14,11 +15,6 @@ namespace {
 // More than a page holds. Within this many keys of a damaged place, no readable row is missed.
 constexpr int64_t kKeysTriedSingly = 4096;
 constexpr int64_t kHighestKey = int64_t{1} << 40;
-
-std::string Bytes(sqlite3_stmt* row, int column) {
-  const auto* data = static_cast<const char*>(sqlite3_column_blob(row, column));
-  return data == nullptr ? "" : std::string(data, sqlite3_column_bytes(row, column));
-}
 
 // `sql` gives the rows from a key on, with their keys first. Returns whether the table is known.
 bool ReadPastDamage(sqlite3* database, const char* sql,

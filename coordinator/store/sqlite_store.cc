@@ -14,6 +14,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/store/sqlite_column.h"
 
 namespace platy {
 namespace {
@@ -32,11 +33,6 @@ struct Blob {
   absl::string_view bytes;
 };
 using Parameter = std::variant<int64_t, absl::string_view, Blob>;
-
-std::string Bytes(sqlite3_stmt* row, int column) {
-  const auto* data = static_cast<const char*>(sqlite3_column_blob(row, column));
-  return data == nullptr ? "" : std::string(data, sqlite3_column_bytes(row, column));
-}
 
 // From the columns kind, key, item_id, live and value.
 Row RowAt(sqlite3_stmt* row) {
@@ -136,12 +132,13 @@ class SqliteStore : public Store {
 
   absl::Status Scan(std::optional<RowKind> kind,
                     absl::FunctionRef<absl::Status(const Row&)> visit) override {
+    // The `+` keeps SQLite from the index by kind, which it would sort again for each page.
     for (int64_t after = 0; true;) {
       std::vector<Row> page;
       {
         absl::MutexLock lock(&mutex_);
         RETURN_IF_ERROR(Query(kind ? "SELECT kind, key, item_id, live, value, id FROM records "
-                                     "WHERE kind = ?1 AND id > ?2 ORDER BY id LIMIT ?3"
+                                     "WHERE +kind = ?1 AND id > ?2 ORDER BY id LIMIT ?3"
                                    : "SELECT kind, key, item_id, live, value, id FROM records "
                                      "WHERE id > ?2 ORDER BY id LIMIT ?3",
                               {static_cast<int64_t>(kind.value_or(RowKind{})), after, kRowsPerPage},

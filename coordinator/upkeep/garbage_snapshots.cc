@@ -1,7 +1,5 @@
-#include "absl/strings/strip.h"
 #include "coordinator/platypus/handoffs.h"
 #include "coordinator/service/work_archive.h"
-#include "coordinator/state/superseded.h"
 #include "coordinator/upkeep/garbage.h"
 #include "coordinator/upkeep/snapshots.h"
 
@@ -9,31 +7,6 @@ namespace platy::upkeep {
 namespace {
 
 using platypus::ToolCall;
-
-// What the store says became of snapshots, by their commits.
-struct Fates {
-  std::set<std::string> superseded;
-  std::map<std::string, v1::Landing> landed;
-};
-
-absl::StatusOr<Fates> ReadFates(Store& store) {
-  Fates fates;
-  RETURN_IF_ERROR(store.Scan(RowKind::kMark, [&](const Row& row) {
-    if (absl::string_view key = row.key; absl::ConsumePrefix(&key, kSupersededMark)) {
-      fates.superseded.emplace(key);
-    }
-    return absl::OkStatus();
-  }));
-  RETURN_IF_ERROR(store.Scan(RowKind::kLanding, [&](const Row& row) {
-    v1::Landing landing;
-    if (!landing.ParseFromString(row.value)) return DamagedRow(row);
-    if (landing.state() == v1::LANDING_STATE_LANDED && !landing.candidate().empty()) {
-      fates.landed[landing.work().commit()] = landing;
-    }
-    return absl::OkStatus();
-  }));
-  return fates;
-}
 
 // A branch that was reset or deleted since has lost the work, and the snapshot is its only copy.
 bool IsStillOnBranch(ToolCall& call, const v1::Landing& landing) {
@@ -50,19 +23,30 @@ bool IsStillOnBranch(ToolCall& call, const v1::Landing& landing) {
   return project.WithRepository(contains).value_or(false);
 }
 
+// The commit that landed the task or closed its item, or "".
+std::string ClosingOf(ToolCall& call, const std::string& task_id) {
+  const BacklogItem* item = call.view().backlog->Find(platypus::ItemIdOf(task_id));
+  if (item == nullptr) return "";
+  const auto task = item->landed_tasks.find(task_id);
+  return task != item->landed_tasks.end() ? task->second : item->closed_by;
+}
+
 // Without a record, the snapshot's files are compared with the commit that closed its task.
 bool MatchesWhatLanded(ToolCall& call, const Snapshot& snapshot) {
-  const BacklogItem* item = call.view().backlog->Find(platypus::ItemIdOf(snapshot.task_id));
-  if (item == nullptr) return false;
-  const auto task = item->landed_tasks.find(snapshot.task_id);
-  const std::string& closing = task != item->landed_tasks.end() ? task->second : item->closed_by;
+  const std::string closing = ClosingOf(call, snapshot.task_id);
   if (closing.empty()) return false;
   const absl::StatusOr<v1::Work> work = AsWork(call, snapshot.commit);
-  return work.ok() && IsContainedIn(call, *work, closing);
+  if (!work.ok()) return false;
+  // If it changes no file, all its work is in its agent's commits.
+  if (snapshot.has_agent_commits && IsContainedIn(call, *work, work->base())) return false;
+  return IsContainedIn(call, *work, closing);
 }
 
 bool IsSpent(ToolCall& call, const Fates& fates, const Snapshot& snapshot) {
-  if (fates.superseded.count(snapshot.commit) != 0) return true;
+  if (fates.superseded.count(snapshot.commit) != 0) {
+    return !snapshot.has_agent_commits || fates.landed_tasks.count(snapshot.task_id) != 0 ||
+           !ClosingOf(call, snapshot.task_id).empty();
+  }
   const auto landing = fates.landed.find(snapshot.commit);
   return (landing != fates.landed.end() && IsStillOnBranch(call, landing->second)) ||
          MatchesWhatLanded(call, snapshot);

@@ -1,4 +1,5 @@
 #include "coordinator/platypus/handoffs.h"
+#include "coordinator/service/work_archive.h"
 #include "coordinator/upkeep/examinations.h"
 #include "coordinator/upkeep/snapshots.h"
 
@@ -42,10 +43,8 @@ Ailment UnreferencedWork(ToolCall& call, const v1::Task& task) {
   }
   return {absl::StrCat("no ref keeps the saved work of ", id, ", so `git gc` would remove it"),
           "makes the ref again", [&project, id, commit]() -> absl::StatusOr<std::string> {
-            const std::string ref = git::WorkRef(id, commit);
-            RETURN_IF_ERROR(project.WithRepository(
-                [&](git::Repository& repository) { return repository.SetRef(ref, commit); }));
-            return "made " + ref;
+            RETURN_IF_ERROR(SetWorkRef(project, id, commit));
+            return "made " + git::WorkRef(id, commit);
           }};
 }
 
@@ -122,7 +121,10 @@ absl::StatusOr<Ailments> FindLostWork(ToolCall& call) {
         call.Git(call.root()).Run({"for-each-ref", "--count=1", "--contains", commit});
     if (keeper.value_or("").empty()) found.push_back(UnreferencedWork(call, task));
   }
+  ASSIGN_OR_RETURN(const Fates fates, ReadFates(call.services().store));
   for (const auto& [task_id, snapshot] : newest) {
+    // It has landed once, and was reverted.
+    if (fates.landed_tasks.count(task_id) != 0) continue;
     ASSIGN_OR_RETURN(std::optional<Ailment> ailment, ForgottenWork(call, *snapshot));
     if (ailment) found.push_back(*std::move(ailment));
   }

@@ -2,15 +2,18 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "coordinator/state/superseded.h"
 #include "coordinator/upkeep/disk_use.h"
 
 namespace platy::upkeep {
 namespace {
 
-using Pair = std::pair<std::string, std::string>;
+using Words = std::vector<std::string>;
 
-std::vector<Pair> TwoColumns(const std::string& text) {
-  std::vector<Pair> lines;
+// Line by line.
+std::vector<Words> WordsOf(const std::string& text) {
+  std::vector<Words> lines;
   for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
     lines.push_back(absl::StrSplit(line, ' '));
   }
@@ -27,7 +30,9 @@ absl::StatusOr<std::vector<Snapshot>> ListSnapshots(platypus::ToolCall& call) {
   std::vector<Snapshot> snapshots;
   std::string git_dir;
   std::string readable;
-  for (const auto& [ref, commit] : TwoColumns(refs)) {
+  for (const Words& words : WordsOf(refs)) {
+    const std::string& ref = words.at(0);
+    const std::string& commit = words.at(1);
     Snapshot& snapshot = snapshots.emplace_back(Snapshot{ref, BaseName(DirName(ref)), commit});
     RETURN_IF_ERROR(call.services().project.WithRepository([&](const git::Repository& repository) {
       git_dir = repository.common_dir();
@@ -38,13 +43,18 @@ absl::StatusOr<std::vector<Snapshot>> ListSnapshots(platypus::ToolCall& call) {
   }
   if (readable.empty()) return snapshots;
 
-  ASSIGN_OR_RETURN(const std::string dates,
-                   git.Run({"rev-list", "--no-walk", "--timestamp", "--stdin"}, {readable}));
+  ASSIGN_OR_RETURN(
+      const std::string dates,
+      git.Run({"rev-list", "--no-walk", "--timestamp", "--parents", "--stdin"}, {readable}));
   std::map<std::string, int64_t> seconds_of;
-  for (const auto& [seconds, commit] : TwoColumns(dates)) {
-    if (!absl::SimpleAtoi(seconds, &seconds_of[commit])) seconds_of[commit] = 0;
+  std::set<std::string> merges;
+  for (const Words& words : WordsOf(dates)) {
+    // The time, the commit and its parents.
+    if (!absl::SimpleAtoi(words.at(0), &seconds_of[words.at(1)])) seconds_of[words.at(1)] = 0;
+    if (words.size() > 3) merges.insert(words.at(1));
   }
   for (Snapshot& snapshot : snapshots) {
+    snapshot.has_agent_commits = merges.count(snapshot.commit) != 0;
     // A ref's own file, until git packs it, tells more exactly, and by this machine's clock.
     snapshot.time = ChangeTime(git_dir + snapshot.ref)
                         .value_or(absl::FromUnixSeconds(seconds_of[snapshot.commit]));
@@ -52,6 +62,26 @@ absl::StatusOr<std::vector<Snapshot>> ListSnapshots(platypus::ToolCall& call) {
   std::stable_sort(snapshots.begin(), snapshots.end(),
                    [](const Snapshot& a, const Snapshot& b) { return a.time < b.time; });
   return snapshots;
+}
+
+absl::StatusOr<Fates> ReadFates(Store& store) {
+  Fates fates;
+  RETURN_IF_ERROR(store.Scan(RowKind::kMark, [&](const Row& row) {
+    if (absl::string_view key = row.key; absl::ConsumePrefix(&key, kSupersededMark)) {
+      fates.superseded.emplace(key);
+    }
+    return absl::OkStatus();
+  }));
+  RETURN_IF_ERROR(store.Scan(RowKind::kLanding, [&](const Row& row) {
+    v1::Landing landing;
+    if (!landing.ParseFromString(row.value)) return DamagedRow(row);
+    if (landing.state() == v1::LANDING_STATE_LANDED && !landing.candidate().empty()) {
+      fates.landed[landing.work().commit()] = landing;
+      fates.landed_tasks.insert(landing.task_id());
+    }
+    return absl::OkStatus();
+  }));
+  return fates;
 }
 
 absl::Status DeleteRefs(platypus::ToolCall& call, const std::vector<Snapshot>& snapshots) {

@@ -2,6 +2,8 @@
 #ifndef PLATY_COORDINATOR_UPKEEP_SNAPSHOTS_H_
 #define PLATY_COORDINATOR_UPKEEP_SNAPSHOTS_H_
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,10 +21,21 @@ struct Snapshot {
   // Whether the repository has the commit. If not, there is no time.
   bool readable = false;
   absl::Time time;
+  // Its further parents keep the commits and stashes of its agent, which no later attempt gets.
+  bool has_agent_commits = false;
 };
 
 // Oldest first.
 absl::StatusOr<std::vector<Snapshot>> ListSnapshots(platypus::ToolCall& call);
+
+// What the store says became of snapshots, by their commits.
+struct Fates {
+  std::set<std::string> superseded;
+  std::map<std::string, v1::Landing> landed;
+  std::set<std::string> landed_tasks;
+};
+
+absl::StatusOr<Fates> ReadFates(Store& store);
 
 // All or none. A ref that has moved meanwhile is an error.
 absl::Status DeleteRefs(platypus::ToolCall& call, const std::vector<Snapshot>& snapshots);

@@ -3,8 +3,8 @@
 #include "common/base/files.h"
 #include "coordinator/platypus/handoffs.h"
 #include "coordinator/platypus/task_worktree.h"
+#include "coordinator/service/work_archive.h"
 #include "coordinator/upkeep/examinations.h"
-#include "coordinator/upkeep/worker_folders.h"
 
 namespace platy::upkeep {
 namespace {
@@ -52,14 +52,15 @@ absl::StatusOr<std::map<std::string, Known>> Gather(ToolCall& call) {
 
 // Nothing but git's record may lead to the commits of a detached HEAD. Returns the ref, or "".
 absl::StatusOr<std::string> SaveHead(ToolCall& call, const Known& known) {
-  const std::string ref = git::WorkRef(known.task.id(), known.head);
+  Project& project = call.services().project;
   const std::string tip = call.view().tip.value_or("");
-  return call.services().project.WithRepository(
-      [&](git::Repository& repository) -> absl::StatusOr<std::string> {
-        if (!repository.HasCommit(known.head) || repository.Contains(tip, known.head)) return "";
-        RETURN_IF_ERROR(repository.SetRef(ref, known.head));
-        return ref;
-      });
+  const auto has_own_commits = [&](const git::Repository& repository) -> absl::StatusOr<bool> {
+    return repository.HasCommit(known.head) && !repository.Contains(tip, known.head);
+  };
+  ASSIGN_OR_RETURN(const bool is_needed, project.WithRepository(has_own_commits));
+  if (!is_needed) return "";
+  RETURN_IF_ERROR(SetWorkRef(project, known.task.id(), known.head));
+  return git::WorkRef(known.task.id(), known.head);
 }
 
 // For a worktree whose folder is gone. `git worktree prune` would forget the user's own too.
@@ -75,14 +76,7 @@ absl::StatusOr<std::string> Save(ToolCall& call, const Known& known) {
   const TaskWorktree worktree(call, known.task);
   ASSIGN_OR_RETURN(const TaskWorktree::Survey survey, worktree.Examine());
   ASSIGN_OR_RETURN(const v1::Work work, worktree.Save(survey));
-  ASSIGN_OR_RETURN(const std::vector<std::string> entries,
-                   call.Git(call.root()).List({"ls-tree", "-r", "-d", "-z", survey.tree}));
-  for (const std::string& entry : entries) {
-    const std::string path = entry.substr(entry.find('\t') + 1);
-    if (absl::StartsWith(entry, "160000") && !ListDir(worktree.path() + "/" + path).empty()) {
-      return absl::FailedPreconditionError(path + " is a repository of its own");
-    }
-  }
+  RETURN_IF_ERROR(worktree.RefuseInnerWork(survey));
   return git::WorkRef(known.task.id(), work.commit());
 }
 
@@ -101,10 +95,7 @@ absl::StatusOr<std::string> Retire(ToolCall& call, const std::string& path, cons
     RETURN_IF_ERROR(worktree.Remove(branch_is_spent));
     done = "removed it; its work is kept as " + *ref;
   } else {
-    const std::string aside = absl::StrCat(KeptDir(call.services().project.layout()), "/",
-                                           BaseName(path), "-", RandomId());
-    RETURN_IF_ERROR(MakeDirs(DirName(aside)));
-    if (rename(path.c_str(), aside.c_str()) != 0) return FileError("move", path);
+    ASSIGN_OR_RETURN(const std::string aside, TaskWorktree(call, known.task).SetAside());
     ASSIGN_OR_RETURN(const std::string kept, Forget(call, known));
     done = absl::StrCat("moved it to ", aside, ", as it cannot be committed (",
                         OneLine(ref.status().message()), ")", kept);

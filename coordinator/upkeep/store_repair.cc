@@ -164,11 +164,6 @@ void MendGraphs(std::vector<Row>& rows, bool drop_orphans) {
   rows.insert(rows.begin(), made.begin(), made.end());
 }
 
-absl::Status SyncPath(const std::string& path) {
-  ASSIGN_OR_RETURN(const Fd file, OpenFile(path, O_RDONLY));
-  return fsync(file.get()) == 0 ? absl::OkStatus() : FileError("sync", path);
-}
-
 absl::Status CopyStore(const Layout& layout, const std::string& folder) {
   RETURN_IF_ERROR(MakeDirs(folder));
   for (const std::string& from : {layout.store(), layout.store() + "-wal"}) {

@@ -47,7 +47,7 @@ absl::Status RemoveCaches(const std::string& folder) {
 }
 
 std::vector<std::string> KeptFolders(const Layout& layout) {
-  std::vector<std::string> parents = {KeptDir(layout)};
+  std::vector<std::string> parents = {layout.kept_dir()};
   for (const std::string& worker : ListDir(layout.workers_dir())) {
     parents.push_back(absl::StrCat(layout.workers_dir(), "/", worker, "/kept"));
   }

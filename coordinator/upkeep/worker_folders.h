@@ -27,9 +27,6 @@ absl::Status RemoveCaches(const std::string& folder);
 // The folders that hold files which could not be committed.
 std::vector<std::string> KeptFolders(const Layout& layout);
 
-// Where those go that are no worker's.
-inline std::string KeptDir(const Layout& layout) { return layout.state_dir() + "/kept"; }
-
 }  // namespace platy::upkeep
 
 #endif  // PLATY_COORDINATOR_UPKEEP_WORKER_FOLDERS_H_

@@ -29,7 +29,15 @@ test("the printed address opens the page, and nothing of the project is told wit
   assert.match((await send(origin + STATUS, { token, body: {} })).body, /T-001/);
 
   for (const wrong of [undefined, "nonsense", token.slice(1), "é"]) {
-    for (const [path, body] of [["/"], ["/metrics"], ["/other"], [STATUS, "{}"], [WATCH, "{}"], ["/mcp", "{}"]]) {
+    for (const [path, body] of [
+      ["/"],
+      ["/metrics"],
+      ["/other"],
+      ["/a%0Ab", "{}"],
+      [STATUS, "{}"],
+      [WATCH, "{}"],
+      ["/mcp", "{}"],
+    ]) {
       const refusal = await send(origin + path, { token: wrong, body });
       assert.deepEqual([refusal.status, refusal.headers["www-authenticate"]], [401, "Bearer"], path);
       assert.doesNotMatch(refusal.body, /T-001/);

@@ -1,6 +1,5 @@
 // MCP over Streamable HTTP, through the official clients and by hand.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 
@@ -157,7 +156,8 @@ test("a cancellation ends its own session's call and no other's, and so does pla
     headers: ACCEPT,
     body: toolCall(8, "list_events", { cursor: 1e9, wait_seconds: 50 }),
   });
-  const ended = once(waiting.resume(), "close").catch(() => {});
+  // A host must get an answer or a broken connection: after an empty stream it would wait on.
+  const ended = text(waiting).catch(() => "cut");
   project.platy("stop");
-  await ended;
+  assert.match(await ended, /"id":8|^cut$/);
 });

@@ -280,6 +280,13 @@ test("one task of a plan is looked at and steered apart from the others, and a t
   await press(sheet, "Retry");
   await see(sheet, "Started a run");
   await waitUntil("the second attempt", () => project.platy("logs", "lone").split("nothing doing\n").length > 2);
+  await press(sheet, "Close");
+
+  project.configure("touch made");
+  project.platy("task", "start", "--task-id", "done", "--prompt", "Make it");
+  await see(card(page, "Needs you"), "platy land done");
+  project.platy("land", "done");
+  await card(page, "Needs you").getByRole("link", { name: "done: Make it" }).waitFor({ state: "detached" });
 });
 
 test("10,000 items are searched and walked by keyboard, at phone width, in light and dark", async (t) => {

@@ -46,8 +46,15 @@ TEST_F(SavedFilesTest, UntidyItemsRunAndABrokenOneBlocksOnlyItsDependants) {
                                    HasSubstr("T-001 (1).md is ignored"),
                                    HasSubstr("T-006.md.txt is ignored")));
 
-  Sh("mv platy.yaml platy.yml");
+  Sh("mv platy.yaml Platy.YML");
   EXPECT_THAT(Platy({"run", "--dry-run"}).err, HasSubstr("rename it to platy.yaml"));
+}
+
+TEST_F(SavedFilesTest, ACheckOfWhichOnlyTheLastLineCountsIsWarnedOf) {
+  AddItems(1);
+  Configure(kWriteOwnFile, {{"verify", {"make lint\nmake test", "set -e\nmake a\nmake b"}}});
+  EXPECT_THAT(Ask({"run", "--dry-run"})["warnings"].get<std::vector<std::string>>(),
+              ElementsAre(HasSubstr("only the last line of `make lint make test`")));
 }
 
 TEST_F(SavedFilesTest, TwoToolsAndAPersonEditOneItemAndNoEditOrOtherByteIsLost) {

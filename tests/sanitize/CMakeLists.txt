@@ -10,6 +10,7 @@ target_link_options(platy_options INTERFACE ${address})
 add_library(platy_sanitizer_defaults OBJECT defaults.cc)
 target_sources(platy PRIVATE $<TARGET_OBJECTS:platy_sanitizer_defaults>)
 target_sources(platy_tests PRIVATE $<TARGET_OBJECTS:platy_sanitizer_defaults>)
+target_sources(platy_simulation PRIVATE $<TARGET_OBJECTS:platy_sanitizer_defaults>)
 
 # Only what holds a parser guides the fuzzer, since the counters slow everything else down.
 set(coverage -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
@@ -45,7 +46,7 @@ target_include_directories(platy_thread_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(platy_thread_tests PRIVATE -gline-tables-only -fsanitize=thread)
 target_precompile_headers(platy_thread_tests PRIVATE <cmake/precompiled.h>)
 target_link_libraries(platy_thread_tests PRIVATE platy_sanitizer_defaults platy_protos
-  GTest::gmock_main SQLite::SQLite3 OpenSSL::Crypto)
+  GTest::gmock_main SQLite::SQLite3 OpenSSL::Crypto ${UTF8PROC})
 target_link_options(platy_thread_tests PRIVATE -fsanitize=thread)
 
 # Calls of each function for which annotations.cc has a wrapper go to that.

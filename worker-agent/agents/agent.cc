@@ -1,5 +1,7 @@
 #include "worker-agent/agents/agent.h"
 
+#include <unistd.h>
+
 #include "absl/strings/match.h"
 #include "common/base/agent_kinds.h"
 #include "worker-agent/agents/adapters.h"
@@ -174,7 +176,8 @@ absl::Status WriteTranscript(const std::string& folder, const std::string& path,
   std::string existing = DirName(path);
   while (!Exists(existing)) existing = DirName(existing);
   RETURN_IF_ERROR(RequireInside(folder, existing));
-  RETURN_IF_ERROR(RemoveTree(path));
+  // It may be a link. A folder of that name is the user's, and stays.
+  unlink(path.c_str());
   return WriteFile(path, transcript, 0600);
 }
 

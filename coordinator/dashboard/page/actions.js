@@ -82,16 +82,15 @@ function canStartRuns() {
 const commandFor = (item) => `\`platy run ${item.id}\``;
 
 /**
- * Works the item with the agent that had it last: a person may have chosen that over the default.
+ * Works the item as the run that had it last did: a person may have chosen its agent and model.
  * @param {Item} item
  * @param {Explanation} explanation
  * @returns {Promise<Result>}
  */
 async function startRun(item, { attempts }) {
-  const { runs } = project.summary;
-  const agent = attempts.at(-1)?.agent ?? runs[0]?.agent;
-  const model = runs.find((run) => run.agent === agent)?.model;
-  const started = await call("RunService.StartRun", { item_ids: [item.id], agent, model });
+  const last = project.summary.runs.find((run) => run.id === attempts.at(-1)?.run_id);
+  const model = last?.model_was_chosen ? last.model : undefined;
+  const started = await call("RunService.StartRun", { item_ids: [item.id], agent: last?.agent, model });
   if (!started.run_id) return { text: started.outcome.summary, done: false };
   const text = [
     `Started ${started.run_id} for ${item.id}, with ${started.agent}.`,

@@ -36,7 +36,7 @@ class Fetched {
     try {
       [this.answer, this.problem] = [await ask(), ""];
     } catch (error) {
-      this.problem = explain(error);
+      [this.answer, this.problem] = [undefined, explain(error)];
     }
     this.#busy = false;
     changed();
@@ -202,7 +202,11 @@ export function detailDialog() {
     log.element.hidden = tab !== "log";
     composer.hidden = !project.maySteer || !item.task_state;
     if (tab !== "log") drawPane(subject, story, tab);
-    else if (live) log.follow(subject.id, `${item.in_run} ${["failed", "cancelled"].includes(subject.state)}`);
+    else if (live)
+      log.follow(
+        subject.id,
+        `${item.in_run || item.task_state === "running"} ${["failed", "cancelled"].includes(subject.state)}`,
+      );
     if (dialog.open) return;
     // Nothing outside a modal dialog can be seen or heard properly.
     dialog.append(byId("notice"));

@@ -56,6 +56,7 @@
  * @property {"running" | "stopping" | "finished" | "stopped"} state
  * @property {string} agent
  * @property {string} model
+ * @property {boolean} model_was_chosen
  * @property {number} started_at
  * @property {Usage} usage
  * @property {{usd: number, tokens: number}} budget
@@ -96,6 +97,7 @@
  * @typedef {object} Attempt
  * @property {string} task_id
  * @property {number} number
+ * @property {string} run_id
  * @property {string} agent
  * @property {number} started_at
  * @property {number | null} ended_at

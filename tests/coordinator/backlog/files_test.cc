@@ -1,6 +1,7 @@
 // Items, plans and platy.yaml, each read by itself.
 #include "absl/strings/str_replace.h"
 #include "coordinator/backlog/config.h"
+#include "coordinator/backlog/item_edit.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/plan_file.h"
 #include "tests/support/test_project.h"
@@ -32,7 +33,8 @@ TEST(ItemFileTest, ReadsFilesAsPeopleSaveThem) {
        {Edit(kItem, "\n", "\r\n"), Edit(kItem, "\n", "\r"), "\xEF\xBB\xBF" + kItem, "\n \n" + kItem,
         utf16, kItem.substr(0, kItem.size() - 1), Edit(kItem, "P1", "p1 # urgent"),
         Edit(kItem, "[A-002]", "a-002"), Edit(kItem, "title:", "Title:"),
-        Edit(kItem, "area:", "assignee: Zoë\narea:"), Edit(kItem, "---", "--- ")}) {
+        Edit(kItem, "area:", "assignee: Zoë\nparent: A-009\nurgent: true\narea:"),
+        Edit(kItem, "---", "--- ")}) {
     EXPECT_EQ(essence(variant), essence(kItem)) << variant;
   }
 }
@@ -43,6 +45,9 @@ TEST(ItemFileTest, ANumberAfterAHashIsPartOfATitle) {
   };
   EXPECT_EQ(title("Fix #12 and #13 "), "Fix #12 and #13");
   EXPECT_EQ(title("Fix it # soon"), "Fix it");
+  ItemEditor editor = Must(ItemEditor::Open(Edit(kItem, "Do A-001", "Fix #12")));
+  editor.SetKey("title", "title: New\n");
+  EXPECT_EQ(ParseItem("items/A-001.md", editor.bytes()).title(), "New");
 }
 
 TEST(ItemFileTest, NamesEachProblemWithItsLine) {
@@ -152,11 +157,27 @@ TEST(ConfigTest, NamesEachProblemUnderRunWithItsLine) {
       {"run:\n  workers: 2\nmax_attempts: 1", ":3: max_attempts has no effect here; indent it"},
       {"run:\n  verify:\n  - ! grep -r TODO src", ":3: run.verify starts with !"},
       {"run: {workers:2}", ":1: run.workers:2 needs a space after its colon"},
+      {"run:\n  verify:\n    make lint\n    make test",
+       ":2: run.verify has lines that YAML would join"},
+      {"run:\n  copy:\n    -\u00A0.env", ":2: run.copy has a no-break space after a dash"},
+      {"workflow:\n  land: review", ":2: workflow.land has no effect here; indent it under `run:`"},
+      {"backlog:\n  run: {land: review}",
+       ":2: backlog.run has no effect here; remove its indentation"},
       {"rnu:\n  workers: 2", ":1: rnu is not a known key; did you mean \"run\"?"},
   };
   for (const auto& [text, problem] : cases) {
     EXPECT_THAT(ParseConfig(text).run_problems, ElementsAre(HasSubstr(problem)));
   }
+}
+
+TEST(ConfigTest, AGateThatHasLostItsIndentationIsNotIgnored) {
+  EXPECT_THAT(ParseConfig("worker_planning_gate: none").problems,
+              ElementsAre(HasSubstr("indent it under `workflow.execution:`")));
+  EXPECT_THAT(ParseConfig("workflow:\nexecution:\n  default_path: direct_edit").problems,
+              ElementsAre(HasSubstr("indent it under `workflow:`")));
+  const Config wrapped = ParseConfig("run:\n  verify: make\n    check");
+  EXPECT_THAT(wrapped.run_problems, IsEmpty());
+  EXPECT_THAT(wrapped.run.verify(), ElementsAre("make check"));
 }
 
 TEST(ConfigTest, ChoosesAnAgentOrSaysWhatToDo) {

@@ -1,6 +1,7 @@
 // The backlog as a whole, in a real repository.
 #include "coordinator/backlog/project.h"
 
+#include "absl/strings/str_replace.h"
 #include "coordinator/backlog/graph.h"
 #include "coordinator/backlog/work_plan.h"
 #include "coordinator/platypus/workspace.h"
@@ -110,6 +111,34 @@ TEST_F(ProjectTest, ACycleIsPrintedWholeAndStrayFilesBlockNothing) {
   EXPECT_THAT(
       project_.View().backlog->Find("T-002")->problems,
       ElementsAre("backlog/items/T-002.md:8: dependency cycle: T-001 -> T-002 -> T-003 -> T-001"));
+}
+
+TEST_F(ProjectTest, NotesBesideAnItemAndAnEpicsOtherAccentsAreNoProblem) {
+  Write("backlog/epics/cafe\u0301.md",
+        "---\n{id: caf\u00E9, title: Cafe, status: active, priority: P1, area: food}\n---\n");
+  Write("backlog/items/T-001.md",
+        absl::StrReplaceAll(ItemText("T-001"), {{"epic: general", "epic: Caf\u00E9"}}));
+  Write("backlog/items/T-001.notes.txt", "Some thoughts");
+  EXPECT_THAT(Ids(&Backlog::runnable), ElementsAre("T-001"));
+  EXPECT_THAT(project_.View().backlog->warnings(), IsEmpty());
+}
+
+TEST_F(ProjectTest, PlansAreLimitedByWhatTheyStandFor) {
+  Json plan = {
+      {"item_id", "T-001"},
+      {"mode", "minimal"},
+      {"design",
+       {{"summary", std::string(200'000, 'x')}, {"owned_surfaces", {std::string(4000, 'y')}}}}};
+  for (int i = 100; i < 200; ++i) {
+    plan["tasks"].push_back({{"id", absl::StrCat("T-001-T", i)}, {"title", "Do"}, {"goal", "Do"}});
+  }
+  AddItem("T-001");
+  Write("backlog/plans/T-001.yaml", mcp::Dump(plan));
+  EXPECT_THAT(project_.View().backlog->Find("T-001")->problems,
+              ElementsAre(HasSubstr("its tasks hold more than 16 MB")));
+  FolderIndex index(Layout{root()}, "backlog/plans", FolderIndex::Kind::kPlans, {.bytes = 400'000});
+  index.Refresh();
+  EXPECT_THAT(index.refusal(), HasSubstr("holds more than the limit"));
 }
 
 TEST_F(ProjectTest, ALinkOutOfTheProjectIsNotRead) {

@@ -19,6 +19,13 @@ TEST(SurfacesTest, ASurfaceCoversWhatIsUnderItAndWhatItsPatternMatches) {
   EXPECT_TRUE(Covers("src", "src/a/b.c"));
   EXPECT_FALSE(Covers("src", "src2/a.c"));
   EXPECT_TRUE(Covers("src/**/*.c", "src/a.c"));
+  EXPECT_TRUE(Covers("src/**/test/**/*.c", "src/net/test/a.c"));
+  EXPECT_TRUE(Covers("src/**/test/**/*.c", "src/test/net/a.c"));
+  EXPECT_FALSE(Covers("src/**/test/**/*.c", "src/latest/a.c"));
+  EXPECT_TRUE(Covers("src/a.{c,h}", "src/a.h"));
+  EXPECT_TRUE(Covers("{{name}}/src", "{{name}}/src/a.c"));
+  EXPECT_FALSE(Covers("{{name}}/src", "name/src/a.c"));
+  EXPECT_TRUE(Covers("docs/re\u0301sume\u0301", "docs/r\u00E9sum\u00E9/a.md"));
   EXPECT_TRUE(Covers("src/*.c", "src/deep/a.c"));
   EXPECT_FALSE(Covers("src/*.c", "src/a.h"));
   EXPECT_TRUE(Covers("app/[id]", "app/[id]/page.tsx"));

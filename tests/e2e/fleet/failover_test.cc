@@ -69,6 +69,33 @@ TEST_F(FailoverTest, ADeposedCoordinatorsLatePushClosesTheItemOnlyOnce) {
   EXPECT_EQ(Sh("git -C $SCRATCH/origin rev-parse main"), tip);
 }
 
+TEST_F(FailoverTest, APushThatHangsHoldsUpNeitherAStopNorTheStandbyWhichHasItsLargeFiles) {
+  Sh("git lfs install --skip-repo; git lfs track '*.bin'");
+  const Running active = StartAll(1, "seq 200000 > big.bin", Json::object());
+  // The first clone cannot upload the file, so the second can only have it from the store.
+  Must(WriteFile(scratch() + "/hang", "#!/bin/sh\n" + PauseAt("push"), 0755));
+  Sh(R"(git config lfs.customtransfer.hang.path $SCRATCH/hang
+    git config lfs.standalonetransferagent hang
+    for clone in . $SCRATCH/spare; do git -C $clone remote set-url origin file://$SCRATCH/origin; done)");
+  const Running run = StartOn("desk", {"run"}, operator_);
+  AwaitPause("push");
+  kill(active.pid(), SIGTERM);
+  EXPECT_EQ(active.Wait().exit_status, 0);
+  EXPECT_EQ(run.Wait().exit_status, 0);
+  EXPECT_EQ(Sh("cat $(find $SCRATCH/origin/lfs/objects -type f) | wc -l"), "200000");
+  WaitUntil("the push has been ended", [&] { return Processes(scratch() + "/hang").empty(); });
+}
+
+TEST_F(FailoverTest, AMistakeInAStandbysSetUpIsToldAtOnce) {
+  StartAll(1, kWriteOwnFile, Json::object());
+  CloneOn("third");
+  EXPECT_THAT(
+      PlatyOn("third", {"coordinator", "--store", "postgresql://me:top/secret@127.0.0.1/db"}).err,
+      AllOf(HasSubstr("%2F"), Not(HasSubstr("top")), Not(HasSubstr("secret"))));
+  EXPECT_THAT(StartCoordinator("third", first_, {"--store", server_.url()}).err(),
+              HasSubstr("cannot listen on " + first_));
+}
+
 TEST_F(FailoverTest, ACoordinatorThatHangsLosesTheLockAndStandsByWhenItWakes) {
   const Running active = StartAll(1, kWriteOwnFile, Json::object());
   kill(active.pid(), SIGSTOP);

@@ -79,6 +79,47 @@ TEST_F(JoiningTest, AMachineWithoutTheAgentFailsNothingThatAnotherCanDo) {
   EXPECT_THAT(Closed(), SizeIs(4));
 }
 
+TEST_F(JoiningTest, AMachineThatCannotSetUpOrVerifyFailsNothingThatAnotherCanDo) {
+  AddItems(4);
+  Serve();
+  const std::string join = JoinAs("worker");
+  StartWorker("broken", join, {"--slots", "8"});
+  StartWorker("sound", join, {"--slots", "1"});
+  const std::string tool = "[ $MACHINE = sound ] || no-such-tool";
+  Configure(kWriteOwnFile, {{"setup", tool}, {"verify", "true"}, {"max_attempts", 1}});
+  EXPECT_THAT(Ask({"run", "T-001", "T-002", "--workers", "0"})["landed"], SizeIs(2));
+  Configure(kWriteOwnFile, {{"verify", tool}, {"max_attempts", 1}});
+  EXPECT_THAT(Platy({"run", "T-003", "--workers", "0"}).err, HasSubstr("other workers take over"));
+  EXPECT_THAT(Closed(), SizeIs(3));
+
+  Configure(kWriteOwnFile, {{"setup", "false"}, {"max_attempts", 2}});
+  EXPECT_THAT(FirstReason(Ask({"run", "--workers", "0"}, 1)["failed"]),
+              HasSubstr("set-up `false`"));
+}
+
+TEST_F(JoiningTest, OfTwoWorkersWithCopiesOfOneDirectoryTheFirstEndsAndSaysWhy) {
+  Configure();
+  Serve();
+  const std::string join = JoinAs("worker");
+  const Running first = StartWorker("original", join);
+  Sh("cd $SCRATCH; mkdir -p image/image; cp original/original/id image/image");
+  StartWorker("image", join);
+  EXPECT_THAT(first.Wait().err, HasSubstr("a copy of this one's directory"));
+}
+
+TEST_F(JoiningTest, AnOperatorsRunOutlivesItsConnectionForAWhile) {
+  AddItems(1);
+  Configure(PauseAt("agent") + "; " + kWriteOwnFile);
+  Serve();
+  StartWorker("far", JoinAs("worker"));
+  const Running run = StartOn("desk", {"run"}, JoinAs("operator"));
+  AwaitPause("agent");
+  AwaitSaying(run, "attempt 1 started");
+  Kill("desk");
+  Resume("agent");
+  WaitUntil("it has landed", [&] { return !Closed().empty(); });
+}
+
 TEST_F(JoiningTest, AnOperatorRunsAndAViewerOnlyLooksFromAnyFolder) {
   AddItems(1);
   Configure();

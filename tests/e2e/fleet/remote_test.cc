@@ -81,5 +81,13 @@ TEST_F(RemoteTest, ItemsThatAnotherCloneHasLandedAreNotWorkedAgain) {
   EXPECT_THAT(Platy({"run"}).err, HasSubstr("git remote add origin URL"));
 }
 
+TEST_F(RemoteTest, LandedWorkThatWasNeverPushedHasToBePushedFirst) {
+  Prepare(2);
+  Sh("git commit -q --allow-empty -m 'By hand' -m 'Platypus-Closes: T-001'");
+  EXPECT_THAT(Platy({"run"}).err, HasSubstr("main has landed work that is not on origin"));
+  Sh("git push -q origin main");
+  EXPECT_THAT(Ask({"run"})["landed"], ElementsAre("T-002"));
+}
+
 }  // namespace
 }  // namespace platy

@@ -4,7 +4,9 @@
 #include "common/rpc/join.h"
 #include "coordinator/access/access.h"
 #include "coordinator/access/role_table.h"
+#include "coordinator/landing/candidate.h"
 #include "coordinator/store/sqlite_store.h"
+#include "platy/v1/content.pb.h"
 #include "platy/v1/options.pb.h"
 #include "platy/v1/worker.pb.h"
 #include "tests/support/test_fleet.h"
@@ -133,6 +135,28 @@ TEST_F(RolesTest, AWorkerTouchesOnlyItsOwnAttemptsAndItsPacksAreChecked) {
   finish.mutable_work()->set_commit(commit);
   finish.mutable_work()->set_base(commit);
   EXPECT_TRUE(absl::IsPermissionDenied(holder.Call(finish, finished)));
+  v1::PushLargeFileRequest large;
+  large.set_lease(finish.lease());
+  large.set_id(std::string(64, 'a'));
+  v1::PushLargeFileResponse stored;
+  const std::unique_ptr<rpc::Stream> upload = holder.Open(large);
+  upload->EndWrites();
+  upload->Read(stored);
+  EXPECT_TRUE(absl::IsPermissionDenied(upload->Finish()));
+}
+
+TEST_F(RolesTest, AMadeUpBaseLeadsNoChangeToAFileThatItsDiffDoesNotShow) {
+  Configure();
+  BuildCandidate order;
+  order.landing.set_branch("main");
+  order.settings.set_enforce_scope(true);
+  v1::Work& work = *order.landing.mutable_work();
+  work.set_base(
+      Sh("git checkout -q --detach; git mv platy.yaml x; git commit -qm Base; git rev-parse HEAD"));
+  work.set_commit(Sh("echo >> x; git commit -qam Work; git rev-parse HEAD"));
+  const BuildResult built =
+      Must(BuildCandidateCommit(*Must(git::Repository::Open(root())), order, true));
+  EXPECT_THAT(built.failure.summary(), HasSubstr("would also change: platy.yaml"));
 }
 
 // Stands for a call that has only just come in.

@@ -221,5 +221,35 @@ TEST_F(DoctorTest, ATaskWhoseWorkIsGoneStartsAgain) {
   EXPECT_EQ(Ask({"run"})["landed"], Json({"T-002"}));
 }
 
+TEST_F(DoctorTest, CommitsInAWorktreesSubmoduleOutliveIt) {
+  Sh(R"(git config --global protocol.file.allow always
+    git clone -q . $SCRATCH/lib; git submodule -q add $SCRATCH/lib lib)");
+  Configure();
+  for (const char* id : {"T-001", "T-002", "T-003"}) {
+    Sh("cd '" + HandOut(id) + "'; git submodule -q update --init");
+  }
+  Sh(R"(cd .platy/worktrees; for each in T-00[12]*; do
+    git -C $each/lib commit -q --allow-empty -m Precious; touch -d '1 year ago' $each; done)");
+  EXPECT_THAT(Tool("worktree_cleanup", {{"task_id", "T-001-T001"}, {"force", true}})["summary"],
+              HasSubstr(".platy/kept/T-001-T001"));
+  Ask({"cancel", "T-002"});
+  Ask({"cancel", "T-003"});
+  EXPECT_THAT(Repair(), SizeIs(2));
+  Ask({"gc", "--drop-unlanded"});
+  EXPECT_EQ(Sh("for each in .platy/kept/*; do git -C $each/lib log -1 --format=%s; done"),
+            "Precious\nPrecious");
+  EXPECT_THAT(Sh("git worktree list"), Not(HasSubstr("T-00")));
+}
+
+TEST_F(DoctorTest, RevertedWorkIsNotTakenForLost) {
+  AddItems(1);
+  Configure();
+  Ask({"run"});
+  Sh("git revert --no-edit -m 1 HEAD");
+  const Running run = Start({"run", "--workers", "0"});
+  WaitUntil("the run has it", [&] { return Ask({"why", "T-001"})["state"] == "queued"; });
+  EXPECT_THAT(Repair(), IsEmpty());
+}
+
 }  // namespace
 }  // namespace platy

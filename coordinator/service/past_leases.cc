@@ -1,0 +1,29 @@
+#include "coordinator/service/past_leases.h"
+
+#include "absl/strings/match.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "coordinator/state/worker_pool.h"
+
+namespace platy {
+
+bool IsOfJoinedWorker(const std::string& lease) {
+  return absl::StrContains(lease, LeaseSuffix(""));
+}
+
+absl::StatusOr<std::string> TaskOfLease(Store& store, const std::string& lease) {
+  ASSIGN_OR_RETURN(const std::optional<Row> row, store.Get(RowKind::kAttempt, lease));
+  if (v1::Attempt attempt; row && attempt.ParseFromString(row->value)) return attempt.task_id();
+  if (IsOfJoinedWorker(lease)) return absl::PermissionDeniedError("that lease was for no attempt");
+  return "";
+}
+
+absl::Status CheckLeaseWasForTask(Store& store, const std::string& lease,
+                                  const std::string& task_id) {
+  if (!IsOfJoinedWorker(lease)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::string own, TaskOfLease(store, lease));
+  if (own == task_id) return absl::OkStatus();
+  return absl::PermissionDeniedError("that lease was for no attempt at " + OneLine(task_id, 100));
+}
+
+}  // namespace platy
