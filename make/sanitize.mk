@@ -1,15 +1,17 @@
 # The sanitizers and the fuzzers. They share one unoptimised build by clang.
-.PHONY: sanitize sanitize-address sanitize-threads fuzz fuzz-pddl configure-sanitize check-depth
+.PHONY: sanitize sanitize-address sanitize-threads fuzz configure-sanitize check-depth
 
 SANITIZE_BUILD ?= build-sanitize
 FUZZ_SECONDS ?= 60
-# Searches and large backlogs are too slow without optimisation, and agent CLIs are not ours.
-SANITIZE_SKIPS = ^RealAgent|^Pddl(Solve|Random|Temporal|Decompose|Graph)|^LargeBacklog
+# Searches and large backlogs are too slow without optimisation, and agent CLIs are not ours. The
+# floods' test bounds memory, which ASan holds on to.
+SANITIZE_SKIPS = ^RealAgent|^Pddl(Solve|Random|Temporal|Decompose|Graph)|^LargeBacklog|TwentyFloods|^Simulation.Catches
 
 sanitize: sanitize-address sanitize-threads ## Run the tests under ASan and UBSan, and the threaded parts under TSan
 
-sanitize-address: configure-sanitize tests/node/node_modules/.installed tests/checkers/node_modules/.installed
-	cmake --build $(SANITIZE_BUILD) --parallel $(JOBS) --target platy_tests
+sanitize-address: configure-sanitize tests/node/node_modules/.installed tests/checkers/node_modules/.installed \
+  tests/dashboard/node_modules/.installed
+	cmake --build $(SANITIZE_BUILD) --parallel $(JOBS) --target platy_tests platy_simulation
 	tests/sanitize/expect_no_reports.sh $(SANITIZE_BUILD) ctest --test-dir $(SANITIZE_BUILD) \
 	  --parallel $(JOBS) --output-on-failure --no-tests=error -E '$(SANITIZE_SKIPS)' $(if $(ONLY),-R '$(ONLY)')
 
@@ -21,9 +23,6 @@ sanitize-threads: configure-sanitize
 fuzz: configure-sanitize ## Fuzz each parser for FUZZ_SECONDS; ONLY=trailers picks one
 	cmake --build $(SANITIZE_BUILD) --parallel $(JOBS) --target platy_fuzzers
 	tests/fuzz/run.sh $(SANITIZE_BUILD) $(FUZZ_SECONDS) $(ONLY)
-
-fuzz-pddl:
-	$(MAKE) fuzz ONLY=pddl
 
 check-depth: configure ## Take a dependency chain 100,000 deep through the commands and tools
 	cmake --build $(BUILD)
