@@ -140,7 +140,7 @@ absl::StatusOr<AgentReport> JobShell::RunAgentOnce(AgentSetup setup,
   const AgentFacts& facts = FactsOf(setup.settings.kind());
   const std::string brief_path = setup.scratch + "/brief.md";
   const std::string prompt =
-      absl::StrCat(earlier.transcript().empty() ? "" : ResumptionNote(command_.dir), job_.brief());
+      absl::StrCat(earlier.transcript().empty() ? "" : ResumptionNote(command_.dir), brief_);
   RETURN_IF_ERROR(RemoveTree(setup.scratch));
   RETURN_IF_ERROR(WriteFile(brief_path, prompt));
   if (setup.settings.model().empty() && setup.settings.kind() != v1::AGENT_KIND_COMMAND) {

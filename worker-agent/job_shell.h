@@ -43,6 +43,7 @@ class JobShell {
   std::optional<v1::Failure> Confine(Sandbox sandbox);
   // What these leave running stays until the job ends.
   std::optional<v1::Failure> RunSetup();
+  void AddToBrief(const std::string& text) { brief_ += text; }
   // Gives it the job's brief. `scratch` is a folder outside the worktree, which is emptied before
   // and after. Nothing of the agent's is running when it returns. The chore is done while it runs.
   AgentReport RunAgent(const std::string& scratch, Chore chore = {});
@@ -67,6 +68,7 @@ class JobShell {
   v1::Failure WithOutput(v1::FailureKind kind, const std::string& summary) const;
 
   const v1::Job& job_;
+  std::string brief_ = job_.brief();
   Link& link_;
   const Latch& stop_;
   absl::Time deadline_;

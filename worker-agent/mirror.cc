@@ -1,5 +1,8 @@
 #include "worker-agent/mirror.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "absl/strings/match.h"
@@ -7,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/git/pack.h"
 #include "common/git/repository.h"
 #include "platy/v1/content.pb.h"
@@ -45,6 +49,19 @@ constexpr char kLargeFilesConfig[] = R"([lfs]
 	process = git-lfs filter-process
 	required = true
 )";
+
+// As `git init` does, so that no global setting decides it.
+std::string FileModeConfig(const std::string& dir) {
+  const std::string probe = absl::StrCat(dir, "/mode-", RandomId());
+  struct stat info {};
+  const auto sticks = [&](mode_t mode) {
+    return chmod(probe.c_str(), mode) == 0 && stat(probe.c_str(), &info) == 0 &&
+           (info.st_mode & S_IRWXU) == mode;
+  };
+  const bool is_kept = WriteFile(probe, "").ok() && sticks(0600) && sticks(0700);
+  unlink(probe.c_str());
+  return absl::StrCat("[core]\n\tfilemode = ", is_kept ? "true" : "false", "\n");
+}
 
 }  // namespace
 
@@ -151,17 +168,19 @@ absl::Status Mirror::ConfigureBorrower(const std::string& dir, const std::string
   return WriteFile(
       dir + "/.git/config",
       absl::StrCat("[core]\n\trepositoryformatversion = 0\n\tlogAllRefUpdates = true\n",
-                   "[gc]\n\tauto = 0\n", has_large_files ? kLargeFilesConfig : "", more));
+                   FileModeConfig(dir + "/.git"), "[gc]\n\tauto = 0\n",
+                   has_large_files ? kLargeFilesConfig : "", more));
 }
 
 absl::Status Mirror::UseLargeFiles() const {
-  return ReplaceFile(dir_ + "/config", absl::StrCat(kConfig, kLargeFilesConfig), Sync::kYes);
+  return ReplaceFile(dir_ + "/config",
+                     absl::StrCat(kConfig, FileModeConfig(dir_), kLargeFilesConfig), Sync::kYes);
 }
 
 absl::Status Mirror::Create() const {
   RETURN_IF_ERROR(MakeDirs(dir_ + "/objects/pack"));
   RETURN_IF_ERROR(MakeDirs(dir_ + "/refs"));
-  RETURN_IF_ERROR(WriteFile(dir_ + "/config", kConfig));
+  RETURN_IF_ERROR(WriteFile(dir_ + "/config", kConfig + FileModeConfig(dir_)));
   return WriteFile(dir_ + "/HEAD", "ref: refs/heads/none\n");
 }
 

@@ -2,9 +2,11 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/git/repository.h"
 #include "common/process/frames.h"
 #include "common/rpc/join.h"
 #include "worker-agent/job_shell.h"
+#include "worker-agent/watchdog.h"
 #include "worker-agent/worktree.h"
 
 namespace platy {
@@ -12,6 +14,8 @@ namespace {
 
 // For the supervisor of a killed worker, which may still be saving its work.
 constexpr absl::Duration kSlotPatience = absl::Seconds(60);
+// An agent may well write a shorter one, such as "{}", by chance.
+constexpr size_t kShortestSecretFile = 8;
 
 std::string JournalPath(const std::string& slot_dir) { return slot_dir + "/journal"; }
 
@@ -107,12 +111,25 @@ class Supervisor {
                                           git::Abbreviate(job.head()), "\n")
                            : absl::StrCat("=== verifying ", git::Abbreviate(job.head()), "\n"));
     link_.SetActivity("preparing the worktree");
+    const Watchdog watchdog(stop_, absl::Milliseconds(job.settings().timeout_ms()));
+    const absl::Status checked_out = CheckOut(job);
+    if (watchdog.has_struck()) {
+      return absl::DeadlineExceededError("git was ended, as it outlasted run.timeout or a stop");
+    }
+    RETURN_IF_ERROR(checked_out);
+    return job;
+  }
+
+  absl::Status CheckOut(const v1::Job& job) {
     RETURN_IF_ERROR(link_.Persist([&] { return mirror_.Fetch(link_.client(), job.start()); }));
-    for (const v1::CopiedFile& file : job.files()) journal_.add_copied(file.path());
+    for (const v1::CopiedFile& file : job.files()) {
+      journal_.add_copied(file.path());
+      if (file.content().size() >= kShortestSecretFile)
+        journal_.add_copied_blobs(git::HashBlob(file.content()));
+    }
     journal_.set_sandboxed(job.settings().sandbox());
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
-    RETURN_IF_ERROR(link_.Persist([&] { return worktree_.Reset(job, link_.client()); }));
-    return job;
+    return link_.Persist([&] { return worktree_.Reset(job, link_.client()); });
   }
 
   Sandbox NewSandbox() const {
@@ -151,7 +168,13 @@ class Supervisor {
       }
       worktree_.Confine(NewSandbox());
     }
-    if (std::optional<v1::Failure> failure = shell.RunSetup()) return failure;
+    if (std::optional<v1::Failure> failure = shell.RunSetup()) {
+      // Saved work may be what breaks it, and then only the agent can mend that.
+      if (failure->kind() != v1::FAILURE_KIND_SETUP || job.start() == job.head()) return failure;
+      shell.AddToBrief(
+          absl::StrCat("\n## The set-up fails\n\nWith the work so far, ", failure->summary(),
+                       ". It has to pass for the work to land.\n\n", failure->detail(), "\n"));
+    }
     if (!is_attempt()) return shell.RunChecks();
 
     if (!job.settings().setup().empty()) {

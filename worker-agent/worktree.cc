@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <set>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "common/base/files.h"
@@ -34,12 +36,39 @@ std::vector<std::string> Lines(const std::string& text) {
   return absl::StrSplit(text, '\n', absl::SkipEmpty());
 }
 
-// A checked-out link must not lead a copied file, or its removal, out of the worktree.
-bool IsBehindLink(const std::string& dir, const std::string& path) {
-  for (std::string above = DirName(path); above != "."; above = DirName(above)) {
-    if (std::error_code error; fs::is_symlink(dir + "/" + above, error)) return true;
+absl::StatusOr<std::vector<git::Change>> Diff(const git::Git& git, const std::string& from,
+                                              const std::string& to) {
+  ASSIGN_OR_RETURN(const auto parts,
+                   git.List({"diff-tree", "-r", "-z", "--ignore-submodules=none", from, to}));
+  const auto mode = [](const std::string& octal) {
+    return static_cast<uint32_t>(std::stoul(octal, nullptr, 8));
+  };
+  std::vector<git::Change> changes;
+  for (size_t i = 0; i + 1 < parts.size(); i += 2) {
+    // ":<old mode> <new mode> <old id> <new id> <letter>", then the path.
+    const std::vector<std::string> fields = absl::StrSplit(parts[i].substr(1), ' ');
+    changes.push_back(
+        {parts[i + 1], {mode(fields.at(0)), fields.at(2)}, {mode(fields.at(1)), fields.at(3)}});
   }
-  return false;
+  return changes;
+}
+
+// In the index.
+absl::Status Undo(const git::Git& git, const std::vector<git::Change>& changes) {
+  std::string entries;
+  for (const git::Change& change : changes) {
+    absl::StrAppendFormat(&entries, "%o %s\t%s%c", change.before.mode, change.before.id,
+                          change.path, '\0');
+  }
+  return git.Do({"update-index", "-z", "--index-info"}, entries);
+}
+
+// Those that are new, and are no submodules.
+absl::StatusOr<std::vector<std::string>> EmbeddedRepositories(const git::Git& git,
+                                                              const std::string& from,
+                                                              const std::string& to) {
+  ASSIGN_OR_RETURN(const std::vector<git::Change> changes, Diff(git, from, to));
+  return git::EmbeddedRepositories(changes);
 }
 
 }  // namespace
@@ -125,45 +154,88 @@ absl::Status Worktree::RemoveSubmodules() {
 }
 
 absl::StatusOr<std::string> Worktree::WriteTree(const v1::SlotJournal& journal) {
+  if (journal.start() != journal.base()) {
+    // Git would not look into the folder that an earlier attempt's repository has left.
+    ASSIGN_OR_RETURN(auto emptied, EmbeddedRepositories(own_git_, journal.base(), journal.start()));
+    std::erase_if(emptied,
+                  [&](const std::string& path) { return Exists(dir_ + "/" + path + "/.git"); });
+    RETURN_IF_ERROR(Untrack(emptied));
+  }
+  // It began as a second name for ours, and git replaces an index rather than writing into it.
+  std::error_code missing;
+  const bool agent_has_staged = fs::hard_link_count(dir_ + "/.git/index", missing) == 1;
   RETURN_IF_ERROR(own_git_.Do({"add", "--all"}));
-  if (AgentWroteObjects()) {
-    // An ignored file that the agent added by force is meant to be in the commit.
-    const auto forced =
-        agent_git_.List({"ls-files", "-z", "--cached", "--ignored", "--exclude-standard"});
-    if (forced.ok() && !forced->empty()) {
-      RETURN_IF_ERROR(own_git_.Do({"update-index", "--add", "--remove", "-z", "--stdin"},
-                                  git::NulSeparated(*forced)));
-    }
-  }
-  if (!journal.copied().empty()) {
-    RETURN_IF_ERROR(
-        own_git_.Do({"update-index", "--force-remove", "-z", "--stdin"},
-                    git::NulSeparated({journal.copied().begin(), journal.copied().end()})));
-  }
+  if (agent_has_staged) RETURN_IF_ERROR(FollowAgentsIndex());
+  RETURN_IF_ERROR(Untrack({journal.copied().begin(), journal.copied().end()}));
   if (!journal.setup_tree().empty()) RETURN_IF_ERROR(UndoSetup(journal));
+  ASSIGN_OR_RETURN(const std::string tree, own_git_.Run({"write-tree"}));
+  return WithoutCopies(journal, tree);
+}
+
+absl::Status Worktree::Untrack(const std::vector<std::string>& paths) {
+  if (paths.empty()) return absl::OkStatus();
+  return own_git_.Do({"update-index", "--force-remove", "-z", "--stdin"}, git::NulSeparated(paths));
+}
+
+// Of ignored files, those belong in the commit that the agent has added by force or left tracked.
+absl::Status Worktree::FollowAgentsIndex() {
+  const std::vector<std::string> list = {"ls-files", "-z", "--cached", "--ignored",
+                                         "--exclude-standard"};
+  const absl::StatusOr<std::vector<std::string>> wanted = agent_git_.List(list);
+  if (!wanted.ok()) return absl::OkStatus();
+  if (!wanted->empty()) {
+    RETURN_IF_ERROR(own_git_.Do({"update-index", "--add", "--remove", "-z", "--stdin"},
+                                git::NulSeparated(*wanted)));
+  }
+  // A repository that it has made anew never knew them.
+  if (!Exists(dir_ + "/.git/objects/info/alternates")) return absl::OkStatus();
+  ASSIGN_OR_RETURN(std::vector<std::string> dropped, own_git_.List(list));
+  const std::set<std::string> kept(wanted->begin(), wanted->end());
+  std::erase_if(dropped, [&](const std::string& path) { return kept.count(path) != 0; });
+  return Untrack(dropped);
+}
+
+absl::StatusOr<std::string> Worktree::WithoutCopies(const v1::SlotJournal& journal,
+                                                    const std::string& tree) {
+  if (journal.copied_blobs().empty() || journal.base().empty()) return tree;
+  const std::set<std::string> blobs(journal.copied_blobs().begin(), journal.copied_blobs().end());
+  ASSIGN_OR_RETURN(std::vector<git::Change> copies, Diff(own_git_, journal.base(), tree));
+  std::erase_if(copies,
+                [&](const git::Change& change) { return blobs.count(change.after.id) == 0; });
+  if (copies.empty()) return tree;
+  // What the branch has already, as in an .env.example, is no secret.
+  ASSIGN_OR_RETURN(const std::string known, own_git_.Run({"ls-tree", "-r", journal.base()}));
+  std::erase_if(
+      copies, [&](const git::Change& change) { return absl::StrContains(known, change.after.id); });
+  RETURN_IF_ERROR(Undo(own_git_, copies));
   return own_git_.Run({"write-tree"});
 }
 
 absl::Status Worktree::UndoSetup(const v1::SlotJournal& journal) {
-  ASSIGN_OR_RETURN(const auto by_setup,
-                   own_git_.List({"diff-tree", "-r", "-z", journal.start(), journal.setup_tree()}));
+  ASSIGN_OR_RETURN(std::vector<git::Change> by_setup,
+                   Diff(own_git_, journal.start(), journal.setup_tree()));
   if (by_setup.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto edited, own_git_.List({"diff-index", "--cached", "-z", "--name-only",
                                                      journal.setup_tree()}));
   const std::set<std::string> by_agent(edited.begin(), edited.end());
-  std::vector<std::string> entries;
-  for (size_t i = 0; i + 1 < by_setup.size(); i += 2) {
-    // ":<old mode> <new mode> <old id> <new id> <letter>", then the path.
-    const std::vector<std::string> fields = absl::StrSplit(by_setup[i].substr(1), ' ');
-    if (by_agent.count(by_setup[i + 1]) != 0) continue;
-    entries.push_back(absl::StrCat(fields.at(0), " ", fields.at(2), "\t", by_setup[i + 1]));
-  }
-  return own_git_.Do({"update-index", "-z", "--index-info"}, git::NulSeparated(entries));
+  std::erase_if(by_setup,
+                [&](const git::Change& change) { return by_agent.count(change.path) != 0; });
+  return Undo(own_git_, by_setup);
 }
 
 absl::StatusOr<std::optional<v1::Work>> Worktree::Snapshot(const v1::SlotJournal& journal) {
   RETURN_IF_ERROR(git::RefuseWorkInSubmodules(agent_git_, dir_));
   ASSIGN_OR_RETURN(const std::string tree, WriteTree(journal));
+  ASSIGN_OR_RETURN(const auto embedded, EmbeddedRepositories(own_git_, journal.base(), tree));
+  for (const std::string& path : embedded) {
+    RETURN_IF_ERROR(MoveAside(dir_ + "/" + path, kept_dir(), journal.result().task_id()).status());
+    RETURN_IF_ERROR(MakeDirs(dir_ + "/" + path));
+  }
+  return Commit(journal, tree);
+}
+
+absl::StatusOr<std::optional<v1::Work>> Worktree::Commit(const v1::SlotJournal& journal,
+                                                         const std::string& tree) {
   ASSIGN_OR_RETURN(const std::vector<std::string> tips, KeepAgentCommits(journal));
   ASSIGN_OR_RETURN(const std::string base_tree,
                    own_git_.Run({"rev-parse", journal.base() + "^{tree}"}));
@@ -192,18 +264,27 @@ absl::StatusOr<std::optional<v1::Work>> Worktree::SnapshotMeanwhile(const v1::Sl
   if (link(index_.c_str(), index.c_str()) != 0) return FileError("create", index);
   Worktree aside = *this;
   aside.own_git_ = own_git_.With("GIT_INDEX_FILE", index);
-  ASSIGN_OR_RETURN(const std::optional<v1::Work> work, aside.Snapshot(journal));
-  if (!work) return work;
-  ASSIGN_OR_RETURN(const std::string now, own_git_.Run({"rev-parse", work->commit() + "^{tree}"}));
-  return std::exchange(tree, now) == now ? std::nullopt : work;
+  RETURN_IF_ERROR(git::RefuseWorkInSubmodules(agent_git_, dir_));
+  ASSIGN_OR_RETURN(const std::string now, aside.WriteTree(journal));
+  if (std::exchange(tree, now) == now) return std::nullopt;
+  return aside.Commit(journal, now);
 }
 
-bool Worktree::AgentWroteObjects() const { return ListDir(dir_ + "/.git/objects").size() > 1; }
+bool Worktree::Leaks(const v1::SlotJournal& journal, const std::string& commit) const {
+  if (journal.copied().empty()) return false;
+  std::vector<std::string> by_name = {"rev-list",           "-1", "--full-history", commit,
+                                      "^" + journal.base(), "--"};
+  by_name.insert(by_name.end(), journal.copied().begin(), journal.copied().end());
+  const auto objects = agent_git_.Run({"rev-list", "--objects", commit, "^" + journal.base()});
+  return !agent_git_.Run(by_name).value_or("?").empty() || !objects.ok() ||
+         std::any_of(journal.copied_blobs().begin(), journal.copied_blobs().end(),
+                     [&](const std::string& blob) { return absl::StrContains(*objects, blob); });
+}
 
 absl::StatusOr<std::vector<std::string>> Worktree::KeepAgentCommits(
     const v1::SlotJournal& journal) {
   std::vector<std::string> tips;
-  if (!AgentWroteObjects()) return tips;
+  if (ListDir(dir_ + "/.git/objects").size() <= 1) return tips;
   // If the agent has broken its repository, its files are still worth keeping.
   const auto listed = agent_git_.Run(
       {"rev-list", "--topo-order", "--parents", "--all", "--reflog", "--not", journal.base()});
@@ -212,11 +293,7 @@ absl::StatusOr<std::vector<std::string>> Worktree::KeepAgentCommits(
     const std::vector<std::string> ids = absl::StrSplit(line, ' ');
     parents.insert(ids.begin() + 1, ids.end());
     if (parents.count(ids[0]) != 0 || tips.size() == kMostAgentTips) continue;
-    std::vector<std::string> leak = {"rev-list",           "-1", "--full-history", ids[0],
-                                     "^" + journal.base(), "--"};
-    leak.insert(leak.end(), journal.copied().begin(), journal.copied().end());
-    if (journal.copied().empty() || agent_git_.Run(leak).value_or("?").empty())
-      tips.push_back(ids[0]);
+    if (!Leaks(journal, ids[0])) tips.push_back(ids[0]);
   }
   for (const std::string& name : ListDir(dir_ + "/.git/objects")) {
     if (tips.empty() || name == "info") continue;
@@ -239,7 +316,7 @@ void Worktree::RemoveCopiedFiles(const v1::SlotJournal& journal) {
 }
 
 absl::StatusOr<std::string> Worktree::SetAside(const std::string& name) {
-  return MoveAside(dir_, DirName(slot_dir_) + "/kept", name);
+  return MoveAside(dir_, kept_dir(), name);
 }
 
 }  // namespace platy

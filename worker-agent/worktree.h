@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/base/files.h"
 #include "platy/v1/worker.pb.h"
 #include "worker-agent/mirror.h"
 #include "worker-agent/sandbox.h"
@@ -34,7 +35,8 @@ class Worktree {
   absl::StatusOr<std::string> WriteTree(const v1::SlotJournal& journal);
 
   // Commits the files, less what `run.setup` changed and the agent left alone. Commits that the
-  // agent made become further parents. Nothing if there is no work to keep.
+  // agent made become further parents. Nothing if there is no work to keep. A repository that the
+  // agent has put inside, of which a commit holds only the name, is set aside.
   absl::StatusOr<std::optional<v1::Work>> Snapshot(const v1::SlotJournal& journal);
 
   // The same while the agent works, with no effect on later snapshots. `tree` is that of the last
@@ -48,12 +50,21 @@ class Worktree {
   absl::StatusOr<std::string> SetAside(const std::string& name);
 
  private:
+  std::string kept_dir() const { return DirName(slot_dir_) + "/kept"; }
   void SetUpGit(const std::vector<std::string>& wrapper);
   absl::Status CheckOut(const v1::Job& job);
   absl::Status CreateRepository(const v1::Job& job);
   absl::Status RemoveSubmodules();
+  absl::StatusOr<std::optional<v1::Work>> Commit(const v1::SlotJournal& journal,
+                                                 const std::string& tree);
+  absl::Status Untrack(const std::vector<std::string>& paths);
+  absl::Status FollowAgentsIndex();
+  // Returns the tree without the files of `run.copy` that it has under other names.
+  absl::StatusOr<std::string> WithoutCopies(const v1::SlotJournal& journal,
+                                            const std::string& tree);
+  // Whether the agent's commit, or one before it, may hold a file of `run.copy`.
+  bool Leaks(const v1::SlotJournal& journal, const std::string& commit) const;
   absl::Status UndoSetup(const v1::SlotJournal& journal);
-  bool AgentWroteObjects() const;
   absl::StatusOr<std::vector<std::string>> KeepAgentCommits(const v1::SlotJournal& journal);
 
   const Mirror& mirror_;

@@ -211,6 +211,13 @@ bool IsDir(const std::string& path) {
   return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+bool IsBehindLink(const std::string& dir, const std::string& path) {
+  for (std::string above = DirName(path); above != "."; above = DirName(above)) {
+    if (std::error_code error; fs::is_symlink(dir + "/" + above, error)) return true;
+  }
+  return false;
+}
+
 std::string DirName(absl::string_view path) {
   const size_t slash = path.rfind('/');
   if (slash == absl::string_view::npos) return ".";

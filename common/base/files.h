@@ -90,6 +90,8 @@ std::vector<std::string> ListDir(const std::string& path);
 // True for a dangling symbolic link too.
 bool Exists(const std::string& path);
 bool IsDir(const std::string& path);
+// Whether one of the folders on the way from `dir` to the relative `path` is a symbolic link.
+bool IsBehindLink(const std::string& dir, const std::string& path);
 std::string DirName(absl::string_view path);
 std::string BaseName(absl::string_view path);
 

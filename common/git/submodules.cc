@@ -24,12 +24,6 @@ void AddCheckedOut(const Git& git, const std::string& top, const std::string& fo
   }
 }
 
-std::vector<std::string> CheckedOut(const Git& git, const std::string& dir) {
-  std::vector<std::string> paths;
-  if (Exists(dir + "/.gitmodules")) AddCheckedOut(git, dir, ".", paths);
-  return paths;
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<Gitlink>> GitlinksIn(const Git& git, const std::string& folder) {
@@ -43,8 +37,24 @@ absl::StatusOr<std::vector<Gitlink>> GitlinksIn(const Git& git, const std::strin
   return links;
 }
 
+std::vector<std::string> EmbeddedRepositories(const std::vector<Change>& changes) {
+  std::vector<std::string> paths;
+  for (const Change& change : changes) {
+    if (change.path == ".gitmodules") return {};
+    if (change.after.mode == kModeSubmodule && change.before.mode != kModeSubmodule)
+      paths.push_back(change.path);
+  }
+  return paths;
+}
+
+std::vector<std::string> CheckedOutSubmodules(const Git& git, const std::string& dir) {
+  std::vector<std::string> paths;
+  if (Exists(dir + "/.gitmodules")) AddCheckedOut(git, dir, ".", paths);
+  return paths;
+}
+
 absl::Status RefuseWorkInSubmodules(const Git& git, const std::string& dir) {
-  for (const std::string& path : CheckedOut(git, dir)) {
+  for (const std::string& path : CheckedOutSubmodules(git, dir)) {
     ASSIGN_OR_RETURN(const std::string edits, git.Run({"-C", path, "status", "--porcelain"}));
     ASSIGN_OR_RETURN(const std::string commits,
                      git.Run({"-C", path, "rev-list", "-1", "HEAD", "--branches", "--glob=stash*",
@@ -58,7 +68,7 @@ absl::Status RefuseWorkInSubmodules(const Git& git, const std::string& dir) {
 }
 
 absl::Status DetachSubmodules(const Git& git, const std::string& dir) {
-  for (const std::string& path : CheckedOut(git, dir)) {
+  for (const std::string& path : CheckedOutSubmodules(git, dir)) {
     const std::string pointer = absl::StrCat(dir, "/", path, "/.git");
     const absl::StatusOr<std::string> stored =
         git.Run({"-C", path, "rev-parse", "--absolute-git-dir"});

@@ -103,7 +103,7 @@ std::string IdFromPath(const std::string& path) {
   return absl::AsciiStrToUpper(name.substr(0, name.rfind('.')));
 }
 
-std::string EpicId(absl::string_view name) { return Composed(absl::AsciiStrToLower(name)); }
+std::string EpicId(absl::string_view name) { return absl::AsciiStrToLower(Composed(name)); }
 
 v1::Item ParseItem(const std::string& path, absl::string_view bytes) {
   v1::Item item;
@@ -156,7 +156,7 @@ v1::Item ParseItem(const std::string& path, absl::string_view bytes) {
 v1::Epic ParseEpic(const std::string& path, absl::string_view bytes) {
   v1::Epic epic;
   epic.set_path(path);
-  epic.set_id(EpicId(IdFromPath(path)));
+  epic.set_id(EpicId(IdFromPath(Composed(path))));
   std::optional<Document> document = ParseDocument(bytes, {path, epic.mutable_problems()});
   if (!document) return epic;
   Fields& front = document->front;

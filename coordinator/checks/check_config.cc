@@ -20,7 +20,7 @@ using Words = std::vector<std::string>;
 
 void AppendPatterns(Fields& fields, const char* key, Words& patterns) {
   const Strings written = fields.Paths(key);
-  const Words expanded = ExpandBraces({written.begin(), written.end()});
+  const Words expanded = ExpandBraces({written.begin(), written.end()}, /*need_comma=*/false);
   if (expanded.empty() && !written.empty()) {
     fields.Complain(key, absl::StrCat("stands for more than ", kMostPatterns, " patterns"));
   }

@@ -87,12 +87,7 @@ absl::Status Shadow::Sync() {
   return absl::OkStatus();
 }
 
-bool Shadow::IsBehindLink(const std::string& path) const {
-  for (std::string above = DirName(path); above != "."; above = DirName(above)) {
-    if (S_ISLNK(Inspect(Join(dir_, above)).st_mode)) return true;
-  }
-  return false;
-}
+bool Shadow::IsBehindLink(const std::string& path) const { return platy::IsBehindLink(dir_, path); }
 
 absl::Status Shadow::Put(const std::string& path, const std::optional<std::string>& content) {
   if (IsBehindLink(path)) return absl::FailedPreconditionError("a folder above the file is a link");

@@ -5,9 +5,11 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "common/git/submodules.h"
 #include "coordinator/backlog/closure.h"
 #include "coordinator/state/surfaces.h"
 #include "coordinator/state/tool_limits.h"
+#include "coordinator/state/worker_pool.h"
 
 namespace platy {
 namespace {
@@ -59,20 +61,15 @@ absl::StatusOr<BuildResult> Inspect(const git::Repository& repository,
     return Rejection(v1::FAILURE_KIND_SCOPE, "its allowed tools do not write, but it changed",
                      paths);
   }
-  std::vector<std::string> outside, forbidden, embedded;
-  bool lists_submodules = false;
+  std::vector<std::string> outside, forbidden;
   for (const git::Change& change : changes) {
     if (Covers(".platy", change.path) && change.after.mode != 0) forbidden.push_back(change.path);
-    if (change.after.mode == git::kModeSubmodule && change.before.mode != git::kModeSubmodule) {
-      embedded.push_back(change.path);
-    }
-    lists_submodules |= change.path == ".gitmodules";
     if (!InScope(order.task.surfaces(), change.path)) outside.push_back(change.path);
   }
   if (!forbidden.empty()) {
     return Rejection(v1::FAILURE_KIND_SCOPE, "it changed Platy's own state", forbidden);
   }
-  if (!embedded.empty() && !lists_submodules) {
+  if (const auto embedded = git::EmbeddedRepositories(changes); !embedded.empty()) {
     return Rejection(v1::FAILURE_KIND_SCOPE, "it added a git repository that is no submodule",
                      embedded);
   }
@@ -94,11 +91,13 @@ absl::StatusOr<BuildResult> Inspect(const git::Repository& repository,
 // The paths that the merge changes and the work's own diff does not show. A merge follows renames,
 // so a base that a worker has made up could lead it to any file.
 absl::StatusOr<std::vector<std::string>> UnseenChanges(const git::Repository& repository,
-                                                       const v1::Work& work,
+                                                       const v1::Landing& landing,
                                                        const std::string& parent,
                                                        const std::string& merged_tree) {
+  const v1::Work& work = landing.work();
   std::vector<std::string> unseen;
-  if (repository.Contains(parent, work.base())) return unseen;
+  // A landing is named for the lease under which its work was handed in.
+  if (!IsOfJoinedWorker(landing.id()) || repository.Contains(parent, work.base())) return unseen;
   ASSIGN_OR_RETURN(const auto shown, repository.Diff(work.base(), work.commit()));
   ASSIGN_OR_RETURN(const auto made, repository.Diff(parent, merged_tree));
   std::set<std::string> paths;
@@ -190,7 +189,8 @@ absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
     return Rejection(v1::FAILURE_KIND_CONFLICT,
                      absl::StrCat("it conflicts with ", landing.branch(), " in"), merged.conflicts);
   }
-  ASSIGN_OR_RETURN(const auto unseen, UnseenChanges(repository, work, result.parent, merged.tree));
+  ASSIGN_OR_RETURN(const auto unseen,
+                   UnseenChanges(repository, landing, result.parent, merged.tree));
   if (!unseen.empty()) {
     return Rejection(v1::FAILURE_KIND_CONFLICT,
                      absl::StrCat("it began outside ", landing.branch(), ", and would also change"),

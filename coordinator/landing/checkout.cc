@@ -31,6 +31,10 @@ constexpr size_t kMostPathsRefreshed = 100;
 constexpr size_t kPathsPerCommand = 256;
 constexpr uint32_t kModeFolder = 040000;
 
+bool IsFile(const Entry& entry) {
+  return entry.mode == git::kModeFile || entry.mode == git::kModeExecutable;
+}
+
 std::string FirstLine(const std::string& path) {
   return std::string(absl::StripAsciiWhitespace(ReadFile(path).value_or("")));
 }
@@ -87,6 +91,8 @@ absl::StatusOr<std::map<std::string, Entry>> ReadDisk(const git::Git& git, const
   std::map<std::string, Entry> disk;
   std::vector<std::string> files;
   for (const std::string& path : paths) {
+    // To git, what lies there is no part of the checkout.
+    if (IsBehindLink(dir, path)) continue;
     std::error_code error;
     const fs::path full = fs::path(dir) / path;
     const fs::file_status status = fs::symlink_status(full, error);
@@ -244,6 +250,11 @@ absl::StatusOr<Checkout::Survey> Checkout::Examine(const std::vector<Change>& ch
     const bool writes = change.after.mode != 0;
     if (file.mode == kModeFolder && (!writes || !HoldsOtherFiles(dir_, change.path, removed)))
       file = {};
+    if (IsFile(file) && IsFile(change.before) && file.id != change.before.id &&
+        file.id != change.after.id) {
+      // Git leaves the line ends of a file that was committed with CRLF, but hash-object does not.
+      ASSIGN_OR_RETURN(file.id, git_.Run({"hash-object", "--no-filters", "--", change.path}));
+    }
     if (staged.entry != change.before && staged.entry != change.after) {
       survey.clashes.insert(change.path);
     } else if (staged.sparse && file.mode == 0) {

@@ -166,10 +166,11 @@ absl::Status TaskWorktree::RefuseInnerWork(const Survey& survey) const {
   RETURN_IF_ERROR(git::RefuseWorkInSubmodules(git_, path_));
   ASSIGN_OR_RETURN(const std::vector<std::string> entries,
                    git_.List({"ls-tree", "-r", "-d", "-z", survey.tree}));
+  const std::vector<std::string> submodules = git::CheckedOutSubmodules(git_, path_);
   for (const std::string& entry : entries) {
     const std::string path = entry.substr(entry.find('\t') + 1);
-    // A submodule has a file of that name.
-    if (absl::StartsWith(entry, "160000") && IsDir(absl::StrCat(path_, "/", path, "/.git"))) {
+    if (absl::StartsWith(entry, "160000") && !ListDir(path_ + "/" + path).empty() &&
+        std::count(submodules.begin(), submodules.end(), path) == 0) {
       return absl::FailedPreconditionError(OneLine(path) + " is a repository of its own");
     }
   }

@@ -172,7 +172,7 @@ absl::Status StreamLog(Services& services, const v1::StreamLogRequest& request, 
     bool more_to_come = false;
     RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
       for (const TaskEntry* task : state.graph().TasksOf(id)) {
-        more_to_come |= task->in_flight() ||
+        more_to_come |= task->state() == v1::TASK_STATE_RUNNING ||
                         (task->owner() != nullptr && task->state() < v1::TASK_STATE_LANDED);
       }
       return absl::OkStatus();

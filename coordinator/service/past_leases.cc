@@ -1,15 +1,10 @@
 #include "coordinator/service/past_leases.h"
 
-#include "absl/strings/match.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/state/worker_pool.h"
 
 namespace platy {
-
-bool IsOfJoinedWorker(const std::string& lease) {
-  return absl::StrContains(lease, LeaseSuffix(""));
-}
 
 absl::StatusOr<std::string> TaskOfLease(Store& store, const std::string& lease) {
   ASSIGN_OR_RETURN(const std::optional<Row> row, store.Get(RowKind::kAttempt, lease));

@@ -9,8 +9,6 @@
 
 namespace platy {
 
-bool IsOfJoinedWorker(const std::string& lease);
-
 // The task whose attempt had the lease. If there was none, a worker that has joined is refused, and
 // a local one, whose store may have been rebuilt, gets "".
 absl::StatusOr<std::string> TaskOfLease(Store& store, const std::string& lease);

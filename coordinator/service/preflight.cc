@@ -104,7 +104,7 @@ absl::Status RefuseUnpushedLandings(const git::Repository& repository, const std
 }
 
 // Looks at the remote, or forgets it if the run has none.
-absl::Status MeetRemote(Project& project, v1::Run& run) {
+absl::Status MeetRemote(Project& project, NeedsAgent needs_agent, v1::Run& run) {
   const v1::RunSettings& settings = run.settings();
   if (settings.remote().empty()) {
     if (!project.home().empty()) {
@@ -124,10 +124,12 @@ absl::Status MeetRemote(Project& project, v1::Run& run) {
       run.add_warnings(absl::StrCat(settings.remote(), " has no branch ", settings.branch(),
                                     "; the first landing pushes all of yours"));
     } else if (local.ok() && !repository.Contains(*tip, *local)) {
-      RETURN_IF_ERROR(RefuseUnpushedLandings(repository, *local, *tip, settings));
+      if (needs_agent == NeedsAgent::kYes) {
+        RETURN_IF_ERROR(RefuseUnpushedLandings(repository, *local, *tip, settings));
+      }
       run.add_warnings(absl::StrCat(settings.branch(), " has commits that are not on ",
                                     settings.remote(), "; agents do not see them, and Platy does ",
-                                    "not push them. `git pull --rebase` and `git push` do"));
+                                    "not push them. `git pull --rebase=merges` and `git push` do"));
     }
     return absl::OkStatus();
   });
@@ -194,7 +196,7 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
         absl::StrCat("only the last line of `", OneLine(command, 60), "` in run.verify ",
                      "can fail it; start it with `set -e`, or make each line an entry"));
   }
-  RETURN_IF_ERROR(MeetRemote(project, run));
+  RETURN_IF_ERROR(MeetRemote(project, needs_agent, run));
   RETURN_IF_ERROR(project.WithRepository([&](const git::Repository& repository) {
     RETURN_IF_ERROR(RefusePartialClone(repository));
     return CheckFiles(repository, root, *view.tip, run);

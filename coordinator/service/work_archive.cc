@@ -75,17 +75,24 @@ absl::Status WorkArchive::Reconcile() {
   if (!configured.remote().empty()) {
     references.branches.emplace(configured.remote(), project_.View().branch);
   }
-  absl::Status fetched;
-  for (const auto& [remote, branch] : references.branches) {
-    fetched.Update(RemoteBranch(project_, remote, branch).Fetch(kFetchPatience).status());
-  }
+  const auto fetch = [&](absl::Duration patience) {
+    absl::Status status;
+    for (const auto& [remote, branch] : references.branches) {
+      status.Update(RemoteBranch(project_, remote, branch).Fetch(patience).status());
+    }
+    return status;
+  };
+  absl::Status fetched = fetch(kFetchPatience);
   for (const auto& [name, pack] : packs) {
     const auto& [task_id, commit] = name;
     if (!pack.whole || references.open_tasks.count(task_id) == 0) {
       RETURN_IF_ERROR(Drop(task_id, commit));
     } else if (!IsHere(commit) && !Restore(task_id, commit).ok()) {
       // With the remote in reach, its history was rewritten, and only that task is the worse.
+      if (fetched.ok()) continue;
+      fetched = fetch(RemoteBranch::kLongestTalk);
       RETURN_IF_ERROR(InContext("unlanded work needs the remote's history", fetched));
+      Restore(task_id, commit).IgnoreError();
     }
   }
   for (const auto& [task_id, commit] : references.work) {

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -188,6 +189,8 @@ class State {
   std::map<std::string, MergeQueue> queues_;
   // Live ones, by lease.
   std::map<std::string, v1::Attempt> attempts_;
+  // By task and kind of job: the workers on which it has failed for what may be their own fault.
+  std::map<std::pair<std::string, v1::JobKind>, std::set<std::string>> suspects_;
   std::vector<std::unique_ptr<RunEntry>> active_runs_;
   std::deque<v1::Run> ended_runs_;
   int64_t last_run_number_ = 0;

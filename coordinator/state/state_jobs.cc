@@ -161,13 +161,18 @@ void State::BlameMachine(const TaskEntry& task, const v1::Lease& lease, const st
   const bool is_attempt = lease.kind() == v1::JOB_KIND_ATTEMPT;
   const Needs needs = is_attempt ? Needs(task.spec()) : Needs();
   const JobType type = {run_id, lease.kind(), needs.agent};
-  if (failure == nullptr) return pool_.MarkFit(lease.worker_id(), type);
+  if (failure == nullptr) {
+    if (!suspects_.empty()) suspects_.erase({task.id(), lease.kind()});
+    return pool_.MarkFit(lease.worker_id(), type);
+  }
   const v1::FailureKind kind = failure->kind();
   if (kind == v1::FAILURE_KIND_AGENT_UNUSABLE || kind == v1::FAILURE_KIND_SIGN_IN) {
     pool_.MarkUnfit(lease.worker_id(), type, WorkerPool::Unfit::kForGood);
   } else if (failure->may_be_machine() && (!is_attempt || kind == v1::FAILURE_KIND_SETUP)) {
-    // The work or the branch may be at fault instead. Then all workers come to rest at once, and
-    // the failure counts.
+    std::set<std::string>& suspects = suspects_[{task.id(), lease.kind()}];
+    const bool is_new = suspects.insert(lease.worker_id()).second;
+    // What fails on several machines is the fault of the work or the branch.
+    if (suspects.size() > (is_new ? 2 : 1)) return;
     pool_.MarkUnfit(lease.worker_id(), type, WorkerPool::Unfit::kForAWhile);
   } else {
     return;

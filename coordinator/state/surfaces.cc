@@ -30,6 +30,21 @@ absl::string_view Extent(absl::string_view surface) {
   return slash == surface.npos ? "." : surface.substr(0, slash);
 }
 
+// Where the innermost braces of the first choice open and close; npos if there is none.
+std::pair<size_t, size_t> FirstChoice(const std::string& pattern, bool need_comma) {
+  // Each with whether it is a choice.
+  std::vector<std::pair<size_t, bool>> open;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] == '{') open.emplace_back(i, !need_comma);
+    if (open.empty()) continue;
+    if (pattern[i] == ',') open.back().second = true;
+    if (pattern[i] != '}') continue;
+    if (open.back().second) return {open.back().first, i};
+    open.pop_back();
+  }
+  return {std::string::npos, std::string::npos};
+}
+
 bool CoversExactly(const std::string& surface, const std::string& path) {
   if (Within(surface, path)) return true;
   if (Extent(surface) == surface) return false;
@@ -39,7 +54,7 @@ bool CoversExactly(const std::string& surface, const std::string& path) {
   if (matches(surface)) return true;
   // `**/` also stands for no folder at all.
   const std::vector<std::string> patterns =
-      ExpandBraces({absl::StrReplaceAll(surface, {{"**/", "{*/,}"}})});
+      ExpandBraces({absl::StrReplaceAll(surface, {{"**/", "{*/,}"}})}, /*need_comma=*/true);
   return std::any_of(patterns.begin(), patterns.end(), matches);
 }
 
@@ -64,14 +79,13 @@ absl::StatusOr<std::string> NormalizePath(absl::string_view path) {
   return parts.empty() ? "." : absl::StrJoin(parts, "/");
 }
 
-std::vector<std::string> ExpandBraces(const std::vector<std::string>& patterns) {
+std::vector<std::string> ExpandBraces(const std::vector<std::string>& patterns, bool need_comma) {
   std::vector<std::string> done;
   std::vector<std::string> waiting(patterns.rbegin(), patterns.rend());
   while (!waiting.empty() && done.size() + waiting.size() <= kMostPatterns) {
     const std::string pattern = std::move(waiting.back());
     waiting.pop_back();
-    const size_t close = pattern.find('}');
-    const size_t open = close == std::string::npos ? close : pattern.rfind('{', close);
+    const auto [open, close] = FirstChoice(pattern, need_comma);
     if (open == std::string::npos) {
       done.push_back(pattern);
       continue;

@@ -20,8 +20,9 @@ absl::StatusOr<std::string> NormalizePath(absl::string_view path);
 
 inline constexpr size_t kMostPatterns = 1000;
 
-// "*.{c,h}" is "*.c" and "*.h". None if there would be more than kMostPatterns.
-std::vector<std::string> ExpandBraces(const std::vector<std::string>& patterns);
+// "*.{c,h}" is "*.c" and "*.h". None if there would be more than kMostPatterns. With `need_comma`,
+// "{name}" stays as it is.
+std::vector<std::string> ExpandBraces(const std::vector<std::string>& patterns, bool need_comma);
 
 bool Covers(const std::string& surface, const std::string& path);
 

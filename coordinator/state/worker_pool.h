@@ -10,6 +10,7 @@
 #include <tuple>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "coordinator/state/ledger.h"
 #include "coordinator/state/needs.h"
 
@@ -33,6 +34,9 @@ struct LeaseEntry {
 // LeaseSuffix of that id. So whose a lease was can be told even after it has ended.
 inline std::string WorkerIdPrefix(const std::string& credential) { return credential + "."; }
 inline std::string LeaseSuffix(const std::string& worker_id) { return "@" + worker_id; }
+inline bool IsOfJoinedWorker(const std::string& lease) {
+  return absl::StrContains(lease, LeaseSuffix(""));
+}
 
 // The jobs that a worker can be unfit for.
 struct JobType {

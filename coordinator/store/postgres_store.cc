@@ -16,6 +16,7 @@ using postgres::NumberFrom;
 using postgres::Table;
 
 constexpr absl::Duration kPingInterval = absl::Seconds(1);
+constexpr int64_t kRowsPerPage = 128;
 
 // Keys are indexed by their hash, since an index refuses long values. A commit is one call, and so
 // one round trip. Its share lock makes the next epoch wait for a commit that is under way.

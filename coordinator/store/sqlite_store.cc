@@ -132,24 +132,27 @@ class SqliteStore : public Store {
 
   absl::Status Scan(std::optional<RowKind> kind,
                     absl::FunctionRef<absl::Status(const Row&)> visit) override {
-    // The `+` keeps SQLite from the index by kind, which it would sort again for each page.
-    for (int64_t after = 0; true;) {
-      std::vector<Row> page;
+    // The index by kind is in the order of the keys, so asking for each next page would sort it
+    // anew.
+    std::vector<int64_t> ids;
+    const auto note = [&](sqlite3_stmt* row) { ids.push_back(sqlite3_column_int64(row, 0)); };
+    {
+      absl::MutexLock lock(&mutex_);
+      RETURN_IF_ERROR(kind ? Query("SELECT id FROM records WHERE kind = ? ORDER BY id",
+                                   {static_cast<int64_t>(*kind)}, note)
+                           : Query("SELECT id FROM records ORDER BY id", {}, note));
+    }
+    for (const int64_t id : ids) {
+      std::optional<Row> found;
       {
         absl::MutexLock lock(&mutex_);
-        RETURN_IF_ERROR(Query(kind ? "SELECT kind, key, item_id, live, value, id FROM records "
-                                     "WHERE +kind = ?1 AND id > ?2 ORDER BY id LIMIT ?3"
-                                   : "SELECT kind, key, item_id, live, value, id FROM records "
-                                     "WHERE id > ?2 ORDER BY id LIMIT ?3",
-                              {static_cast<int64_t>(kind.value_or(RowKind{})), after, kRowsPerPage},
-                              [&](sqlite3_stmt* row) {
-                                page.push_back(RowAt(row));
-                                after = sqlite3_column_int64(row, 5);
-                              }));
+        RETURN_IF_ERROR(Query("SELECT kind, key, item_id, live, value FROM records WHERE id = ?",
+                              {id}, [&](sqlite3_stmt* row) { found = RowAt(row); }));
       }
-      if (page.empty()) return absl::OkStatus();
-      for (const Row& row : page) RETURN_IF_ERROR(visit(row));
+      // It may have been removed meanwhile, and its id used again.
+      if (found && found->kind == kind.value_or(found->kind)) RETURN_IF_ERROR(visit(*found));
     }
+    return absl::OkStatus();
   }
 
   absl::StatusOr<int64_t> DropEvents(int64_t through) override {

@@ -103,7 +103,7 @@ class Store {
   virtual absl::StatusOr<std::optional<Row>> Get(RowKind kind, const std::string& key) = 0;
 
   // Visits the rows of one kind, or of all, live or not, in the order in which they were first
-  // written, until `visit` fails. It reads a page at a time, and `visit` may use the store.
+  // written, until `visit` fails. It holds few rows at a time, and `visit` may use the store.
   virtual absl::Status Scan(std::optional<RowKind> kind,
                             absl::FunctionRef<absl::Status(const Row&)> visit) = 0;
 
@@ -115,9 +115,6 @@ class Store {
 
   // Gives back the space of what has been removed.
   virtual absl::Status Compact() = 0;
-
- protected:
-  static constexpr int64_t kRowsPerPage = 128;
 };
 
 }  // namespace platy

@@ -90,7 +90,8 @@ const commandFor = (item) => `\`platy run ${item.id}\``;
 async function startRun(item, { attempts }) {
   const last = project.summary.runs.find((run) => run.id === attempts.at(-1)?.run_id);
   const model = last?.model_was_chosen ? last.model : undefined;
-  const started = await call("RunService.StartRun", { item_ids: [item.id], agent: last?.agent, model });
+  const agent = last?.agent ?? attempts.at(-1)?.agent;
+  const started = await call("RunService.StartRun", { item_ids: [item.id], agent, model });
   if (!started.run_id) return { text: started.outcome.summary, done: false };
   const text = [
     `Started ${started.run_id} for ${item.id}, with ${started.agent}.`,

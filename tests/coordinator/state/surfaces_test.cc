@@ -24,7 +24,8 @@ TEST(SurfacesTest, ASurfaceCoversWhatIsUnderItAndWhatItsPatternMatches) {
   EXPECT_FALSE(Covers("src/**/test/**/*.c", "src/latest/a.c"));
   EXPECT_TRUE(Covers("src/a.{c,h}", "src/a.h"));
   EXPECT_TRUE(Covers("{{name}}/src", "{{name}}/src/a.c"));
-  EXPECT_FALSE(Covers("{{name}}/src", "name/src/a.c"));
+  EXPECT_TRUE(Covers("{{name}}/**/*.c", "{{name}}/a.c"));
+  EXPECT_FALSE(Covers("{{name}}/**/*.c", "name/src/a.c"));
   EXPECT_TRUE(Covers("docs/re\u0301sume\u0301", "docs/r\u00E9sum\u00E9/a.md"));
   EXPECT_TRUE(Covers("src/*.c", "src/deep/a.c"));
   EXPECT_FALSE(Covers("src/*.c", "src/a.h"));

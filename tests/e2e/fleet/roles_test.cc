@@ -5,6 +5,7 @@
 #include "coordinator/access/access.h"
 #include "coordinator/access/role_table.h"
 #include "coordinator/landing/candidate.h"
+#include "coordinator/state/worker_pool.h"
 #include "coordinator/store/sqlite_store.h"
 #include "platy/v1/content.pb.h"
 #include "platy/v1/options.pb.h"
@@ -148,6 +149,7 @@ TEST_F(RolesTest, AWorkerTouchesOnlyItsOwnAttemptsAndItsPacksAreChecked) {
 TEST_F(RolesTest, AMadeUpBaseLeadsNoChangeToAFileThatItsDiffDoesNotShow) {
   Configure();
   BuildCandidate order;
+  order.landing.set_id("lease" + LeaseSuffix("far"));
   order.landing.set_branch("main");
   order.settings.set_enforce_scope(true);
   v1::Work& work = *order.landing.mutable_work();
