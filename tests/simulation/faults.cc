@@ -35,6 +35,7 @@ constexpr Kind kKinds[] = {
     {Fault::kBranchBroken, "outside commit that breaks the branch", 3},
     {Fault::kClosedByHand, "outside commit that closes an item", 3},
     {Fault::kItemHeld, "item held by its files", 8},
+    {Fault::kSetUpFailed, "set-up failed on one machine", 6},
     {Fault::kAgentFailed, "agent failed", 5},
     {Fault::kRateLimit, "rate limit", 10},
     {Fault::kBadWork, "work that fails verification", 3},

@@ -35,6 +35,7 @@ enum class Fault {
   kBranchBroken,
   kClosedByHand,
   kItemHeld,
+  kSetUpFailed,
   kAgentFailed,
   kRateLimit,
   kBadWork,

@@ -125,6 +125,7 @@ void Machine::Hear(Job& job, const Reply& reply) {
 void Machine::Verify(Job& job) {
   After(stage_.random.Between(10, 400), [this, &job] {
     if (job.ended) return;
+    if (stage_.faults.Strikes(Fault::kSetUpFailed)) return End(job, v1::FAILURE_KIND_SETUP);
     const bool passes =
         !stage_.faults.Strikes(Fault::kFlakyCheck) && stage_.branch.Verify(job.work.commit());
     End(job, passes ? v1::FAILURE_KIND_UNSPECIFIED : v1::FAILURE_KIND_CHECK);
@@ -135,6 +136,7 @@ void Machine::Work(Job& job) {
   After(stage_.random.Between(10, 300), [this, &job] {
     Faults& faults = stage_.faults;
     if (job.ended) return;
+    if (faults.Strikes(Fault::kSetUpFailed)) return End(job, v1::FAILURE_KIND_SETUP);
     if (faults.Strikes(Fault::kAgentFailed)) return End(job, v1::FAILURE_KIND_AGENT);
     if (faults.Strikes(Fault::kRateLimit)) return End(job, v1::FAILURE_KIND_RATE_LIMIT);
     if (stage_.random.Below(5) < 3) return End(job, v1::FAILURE_KIND_UNSPECIFIED);
@@ -167,6 +169,7 @@ void Machine::End(Job& job, v1::FailureKind failure) {
   if (std::exchange(job.ended, true)) return;
   if (job.begun && job.lease.kind() == v1::JOB_KIND_ATTEMPT) TakeSnapshot(job);
   SetFailure(job.result, failure);
+  if (failure == v1::FAILURE_KIND_SETUP) job.result.mutable_failure()->set_may_be_machine(true);
   Deliver(job);
 }
 
