@@ -23,6 +23,8 @@ constexpr absl::Duration kFetchInterval = absl::Seconds(2);
 constexpr absl::Duration kWatchInterval = absl::Seconds(15);
 // A push can fail for a passing cause, such as a lock on the server.
 constexpr int kMostPushes = 3;
+constexpr int kMostUpdates = 4;
+constexpr absl::Duration kUpdatePause = absl::Milliseconds(250);
 
 // Blocks each landing that touches one of the user's paths.
 absl::StatusOr<MoveResult> BlameClashes(const git::Repository& repository, const MoveBranch& order,
@@ -64,6 +66,22 @@ MoveStanding StandingAt(const git::Repository& repository, const MoveBranch& ord
                         const std::string& tip) {
   return StandingOf(order, tip,
                     [&](const std::string& commit) { return repository.Contains(tip, commit); });
+}
+
+// Brings the checkout to where its branch has moved. It tries again, since a git command that a
+// killed coordinator started may still be writing the same scratch files.
+absl::Status Follow(Checkout& checkout, const std::vector<git::Change>& changes,
+                    const std::optional<Checkout::Survey>& survey) {
+  const auto afresh = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const Checkout::Survey again, checkout.Examine(changes));
+    return checkout.Apply(again);
+  };
+  absl::Status status = survey ? checkout.Apply(*survey) : afresh();
+  for (int tries = 1; !status.ok() && tries < kMostUpdates; ++tries) {
+    absl::SleepFor(kUpdatePause);
+    status = afresh();
+  }
+  return status;
 }
 
 MoveResult BlockAll(const MoveBranch& order, v1::Obstacle obstacle, const std::string& reason) {
@@ -203,18 +221,20 @@ absl::StatusOr<MoveResult> Lander::MoveLocally(const MoveBranch& order) {
   if (moved_before && !locked.ok()) return MoveResult{MoveResult::kMoved};
   RETURN_IF_ERROR(locked);
 
-  Checkout::Survey survey;
+  std::vector<git::Change> changes;
+  std::optional<Checkout::Survey> survey;
   if (checkout) {
-    if (const std::string operation = checkout->Operation(); !operation.empty() && !moved_before) {
+    ASSIGN_OR_RETURN(changes, repository_->Diff(first.parent(), last.candidate()));
+  }
+  if (checkout && !moved_before) {
+    if (const std::string operation = checkout->Operation(); !operation.empty()) {
       return absl::UnavailableError(
           absl::StrCat(operation, " is in progress in ", CleanUtf8(checkout->dir()),
                        "; finish or abort it, and `platy run` lands the work"));
     }
-    ASSIGN_OR_RETURN(const auto changes, repository_->Diff(first.parent(), last.candidate()));
     ASSIGN_OR_RETURN(survey, checkout->Examine(changes));
-    if (!survey.clashes.empty() && !moved_before) {
-      return BlameClashes(*repository_, order, *checkout, survey.clashes);
-    }
+    if (!survey->clashes.empty())
+      return BlameClashes(*repository_, order, *checkout, survey->clashes);
   }
   if (!moved_before) {
     const absl::Status moved =
@@ -223,7 +243,7 @@ absl::StatusOr<MoveResult> Lander::MoveLocally(const MoveBranch& order) {
     RETURN_IF_ERROR(moved);
   }
   MoveResult result = {MoveResult::kMoved};
-  if (const absl::Status applied = checkout ? checkout->Apply(survey) : absl::OkStatus();
+  if (const absl::Status applied = checkout ? Follow(*checkout, changes, survey) : absl::OkStatus();
       !applied.ok()) {
     result.warning =
         absl::StrCat("the branch moved, but ", CleanUtf8(checkout->dir()),

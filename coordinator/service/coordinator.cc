@@ -39,6 +39,8 @@ constexpr absl::Duration kIdleLimitWithDashboard = absl::Minutes(15);
 constexpr absl::Duration kLockPatience = absl::Seconds(10);
 // For attempts to save their work when the coordinator is told to stop.
 constexpr absl::Duration kStopPatience = absl::Seconds(15);
+// For a landing that the last coordinator left half done.
+constexpr absl::Duration kLandingPatience = absl::Seconds(10);
 // For a fetch or a push that is under way. The next coordinator finds out what became of it.
 constexpr absl::Duration kRemotePatience = absl::Seconds(2);
 
@@ -116,6 +118,7 @@ class LocalCoordinator : public Coordinator {
       return absl::OkStatus();
     }));
     follower_.emplace(project_, *engine_);
+    if (project_.home().empty()) AwaitInterruptedLandings();
 
     rpc::Handlers handlers;
     AddBacklogService(*services_, handlers);
@@ -187,6 +190,21 @@ class LocalCoordinator : public Coordinator {
                                           tls_server_ ? " and " + access_->listening() : "",
                                           ". Ctrl-C stops."));
     return absl::OkStatus();
+  }
+
+  // Git has their items as closed already, so a command would be told that all is done while the
+  // user's checkout still lags behind its branch.
+  void AwaitInterruptedLandings() {
+    const absl::Time deadline = absl::Now() + kLandingPatience;
+    for (; absl::Now() < deadline; absl::SleepFor(absl::Milliseconds(5))) {
+      bool moving = false;
+      engine_->Post([&](State& state) {
+        for (const auto& run : state.active_runs())
+          moving |= state.queue(run->settings().branch()).IsMovingFor(*run);
+        return absl::OkStatus();
+      });
+      if (!moving) return;
+    }
   }
 
   // A run that lands on another clone's own branch must not go on here.

@@ -39,6 +39,23 @@ TEST_F(LandingFaultsTest, ACoordinatorKilledAfterMovingTheRefClosesTheItemOnce) 
             "T-001");
 }
 
+TEST_F(LandingFaultsTest, TheNextCommandFindsAKilledLandingFinishedThoughItsFirstTryFails) {
+  AddItems(1);
+  Write(".gitattributes", "T-001.txt filter=frail\n");
+  Configure();
+  Must(WriteFile(scratch() + "/smudge", PauseAt("checkout") + "; ! mkdir $SCRATCH/failed && cat"));
+  Sh(R"(git config filter.frail.smudge 'sh $SCRATCH/smudge'
+    git config filter.frail.clean cat; git config filter.frail.required true)");
+  const Running run = Start({"run"});
+  AwaitPause("checkout");
+  KillEverything();
+  run.Wait();
+  Resume("checkout");
+  Ask({"run"});
+  EXPECT_EQ(Read("T-001.txt"), "T-001\n");
+  EXPECT_EQ(Sh("git status --porcelain"), "");
+}
+
 TEST_F(LandingFaultsTest, OfTwoThatPassAloneAndFailTogetherOneGoesBackAndTheBranchStaysGreen) {
   AddItems(2);
   const std::string verify = "[ $(cat *.port | sort | uniq -d | wc -l) = 0 ]";
