@@ -1,5 +1,8 @@
 #include "worker-agent/supervisor.h"
 
+#include <unistd.h>
+
+#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/repository.h"
@@ -14,6 +17,8 @@ namespace {
 
 // For the supervisor of a killed worker, which may still be saving its work.
 constexpr absl::Duration kSlotPatience = absl::Seconds(60);
+constexpr int kMostTries = 3;
+constexpr absl::Duration kRetryPause = absl::Milliseconds(300);
 // An agent may well write a shorter one, such as "{}", by chance.
 constexpr size_t kShortestSecretFile = 8;
 
@@ -219,11 +224,27 @@ class Supervisor {
   // Takes a snapshot, if the worktree may hold work that has none. Returns whether that went well.
   bool SaveWork() {
     if (journal_.base().empty()) return true;
-    const absl::StatusOr<std::optional<v1::Work>> work = worktree_.Snapshot(journal_);
+    absl::StatusOr<std::optional<v1::Work>> work;
+    TryAFewTimes([&] { return (work = worktree_.Snapshot(journal_)).status(); }).IgnoreError();
     journal_.clear_base();
     if (!work.ok()) KeepFiles(work.status());
     if (work.ok() && *work) *result().mutable_work() = **work;
     return work.ok();
+  }
+
+  // Git can fail for a passing cause, such as a command that a killed process has left running.
+  absl::Status TryAFewTimes(absl::FunctionRef<absl::Status()> step) {
+    absl::Status status = step();
+    for (int tries = 1; tries < kMostTries && (absl::IsInternal(status) ||
+                                               absl::IsUnknown(status) || absl::IsNotFound(status));
+         ++tries) {
+      WriteAll(STDERR_FILENO, absl::StrCat("platy: saving the work of ", result().task_id(),
+                                           " again: ", status.message(), "\n"))
+          .IgnoreError();
+      absl::SleepFor(kRetryPause);
+      status = step();
+    }
+    return status;
   }
 
   void KeepFiles(const absl::Status& cause) {
@@ -239,9 +260,10 @@ class Supervisor {
   absl::Status Deliver(bool is_own_job = false) {
     worktree_.RemoveCopiedFiles(journal_);
     if (result().has_work()) {
-      const absl::Status pushed = link_.Persist([&] {
+      const auto push = [&] {
         return mirror_.Push(link_.client(), result().task_id(), result().lease(), result().work());
-      });
+      };
+      const absl::Status pushed = TryAFewTimes([&] { return link_.Persist(push); });
       if (absl::IsUnavailable(pushed) || absl::IsUnauthenticated(pushed)) return pushed;
       if (!pushed.ok()) KeepFiles(pushed);
     }

@@ -116,7 +116,10 @@ absl::StatusOr<ChannelPtr> Race(const v1::Join& join) {
 
 absl::Status FromGrpc(const grpc::Status& status, bool cancelled_here) {
   // A server that is closing may cancel a call before it can say why.
-  if (status.error_code() == grpc::CANCELLED && !cancelled_here) {
+  // And gRPC has no code of its own for some streams that a dying one cuts off.
+  if ((status.error_code() == grpc::CANCELLED && !cancelled_here) ||
+      (status.error_code() == grpc::UNKNOWN &&
+       absl::StrContains(status.error_message(), "Stream removed"))) {
     return absl::UnavailableError("the coordinator stopped");
   }
   if (status.error_code() == grpc::UNIMPLEMENTED && status.error_message().empty()) {

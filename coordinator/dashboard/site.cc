@@ -113,10 +113,6 @@ class Relay : public http::EventStream {
   std::thread thread_;
 };
 
-absl::Status Stopping() {
-  return absl::UnavailableError("the coordinator is stopping; call again");
-}
-
 }  // namespace
 
 http::Response Site::Answer(const http::Request& request, http::Listener::ReadBody read_body) {
@@ -191,14 +187,14 @@ absl::Status Site::Call(const rpc::Client& client, rpc::Message& request, rpc::M
                         rpc::Cancellation& cancellation) {
   {
     absl::MutexLock lock(&mutex_);
-    if (closed_) return Stopping();
+    if (closed_) return absl::UnavailableError("the coordinator is stopping");
     calls_.insert(&cancellation);
   }
   rpc::FillRequestId(request);
   absl::Status status = client.Call(request, response, absl::InfiniteDuration(), &cancellation);
   absl::MutexLock lock(&mutex_);
   calls_.erase(&cancellation);
-  return closed_ && absl::IsCancelled(status) ? Stopping() : status;
+  return status;
 }
 
 void Site::Close() {

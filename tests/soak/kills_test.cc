@@ -80,6 +80,7 @@ class Round : protected TestProject {
     while (KeepRunning()) absl::SleepFor(absl::Milliseconds(20));
     CheckBranch();
     CheckRecords();
+    std::cout << Sh("grep 'saving the work' .platy/platy.log; true");
     Platy({"stop"});
     CheckWork();
     CheckLeftovers();
@@ -153,6 +154,7 @@ class Round : protected TestProject {
         ASSERT_EQ(event["sequence"], ++cursor);
         if (!event["item_id"].is_string()) continue;
         const std::string item = event["item_id"], type = event["type"];
+        EXPECT_THAT(event["summary"].get<std::string>(), Not(HasSubstr("could not be committed")));
         if (type == "attempt_started") {
           EXPECT_EQ(live[item], 0) << item << " has two owners";
           live[item] = ++started[item];
