@@ -80,7 +80,7 @@ class Round : protected TestProject {
     while (KeepRunning()) absl::SleepFor(absl::Milliseconds(20));
     CheckBranch();
     CheckRecords();
-    std::cout << Sh("grep 'saving the work' .platy/platy.log; true");
+    std::cout << Try({"grep", "saving the work", ".platy/platy.log"}).out;
     Platy({"stop"});
     CheckWork();
     CheckLeftovers();
