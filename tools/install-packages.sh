@@ -11,13 +11,14 @@ case "${1:-}" in
       protobuf-compiler zlib1g-dev)
     ;;
   check)
+    # clang-tidy reads the sanitizers' headers too, which come with clang's runtime.
     packages=(bubblewrap chromium clang-22 clang-format clang-tidy-22 fish fonts-dejavu-core git-lfs
-      iproute2 nftables postgresql shellcheck zsh)
+      iproute2 libclang-rt-22-dev nftables postgresql shellcheck zsh)
     # Node.js may have come from elsewhere, in a package that conflicts with Debian's.
     command -v npm >/dev/null || packages+=(nodejs npm)
     ;;
   sanitize)
-    packages=(clang-22 libclang-rt-22-dev llvm-22)
+    packages=(llvm-22)
     ;;
   package)
     packages=(dpkg-dev file)
