@@ -6,6 +6,13 @@ install(FILES $<TARGET_FILE_DIR:platy>/platypus-mcp TYPE BIN)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS)
 
+# The licences of the libraries that are compiled into the binary ask for their notices to go with it.
+foreach(package libabsl-dev libc-ares-dev libcli11-dev libgrpc-dev libprotobuf-dev libre2-dev
+        libtomlplusplus-dev libutf8proc-dev nlohmann-json3-dev)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/notices
+    RENAME ${package} OPTIONAL)
+endforeach()
+
 set(share ${CMAKE_INSTALL_DATADIR})
 install(FILES cli/shells/platy.bash DESTINATION ${share}/bash-completion/completions RENAME platy)
 install(FILES cli/shells/platy.fish DESTINATION ${share}/fish/vendor_completions.d)
