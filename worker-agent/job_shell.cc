@@ -12,6 +12,7 @@
 #include "worker-agent/agent_watch.h"
 #include "worker-agent/agents/adapters.h"
 #include "worker-agent/attempt_relay.h"
+#include "worker-agent/output_lines.h"
 #include "worker-agent/user_models.h"
 
 namespace platy {
@@ -26,11 +27,6 @@ constexpr absl::Duration kAsidePatience = absl::Seconds(60);
 constexpr int kNoSuchCommand = 127;
 // Between SIGTERM and SIGKILL.
 constexpr absl::Duration kTermGrace = absl::Seconds(2);
-
-std::string LastLine(absl::string_view text) {
-  text = absl::StripTrailingAsciiWhitespace(text);
-  return OneLine(text.substr(text.find_last_of("\r\n") + 1), 160);
-}
 
 std::string ResumptionNote(const std::string& dir) {
   return absl::StrCat(
@@ -180,7 +176,7 @@ absl::StatusOr<AgentReport> JobShell::RunAgentOnce(AgentSetup setup,
   } else if (end.cause != StepEnd::kExited) {
     report.failure = CutShort(end, "the agent");
   } else if (!progress.concluded) {
-    const std::string last = LastLine(output_);
+    const std::string last = LastTellingLine(output_);
     report.failure = WithOutput(v1::FAILURE_KIND_AGENT,
                                 absl::StrCat(facts.title, " exited with status ", end.exit_status,
                                              agent->speaks_events() ? " and no result" : "",
@@ -251,7 +247,7 @@ std::optional<v1::Failure> JobShell::RunEach(
       leftover_outputs_.push_back(std::move(end->leftover_output));
     if (end->cause != StepEnd::kExited) return CutShort(*end, name);
     if (end->exit_status == 0) continue;
-    const std::string last = LastLine(output_);
+    const std::string last = LastTellingLine(output_);
     v1::Failure failure =
         WithOutput(kind, absl::StrCat(name, " failed with status ", end->exit_status,
                                       last.empty() ? "" : ": ", last));

@@ -173,9 +173,13 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
   RETURN_IF_ERROR(SetIdentities(git::Git(root, env), run));
   if (needs_agent == NeedsAgent::kYes) {
     // Only the caller's own worker has the caller's PATH.
-    const bool runs_here = settings.workers() > 0 && !request.dry_run();
-    ASSIGN_OR_RETURN(*settings.mutable_agent(), ChooseAgent(config, request.agent(), root,
-                                                            runs_here ? &env["PATH"] : nullptr));
+    absl::StatusOr<v1::Agent> agent =
+        ChooseAgent(config, request.agent(), root, settings.workers() > 0 ? &env["PATH"] : nullptr);
+    if (request.dry_run() && absl::IsFailedPrecondition(agent.status())) {
+      run.add_warnings("a real run would be refused: " + MessageOf(agent.status()));
+      agent = ChooseAgent(config, request.agent(), root, nullptr);
+    }
+    ASSIGN_OR_RETURN(*settings.mutable_agent(), std::move(agent));
     RETURN_IF_ERROR(CheckAgent(request.model(), run));
   }
   if (settings.sandbox() && settings.workers() > 0 && !request.dry_run() &&

@@ -60,6 +60,29 @@ TEST_F(CommandsTest, EachMissingPrerequisiteGetsAdvice) {
   ExpectAdvice({"run"}, "no coding agent is installed");
 }
 
+TEST_F(CommandsTest, ADryRunNamesTheAgentThatARunWouldChoose) {
+  AddItems(1);
+  Sh("mkdir $SCRATCH/bin; ln -s $(command -v git) $SCRATCH/bin; touch $SCRATCH/codex;"
+     "chmod +x $SCRATCH/codex");
+  env()["PATH"] = scratch() + "/bin";
+  const Output without = Platy({"run", "--dry-run"});
+  EXPECT_EQ(without.exit_status, 0);
+  EXPECT_THAT(without.err, HasSubstr("would be refused: no coding agent is installed"));
+
+  env()["PATH"] += ":" + scratch();
+  const Output with = Platy({"run", "--dry-run"});
+  EXPECT_THAT(with.out, HasSubstr("Agent: codex;"));
+  EXPECT_THAT(with.err, Not(HasSubstr("would be refused")));
+}
+
+TEST_F(CommandsTest, TheReasonQuotesTheErrorAndNotMakesLastWords) {
+  AddItems(1);
+  Write("Makefile", "check:\n\t@test ! -e T-001.txt || { echo 2 dates are wrong; false; }\n");
+  Configure(kWriteOwnFile, {{"verify", {"make -w check"}}, {"max_attempts", 1}});
+  EXPECT_THAT(FirstReason(Ask({"run"}, 1)["failed"]),
+              StartsWith("`make -w check` failed with status 2: 2 dates are wrong"));
+}
+
 TEST_F(CommandsTest, ABrokenItemIsNamedAndBlocksOnlyItsDependants) {
   AddItem("T-001", "priority: urgent");
   AddItem("T-002", "depends_on: T-001");

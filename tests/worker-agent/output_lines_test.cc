@@ -1,0 +1,42 @@
+#include "worker-agent/output_lines.h"
+
+#include "tests/support/checks.h"
+
+namespace platy {
+namespace {
+
+TEST(OutputLines, TheCauseIsFoundBehindWhatToolsAddToIt) {
+  const std::string cause = "dates.c:3:9: error: 'year' undeclared";
+  const std::string long_path(200, 'p');
+  for (const std::string& after : std::vector<std::string>{
+           "",
+           "\r\n\r\n",
+           "\n    3 |   return year;\n      |          ^~~~\ncompilation terminated.\n",
+           "\n1 warning and 2 errors generated.\nninja: build stopped: subcommand failed.\n",
+           "\nmake[1]: *** [Makefile:2: test] Error 1\nmake[1]: Leaving directory '/a/b'\n",
+           "\nmake: *** [" + long_path + ":2: test] Error 1\n",
+           "\n    at parse (/a/dates.js:3:9)\n    at node:internal/main:28:49\n\nNode.js v20.1.0\n",
+           "\n\x1b[31m ELIFECYCLE \x1b[0m Test failed.\n==========\n",
+           "\nFAIL\nexit status 1\n",
+       }) {
+    EXPECT_EQ(LastTellingLine("compiling\n" + cause + after), cause) << after;
+  }
+}
+
+TEST(OutputLines, AToolsOwnComplaintIsTheCause) {
+  for (const std::string line :
+       {"make: *** No rule to make target 'test'. Stop.", "make: pytest: No such file or directory",
+        "npm error Missing script: \"test\"", "FAILED (failures=1)", "at least one date is needed",
+        "=== 1 failed in 0.1s ==="}) {
+    EXPECT_EQ(LastTellingLine("compiling\n" + line + "\n"), line);
+  }
+}
+
+TEST(OutputLines, WithNothingBetterTheLastLineStands) {
+  EXPECT_EQ(LastTellingLine("\nmake: *** [Makefile:2: test] Error 1\n"),
+            "make: *** [Makefile:2: test] Error 1");
+  EXPECT_EQ(LastTellingLine(" \n"), "");
+}
+
+}  // namespace
+}  // namespace platy
