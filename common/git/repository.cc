@@ -1,6 +1,8 @@
 #include "common/git/repository.h"
 
 #include <git2.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
 #include <map>
@@ -8,6 +10,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -428,10 +431,13 @@ absl::Status Repository::MoveBranch(const std::string& branch, const std::string
 }
 
 std::string HashBlob(absl::string_view content) {
-  Initialize();
-  git_oid oid{};
-  git_odb_hash(&oid, content.data(), content.size(), GIT_OBJECT_BLOB);
-  return Hex(&oid);
+  // Not by libgit2: starting it parses the system's certificates, which would slow every job.
+  const std::string object =
+      absl::StrCat("blob ", content.size(), absl::string_view("\0", 1), content);
+  std::string digest(SHA_DIGEST_LENGTH, '\0');
+  EVP_Digest(object.data(), object.size(), reinterpret_cast<unsigned char*>(digest.data()), nullptr,
+             EVP_sha1(), nullptr);
+  return absl::BytesToHexString(digest);
 }
 
 bool IsValidBranchName(const std::string& name) {
