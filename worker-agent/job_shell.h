@@ -26,6 +26,8 @@ std::string JobMark(const std::string& lease);
 struct AgentReport {
   // No kind on success.
   v1::Failure failure;
+  // With an ending, the answer is the summary that the agent gave.
+  v1::Ending ending = v1::ENDING_UNSPECIFIED;
   std::string answer;
   v1::Usage usage;
   // Without a transcript if there is nothing to go on with.

@@ -8,33 +8,10 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "worker-agent/agents/state_folders.h"
 
 namespace platy {
 namespace {
-
-// Where a CLI keeps its state: under `variable` if that is set, else under `usual` in the home.
-struct StateFolder {
-  v1::AgentKind kind;
-  const char* variable;
-  const char* usual;
-  const char* below;
-  // Those of its entries that hold or name code, separated by spaces.
-  const char* settings;
-};
-
-constexpr StateFolder kStateFolders[] = {
-    {v1::AGENT_KIND_CLAUDE, "CLAUDE_CONFIG_DIR", "~/.claude", "",
-     "settings.json .claude.json CLAUDE.md agents commands hooks local plugins skills"},
-    {v1::AGENT_KIND_CODEX, "CODEX_HOME", "~/.codex", "",
-     "config.toml AGENTS.md hooks.json plugins rules"},
-    {v1::AGENT_KIND_OPENCODE, "XDG_DATA_HOME", "~/.local/share", "/opencode", ""},
-    {v1::AGENT_KIND_OPENCODE, "XDG_STATE_HOME", "~/.local/state", "/opencode", ""},
-    {v1::AGENT_KIND_OPENCODE, "XDG_CACHE_HOME", "~/.cache", "/opencode", ""},
-    {v1::AGENT_KIND_OPENCODE, "XDG_CONFIG_HOME", "~/.config", "/opencode",
-     "opencode.json opencode.jsonc AGENTS.md agents plugins tools"},
-    {v1::AGENT_KIND_PI, "PI_CODING_AGENT_DIR", "~/.pi/agent", "",
-     "settings.json models.json mcp.json AGENTS.md extensions skills"},
-};
 
 std::string Lookup(const Environment& env, const char* name) {
   const auto found = env.find(name);
@@ -56,8 +33,7 @@ void Sandbox::AllowAgent(const v1::Agent& agent, const Environment& env) {
   for (const std::string& word : agent.command()) {
     if (absl::StartsWith(word, "/tmp/")) readable.push_back(word);
   }
-  for (const StateFolder& state : kStateFolders) {
-    if (state.kind != agent.kind()) continue;
+  for (const StateFolder& state : StateFoldersOf(agent)) {
     const std::string chosen = Lookup(env, state.variable);
     AllowFolder(absl::StrCat(chosen.empty() ? state.usual : chosen, state.below), env);
     for (const absl::string_view name : absl::StrSplit(state.settings, ' ', absl::SkipEmpty())) {

@@ -5,15 +5,13 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "common/base/agent_kinds.h"
 #include "common/base/files.h"
 #include "common/base/slots.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/repository.h"
-#include "common/process/subprocess.h"
+#include "coordinator/backlog/agent_config.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/yaml_fields.h"
 
@@ -21,9 +19,6 @@ namespace platy {
 namespace {
 
 constexpr int64_t kSnapshotIntervalMs = 60'000;
-
-constexpr double kLeastDollars = 1e-6;
-constexpr double kMostDollars = 1e9;
 
 void ReadBacklog(Fields& backlog, Config& config) {
   if (const auto prefix = backlog.Text("id_prefix")) {
@@ -48,7 +43,7 @@ v1::Workflow ReadWorkflow(Fields fields, std::vector<Fields>& sections) {
   v1::Workflow workflow;
   Fields* section = &sections.emplace_back(fields.Section("integration"));
   auto& integration = *workflow.mutable_integration();
-  integration.set_merge_style(section->Enum("merge_style", v1::MERGE_STYLE_MERGE_COMMIT));
+  integration.set_merge_style(section->Enum("merge_style", v1::MERGE_STYLE_SQUASH));
   integration.set_require_clean_manager_workspace(
       section->Bool("require_clean_manager_workspace").value_or(true));
   integration.set_require_verification_evidence(
@@ -68,20 +63,6 @@ v1::Workflow ReadWorkflow(Fields fields, std::vector<Fields>& sections) {
   return workflow;
 }
 
-// Zero if it is not set.
-double ReadDollars(Fields& fields, const std::string& key, bool may_be_zero) {
-  const std::optional<std::string> text = fields.Text(key);
-  double dollars = 0;
-  if (!text) return 0;
-  if (absl::SimpleAtod(absl::StripPrefix(*text, "$"), &dollars) && dollars <= kMostDollars &&
-      (dollars >= kLeastDollars || (may_be_zero && dollars == 0))) {
-    return dollars;
-  }
-  fields.Complain(key, absl::StrCat("must be a number of dollars", may_be_zero ? "" : " above 0",
-                                    ", not \"", OneLine(*text, 60), "\""));
-  return 0;
-}
-
 // `prefix` goes before the keys.
 v1::Budget ReadBudget(Fields& fields, const std::string& prefix) {
   v1::Budget budget;
@@ -90,69 +71,51 @@ v1::Budget ReadBudget(Fields& fields, const std::string& prefix) {
   return budget;
 }
 
-v1::Price ReadPrice(Fields fields) {
-  fields.Require("input");
-  fields.Require("output");
-  v1::Price price;
-  price.set_input(ReadDollars(fields, "input", /*may_be_zero=*/true));
-  price.set_output(ReadDollars(fields, "output", /*may_be_zero=*/true));
-  price.set_cached_input(fields.Has("cached_input")
-                             ? ReadDollars(fields, "cached_input", /*may_be_zero=*/true)
-                             : price.input());
-  fields.RejectUnknown();
-  return price;
+// Paths outside the project.
+Strings ReadMachinePaths(Fields& fields, const std::string& key) {
+  Strings paths = fields.List(key);
+  for (const std::string& path : paths) {
+    if (absl::StartsWith(path, "/") || absl::StartsWith(path, "~/")) continue;
+    fields.Complain(key, "takes paths that start with / or ~/, not " + OneLine(path, 60));
+  }
+  return paths;
 }
 
-// `usual` has the name, and the kind and asking that hold unless the fields say otherwise.
-v1::Agent ReadAgent(v1::Agent usual, Fields fields) {
-  v1::Agent agent = std::move(usual);
-  agent.set_kind(fields.Enum("kind", agent.kind()));
-  agent.set_ask(fields.Enum("ask", agent.ask()));
-  agent.clear_command();
-  const bool is_command = agent.kind() == v1::AGENT_KIND_COMMAND;
-  if (is_command && fields.IsText("command")) {
-    agent.add_command("sh");
-    agent.add_command("-c");
+// Reads what judges an agent's work, and who takes over from it.
+void ReadJudges(Fields& fields, Config& config) {
+  v1::RunSettings& run = config.run;
+  run.set_usual_protected(!fields.Has("protected"));
+  for (const std::string& path : fields.Paths("protected")) {
+    if (path == "default") {
+      run.set_usual_protected(true);
+    } else {
+      run.add_protected_paths(path);
+    }
   }
-  agent.mutable_command()->MergeFrom(fields.List("command"));
-  agent.set_model(fields.Text("model").value_or(""));
-  if (fields.Has("price")) *agent.mutable_price() = ReadPrice(fields.Section("price"));
-  if (is_command && agent.command().empty()) fields.Complain("command", "or kind is needed");
-  if (is_command && !agent.model().empty()) {
-    fields.Complain("model", "needs a kind: claude, codex, opencode or pi");
-  }
-  if (agent.command().empty()) agent.add_command(FactsOf(agent.kind()).program);
-  fields.RejectUnknown();
-  return agent;
-}
-
-void ReadAgents(Fields& fields, Config& config) {
-  config.agent = fields.Text("agent").value_or("");
-  config.agent_line = fields.Line("agent");
-  const v1::Asking ask = fields.Enum("ask", v1::ASKING_OUTSIDE);
-  const auto add = [&](const std::string& name, v1::AgentKind kind) -> v1::Agent& {
-    v1::Agent& agent = config.agents[name];
-    if (agent.name().empty()) agent.set_kind(kind);
-    agent.set_name(name);
-    agent.set_ask(ask);
-    return agent;
+  std::vector<std::string> names;
+  for (const auto& [name, agent] : config.agents) names.push_back(name);
+  const auto require_agent = [&](const char* key, const std::string& name) {
+    if (config.agents.count(name) != 0) return;
+    fields.Complain(key, absl::StrCat("names \"", OneLine(name, 60),
+                                      "\", which is no agent (there are: ", ListSome(names, 20),
+                                      ")", Suggestion(name, names)));
   };
-  for (const AgentFacts& cli : AgentClis()) add(cli.program, cli.kind).add_command(cli.program);
-  Fields agents = fields.Section("agents");
-  for (const std::string& name : agents.Keys()) {
-    v1::Agent& agent = add(name, v1::AGENT_KIND_COMMAND);
-    agent = ReadAgent(agent, agents.Section(name));
-  }
-  for (const auto& [name, agent] : config.agents) *config.run.add_agents() = agent;
+  run.set_reviewer(fields.Text("reviewer").value_or(""));
+  if (!run.reviewer().empty()) require_agent("reviewer", run.reviewer());
+  *run.mutable_escalate() = fields.List("escalate");
+  for (const std::string& name : run.escalate()) require_agent("escalate", name);
 }
 
 void ReadRun(Fields& fields, Config& config) {
   ReadAgents(fields, config);
+  ReadJudges(fields, config);
   v1::RunSettings& run = config.run;
   run.set_workers(fields.Int("workers", 0, kMostSlots).value_or(4));
   run.set_verifiers(fields.Int("verifiers", 1, kMostSlots).value_or(0));
   *run.mutable_verify() = fields.Commands("verify");
   *run.mutable_setup() = fields.Commands("setup");
+  *run.mutable_setup_inputs() = fields.Paths("setup_inputs");
+  *run.mutable_cache() = fields.Paths("cache");
   *run.mutable_copy() = fields.Paths("copy");
   run.set_branch(fields.Text("branch").value_or(""));
   if (!run.branch().empty() && !git::IsValidBranchName(run.branch())) {
@@ -171,13 +134,8 @@ void ReadRun(Fields& fields, Config& config) {
   *run.mutable_task_budget() = ReadBudget(fields, "task_");
   run.set_review(fields.Choice("land", {"auto", "review"}) == "review");
   run.set_sandbox(fields.Bool("sandbox").value_or(false));
-  *run.mutable_sandbox_writable() = fields.List("sandbox_writable");
-  for (const std::string& path : run.sandbox_writable()) {
-    if (absl::StartsWith(path, "/") || absl::StartsWith(path, "~/")) continue;
-    fields.Complain("sandbox_writable",
-                    "takes paths that start with / or ~/, not " + OneLine(path, 60));
-  }
-
+  *run.mutable_sandbox_writable() = ReadMachinePaths(fields, "sandbox_writable");
+  *run.mutable_sandbox_readable() = ReadMachinePaths(fields, "sandbox_readable");
   run.set_remote(fields.Text("remote").value_or(""));
   if (!run.remote().empty() && !git::IsValidBranchName(run.remote())) {
     fields.Complain("remote", "takes the name of a git remote, such as origin");
@@ -203,6 +161,10 @@ Config ParseConfig(absl::string_view bytes) {
     for (const Fields& other : sections) section.RejectKeysOf(other);
   }
   config.run.set_merge_style(config.workflow.integration().merge_style());
+  for (const std::string& path :
+       {std::string("platy.yaml"), std::string("backlog"), config.items_dir, config.epics_dir}) {
+    if (!AnyCovers(config.run.guarded_paths(), path)) config.run.add_guarded_paths(path);
+  }
   top->ReportTo(&config.run_problems);
   Fields run = top->Section("run");
   ReadRun(run, config);
@@ -229,45 +191,6 @@ Config LoadConfig(const std::string& root) {
     config.problems.Add(absl::StrCat(name, " is not read; rename it to platy.yaml"));
   }
   return config;
-}
-
-absl::StatusOr<v1::Agent> ChooseAgent(const Config& config, const std::string& name,
-                                      const std::string& root, const std::string* search_path) {
-  const auto is_installed = [&](const v1::Agent& agent) {
-    return search_path == nullptr || FindProgram(agent.command(0), *search_path, root);
-  };
-  const std::string& chosen = !name.empty() ? name : config.agent;
-  if (chosen.empty()) {
-    for (const AgentFacts& cli : AgentClis()) {
-      if (const v1::Agent& agent = config.agents.at(cli.program); is_installed(agent)) return agent;
-    }
-    return absl::FailedPreconditionError(absl::StrCat(
-        "no coding agent is installed: none of `claude`, `codex`, `opencode` and `pi` is on PATH. "
-        "Install one (such as with npm install -g ",
-        AgentClis()[0].npm_package,
-        "), or define an agent under run.agents in platy.yaml and name it in run.agent"));
-  }
-  const auto found = config.agents.find(chosen);
-  if (found == config.agents.end()) {
-    std::vector<std::string> names;
-    for (const auto& [known, agent] : config.agents) names.push_back(known);
-    return absl::InvalidArgumentError(absl::StrCat(
-        name.empty() ? absl::StrCat("platy.yaml:", config.agent_line, ": ") : "",
-        "there is no agent \"", OneLine(chosen, 60), "\" (there are: ", ListSome(names, 20),
-        "; any other program can be added under run.agents)", Suggestion(chosen, names)));
-  }
-  const v1::Agent& agent = found->second;
-  if (is_installed(agent)) return agent;
-  const AgentFacts& facts = FactsOf(agent.kind());
-  if (agent.command(0) != facts.program) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "the agent \"", agent.name(), "\" runs \"", OneLine(agent.command(0)),
-        "\", which is not installed or not executable; install it, or correct run.agents"));
-  }
-  return absl::FailedPreconditionError(absl::StrCat(
-      facts.title, " is not installed: `", facts.program,
-      "` is not on PATH. Install it (npm install -g ", facts.npm_package,
-      "), or define an agent under run.agents in platy.yaml and name it in run.agent"));
 }
 
 std::string CleanIdPrefix(absl::string_view text) {

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "coordinator/backlog/graph.h"
 #include "coordinator/backlog/item_file.h"
+#include "coordinator/backlog/item_identity.h"
 #include "coordinator/state/surfaces.h"
 
 namespace platy {
@@ -31,6 +32,9 @@ v1::TaskSpec WholeItem(const BacklogItem& item) {
   spec.set_title(file.title());
   spec.set_priority(file.priority());
   spec.set_agent(file.agent());
+  spec.set_item_uid(file.uid());
+  spec.set_item_digest(DigestOf(file));
+  *spec.mutable_checks() = file.verify();
   *spec.mutable_worker_labels() = file.worker_labels();
   for (const BacklogItem* dependency : item.open_dependencies)
     spec.add_depends_on(dependency->id());

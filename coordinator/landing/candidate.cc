@@ -64,7 +64,8 @@ absl::StatusOr<BuildResult> Inspect(const git::Repository& repository,
   std::vector<std::string> outside, forbidden;
   for (const git::Change& change : changes) {
     if (Covers(".platy", change.path) && change.after.mode != 0) forbidden.push_back(change.path);
-    if (!InScope(order.task.surfaces(), change.path)) outside.push_back(change.path);
+    if (!InScope(order.task.surfaces(), order.settings.guarded_paths(), change.path))
+      outside.push_back(change.path);
   }
   if (!forbidden.empty()) {
     return Rejection(v1::FAILURE_KIND_SCOPE, "it changed Platy's own state", forbidden);

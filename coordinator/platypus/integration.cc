@@ -287,7 +287,8 @@ std::vector<std::string> OutOfScope(ToolCall& call, const Strings& surfaces,
                                     const std::vector<std::string>& paths) {
   std::vector<std::string> outside;
   for (const std::string& path : paths) {
-    if (call.view().config.run.enforce_scope() && !InScope(surfaces, path))
+    if (call.view().config.run.enforce_scope() &&
+        !InScope(surfaces, call.view().config.run.guarded_paths(), path))
       outside.push_back(OneLine(path));
   }
   return outside;

@@ -9,7 +9,8 @@
 #include "common/base/text.h"
 #include "common/git/command.h"
 #include "coordinator/backlog/closure.h"
-#include "coordinator/landing/remote.h"
+#include "coordinator/service/remote_check.h"
+#include "coordinator/service/sandbox_check.h"
 #include "coordinator/state/budgets.h"
 
 namespace platy {
@@ -84,57 +85,6 @@ absl::Status CheckFiles(const git::Repository& repository, const std::string& ro
   return absl::OkStatus();
 }
 
-// Their items would count as closed while agents start without their work, and then be worked
-// again.
-absl::Status RefuseUnpushedLandings(const git::Repository& repository, const std::string& local,
-                                    const std::string& remote_tip,
-                                    const v1::RunSettings& settings) {
-  std::string found;
-  RETURN_IF_ERROR(
-      repository.Walk(local, remote_tip, [&](const std::string& id, const char* message) {
-        for (const absl::string_view trailer : {kClosesTrailer, kTaskTrailer}) {
-          if (absl::StrContains(message, absl::StrCat("\n", trailer, ":"))) found = id;
-        }
-      }));
-  if (found.empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat(settings.branch(), " has landed work that is not on ", settings.remote(),
-                   ", such as ", git::Abbreviate(found),
-                   ", and agents would start without it; `git pull` and `git push` first"));
-}
-
-// Looks at the remote, or forgets it if the run has none.
-absl::Status MeetRemote(Project& project, NeedsAgent needs_agent, v1::Run& run) {
-  const v1::RunSettings& settings = run.settings();
-  if (settings.remote().empty()) {
-    if (!project.home().empty()) {
-      run.add_warnings("without run.remote, no standby can take this run over");
-    }
-    return project.WithRepository([&](git::Repository& repository) {
-      return repository.RemoveRef(git::RemoteRef(settings.branch()));
-    });
-  }
-  const RemoteBranch remote(project, settings.remote(), settings.branch());
-  RETURN_IF_ERROR(remote.CheckConfigured());
-  const absl::StatusOr<std::string> tip = remote.Fetch();
-  if (!tip.ok()) return absl::FailedPreconditionError(tip.status().message());
-  return project.WithRepository([&](git::Repository& repository) {
-    const absl::StatusOr<std::string> local = repository.LocalTip(settings.branch());
-    if (tip->empty()) {
-      run.add_warnings(absl::StrCat(settings.remote(), " has no branch ", settings.branch(),
-                                    "; the first landing pushes all of yours"));
-    } else if (local.ok() && !repository.Contains(*tip, *local)) {
-      if (needs_agent == NeedsAgent::kYes) {
-        RETURN_IF_ERROR(RefuseUnpushedLandings(repository, *local, *tip, settings));
-      }
-      run.add_warnings(absl::StrCat(settings.branch(), " has commits that are not on ",
-                                    settings.remote(), "; agents do not see them, and Platy does ",
-                                    "not push them. `git pull --rebase=merges` and `git push` do"));
-    }
-    return absl::OkStatus();
-  });
-}
-
 }  // namespace
 
 absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
@@ -182,13 +132,7 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
     ASSIGN_OR_RETURN(*settings.mutable_agent(), std::move(agent));
     RETURN_IF_ERROR(CheckAgent(request.model(), run));
   }
-  if (settings.sandbox() && settings.workers() > 0 && !request.dry_run() &&
-      !FindProgram("bwrap", env["PATH"])) {
-    return absl::FailedPreconditionError(
-        "run.sandbox needs bubblewrap, and `bwrap` is not on PATH; install it (apt install "
-        "bubblewrap)");
-  }
-
+  if (settings.workers() > 0 && !request.dry_run()) RETURN_IF_ERROR(CheckSandbox(env, run));
   if (settings.verify().empty()) {
     run.add_warnings(
         "run.verify has no commands, so work will land WITHOUT VERIFICATION; add your test command "

@@ -46,6 +46,8 @@ struct BuildCandidate {
   v1::RunSettings settings;
   v1::Identity author;
   v1::Identity committer;
+  // The pass of a later candidate may stand for this one, and its commit must say so.
+  bool batched = false;
 };
 
 // Moves the branch from the first landing's parent to the last one's candidate. Safe to repeat.

@@ -22,7 +22,7 @@ namespace platy {
 struct BuildResult {
   enum Kind {
     kBuilt,
-    // The work is at fault, whatever is ahead of it: see `failure`.
+    // It cannot land, whatever is ahead of it: see `failure`.
     kRejected,
     // It conflicts with a candidate ahead, which may yet fail.
     kDeferred,
@@ -40,6 +40,12 @@ struct BuildResult {
   // With kBuilt, a warning if any.
   std::string note;
   v1::Obstacle obstacle = v1::OBSTACLE_UNSPECIFIED;
+  // With kBuilt: the paths that the work changes.
+  std::vector<std::string> paths;
+  // With kBuilt, if the work changes what judges it: those protected files, and a commit like the
+  // candidate that has the parent's versions of them.
+  std::vector<std::string> protected_paths;
+  std::string strict_candidate;
 };
 
 struct MoveResult {
@@ -87,6 +93,7 @@ class MergeQueue {
   bool WaitsForRemote(const RunEntry& run) const;
   // The commit that a verification's lease is for.
   std::optional<std::string> CommitUnder(const std::string& lease) const;
+  std::string base_commit() const { return chain_.front()->landing.parent(); }
   // Where a merging task stands, in words.
   std::string Describe(const std::string& task_id) const;
 

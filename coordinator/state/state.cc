@@ -144,8 +144,8 @@ absl::Status State::Retry(const std::string& id, bool fresh) {
   }
   for (TaskEntry* task : tasks) {
     if (MergeQueue* queue = QueueOf(task->id())) queue->Withdraw(task->id());
-    if (RunEntry* run = task->owner(); run != nullptr && !run->record.signed_out().empty()) {
-      run->record.clear_signed_out();
+    if (RunEntry* run = task->owner(); run != nullptr && !run->record.stopped_agents().empty()) {
+      run->record.clear_stopped_agents();
       ledger_.Put(run->record);
     }
     const bool held = task->has_ended() && !task->record.reason().empty();

@@ -29,8 +29,9 @@ struct JobOrder {
   // Its agent is the task's.
   v1::RunSettings settings;
   v1::Identity author;
-  // The commit to verify.
+  // The commit to judge, and the commit of the branch that it builds on.
   std::string commit;
+  std::string base;
   // For an attempt: what it may spend, and the tasks that it depends on and that left an answer.
   v1::Budget allowance;
   std::vector<v1::Task> dependencies;

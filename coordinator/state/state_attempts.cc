@@ -33,10 +33,10 @@ std::string State::StandstillOf(const RunEntry& run, const std::string& agent_na
                         DescribeSpent("run.", run.settings().budget(), run.record.usage()),
                         "); another `platy run` has a new one");
   }
-  if (run.record.signed_out().empty()) return "";
-  const auto advice =
-      run.record.signed_out().find(agent_name.empty() ? run.settings().agent().name() : agent_name);
-  return advice == run.record.signed_out().end() ? "" : "was not started: " + advice->second;
+  if (run.record.stopped_agents().empty()) return "";
+  const auto advice = run.record.stopped_agents().find(
+      agent_name.empty() ? run.settings().agent().name() : agent_name);
+  return advice == run.record.stopped_agents().end() ? "" : "was not started: " + advice->second;
 }
 
 int State::CountAtStandstill(const RunEntry& run) const {
@@ -198,7 +198,7 @@ void State::Account(v1::Attempt& attempt) {
     rate_limits_.Passed(agent->kind());
   }
   const bool signed_out = failure.kind() == v1::FAILURE_KIND_SIGN_IN;
-  if (signed_out) (*run->record.mutable_signed_out())[agent->name()] = failure.summary();
+  if (signed_out) (*run->record.mutable_stopped_agents())[agent->name()] = failure.summary();
   // Claude Code tells its cost at the end. If that never came, all that it could spend is gone.
   if (agent->kind() == v1::AGENT_KIND_CLAUDE && !agent->has_price() && attempt.has_failure() &&
       TokensOf(attempt.usage()) > 0 && attempt.usage().cost_usd() == 0) {

@@ -85,6 +85,7 @@ absl::StatusOr<JobOrder> State::BeginJob(const std::string& token) {
   JobOrder order = {entry->lease.kind(), task.record, run.settings(), run.author()};
   if (order.kind == v1::JOB_KIND_VERIFICATION) {
     order.commit = QueueOf(task.id())->CommitUnder(token).value_or("");
+    order.base = QueueOf(task.id())->base_commit();
     return order;
   }
   const v1::Agent* agent = FindAgent(run.settings(), task.spec().agent());

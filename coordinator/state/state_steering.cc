@@ -70,7 +70,7 @@ absl::Status State::Resume(const std::string& id, const v1::RunSettings* fresh_s
     if (!task->record.interrupted() && !lacks_means) continue;
     resumed = true;
     if (run != nullptr && lacks_means) {
-      run->record.clear_signed_out();
+      run->record.clear_stopped_agents();
       if (v1::RunSettings& settings = *run->record.mutable_settings(); fresh_settings != nullptr) {
         *settings.mutable_budget() = fresh_settings->budget();
         *settings.mutable_task_budget() = fresh_settings->task_budget();

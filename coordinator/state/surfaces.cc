@@ -102,10 +102,11 @@ bool Covers(const std::string& surface, const std::string& path) {
   return CoversExactly(Composed(surface), Composed(path));
 }
 
-bool InScope(const Strings& surfaces, const std::string& path) {
-  const absl::string_view guard = Within("platy.yaml", path) ? "platy.yaml"
-                                  : Within("backlog", path)  ? "backlog"
-                                                             : ".";
+bool InScope(const Strings& surfaces, const Strings& guarded, const std::string& path) {
+  absl::string_view guard = ".";
+  for (const std::string& folder : guarded) {
+    if (Within(folder, path)) guard = folder;
+  }
   if (surfaces.empty()) return guard == ".";
   return std::any_of(surfaces.begin(), surfaces.end(), [&](const std::string& surface) {
     return Within(guard, surface) && Covers(surface, path);

@@ -33,8 +33,8 @@ bool AnyCovers(const Surfaces& surfaces, const std::string& path) {
 }
 
 // Whether a task with these surfaces may change `path`. With none it may change anything, but
-// platy.yaml and backlog/ always have to be named.
-bool InScope(const Strings& surfaces, const std::string& path);
+// what lies within `guarded` always has to be named.
+bool InScope(const Strings& surfaces, const Strings& guarded, const std::string& path);
 
 // Whether the two could cover one file, leaving aside what lies within `shared`.
 bool Overlap(const Strings& a, const Strings& b, const Strings& shared);

@@ -81,6 +81,7 @@ void TestProject::Configure(const std::string& agent, const Json& run) const {
   config["run"]["agent"] = "scripted";
   config["run"]["agents"]["scripted"]["command"] = {"sh", "-ec", agent};
   config["run"]["verify"] = "true";
+  config["run"]["sandbox_writable"] = scratch_;
   config["run"].update(run);
   Write("platy.yaml", mcp::Dump(config, 1));
   Sh("git add -A && git commit -qm Configure");

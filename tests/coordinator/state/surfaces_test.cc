@@ -33,11 +33,12 @@ TEST(SurfacesTest, ASurfaceCoversWhatIsUnderItAndWhatItsPatternMatches) {
 }
 
 TEST(SurfacesTest, PlatysOwnFilesMustBeNamed) {
-  EXPECT_TRUE(InScope({}, "anything"));
+  const Strings guarded = Of({"platy.yaml", "backlog"});
+  EXPECT_TRUE(InScope({}, guarded, "anything"));
   for (const char* path : {"platy.yaml", "backlog/items/A-001.md"}) {
-    EXPECT_FALSE(InScope({}, path));
-    EXPECT_FALSE(InScope(Of({".", "*"}), path));
-    EXPECT_TRUE(InScope(Of({"platy.yaml", "backlog/items"}), path));
+    EXPECT_FALSE(InScope({}, guarded, path));
+    EXPECT_FALSE(InScope(Of({".", "*"}), guarded, path));
+    EXPECT_TRUE(InScope(Of({"platy.yaml", "backlog/items"}), guarded, path));
   }
 }
 
