@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
@@ -46,6 +49,11 @@ std::string PaintState(v1::ItemState state) {
 std::string FateOf(const v1::Attempt& attempt, const v1::ExplainItemResponse& explained) {
   if (!attempt.has_ended_at()) return "running";
   if (attempt.has_failure()) return attempt.failure().summary();
+  if (attempt.ending() != v1::ENDING_UNSPECIFIED && attempt.ending() != v1::ENDING_DONE &&
+      attempt.ending() != v1::ENDING_ALREADY_DONE) {
+    return absl::StrCat(Spell(attempt.ending()), ": ", OneLine(attempt.answer(), 200));
+  }
+  if (!attempt.reviewed_commit().empty()) return "no verdict";
   for (const v1::Landing& landing : explained.landings()) {
     if (landing.id() != attempt.lease().token()) continue;
     if (landing.has_failure()) return "sent back: " + landing.failure().summary();
@@ -109,13 +117,22 @@ Result Why(const ItemArguments& arguments) {
   for (const v1::Attempt& attempt : explained.attempts()) {
     const std::string usage = DescribeUsage(attempt.usage());
     rows.push_back(
-        {attempt.task_id(), absl::StrCat("#", attempt.number()), attempt.agent(),
+        {attempt.task_id(),
+         absl::StrCat(attempt.reviewed_commit().empty() ? "#" : "review of #", attempt.number()),
+         attempt.agent(),
          attempt.has_ended_at() ? FormatMillis(attempt.ended_at() - attempt.started_at()) : "",
          FateOf(attempt, explained) + (usage.empty() ? "" : " (" + usage + ")")});
   }
   if (!rows.empty()) Print("\nAttempts:\n" + Table(rows, "  "));
-  if (!rows.empty() && !explained.attempts().rbegin()->answer().empty()) {
-    Print("\nThe agent's last words:\n" + Indented(explained.attempts().rbegin()->answer(), "  "));
+  const auto& attempts = explained.attempts();
+  const auto last =
+      std::find_if(attempts.rbegin(), attempts.rend(),
+                   [](const v1::Attempt& attempt) { return attempt.reviewed_commit().empty(); });
+  if (last != attempts.rend() && !last->answer().empty())
+    Print("\nThe agent's last words:\n" + Indented(last->answer(), "  "));
+  if (last != attempts.rend() && !last->ignored_files().empty()) {
+    Print("\nNew files that an ignore rule left out:\n" +
+          Indented(absl::StrJoin(last->ignored_files(), "\n"), "  "));
   }
   for (const v1::TaskStatus& task : explained.tasks()) {
     if (!task.failure().detail().empty()) {

@@ -101,12 +101,13 @@ std::string ShortName(const std::string& item_id, const std::string& task_id) {
 std::vector<std::vector<std::string>> JobRows(const v1::RunProgress& progress) {
   std::vector<std::vector<std::string>> rows;
   for (const v1::Activity& job : progress.jobs()) {
-    rows.push_back(
-        {ShortName(job.item_id(), job.task_id()),
-         job.kind() == v1::JOB_KIND_ATTEMPT ? absl::StrCat("attempt ", job.attempt()) : "verifying",
-         job.elapsed_ms() < 1000 ? "0s" : FormatMillis(job.elapsed_ms()),
-         absl::StrCat(job.has_usage() ? "(" + DescribeUsage(job.usage()) + ") " : "",
-                      job.activity())});
+    rows.push_back({Or(ShortName(job.item_id(), job.task_id()), "branch"),
+                    job.kind() == v1::JOB_KIND_ATTEMPT  ? absl::StrCat("attempt ", job.attempt())
+                    : job.kind() == v1::JOB_KIND_REVIEW ? "reviewing"
+                                                        : "verifying",
+                    job.elapsed_ms() < 1000 ? "0s" : FormatMillis(job.elapsed_ms()),
+                    absl::StrCat(job.has_usage() ? "(" + DescribeUsage(job.usage()) + ") " : "",
+                                 job.activity())});
   }
   return rows;
 }

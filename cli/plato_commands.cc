@@ -26,6 +26,7 @@ struct Flags : Arguments {
   std::optional<int> priority, workers;
   int64_t after = 0;
   bool partial = false;
+  bool no_verify = false;
 };
 
 using Shown = absl::StatusOr<mcp::Json>;
@@ -226,7 +227,9 @@ Result Land(const Flags& flags) {
   auto request = About<v1::PlatoLandRequest>(flags);
   request.set_partial(flags.partial);
   request.set_wait_to_end(true);
+  request.set_no_verify(flags.no_verify);
   const auto landed = AskGraphs<v1::PlatoLanded>(flags.root, request);
+  if (absl::IsInvalidArgument(landed.status())) return landed.status();
   if (!landed.ok()) {
     ReportError(landed.status());
     return kFailed;
@@ -365,6 +368,7 @@ void AddPlatoCommands(const Command& platy) {
   Flags& flags = land.Runs(Land);
   land.Value("id", &flags.task_id, "A parent, or a lone task").Required().Text();
   land.Flag("--partial", flags.partial, "Even if not every child has completed");
+  land.Flag("--no-verify", flags.no_verify, "Do not run run.verify");
   land.JsonFlag(flags);
   platy.Add("smoke", "Try task graphs out in a scratch repository, with a scripted agent")
       .Runs(Smoke);

@@ -25,6 +25,7 @@ struct RunArguments : Arguments {
   bool dry_run = false;
   bool wait = false;
   bool detach = false;
+  bool no_verify = false;
 };
 
 constexpr int kMostWorkerStarts = 4;
@@ -130,6 +131,7 @@ Result Run(const RunArguments& arguments) {
   request.set_model(CleanUtf8(arguments.model));
   request.set_dry_run(arguments.dry_run);
   request.set_wait(arguments.wait);
+  request.set_no_verify(arguments.no_verify);
   request.set_attached(!arguments.detach);
 
   v1::StartRunResponse started;
@@ -194,6 +196,7 @@ void AddRunCommand(const Command& platy) {
   run.Flag("--dry-run", flags.dry_run, "Only show what would be worked, in order");
   run.Flag("--wait", flags.wait, "Keep going while items wait for a person");
   run.Flag("--detach", flags.detach, "Start the run and return; it does not need this command");
+  run.Flag("--no-verify", flags.no_verify, "Land work without running run.verify");
   run.JsonFlag(flags);
   AddConfigCommand(platy);
   AddAgentMcpCommand(platy);

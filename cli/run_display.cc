@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -12,12 +13,14 @@
 #include "common/base/agent_kinds.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "coordinator/state/flakes.h"
 
 namespace platy::cli {
 namespace {
 
 constexpr int kBarWidth = 24;
 constexpr size_t kMostLandedNamed = 100;
+constexpr size_t kFlakyOutputBytes = 600;
 
 // The events that a person following a run wants to see.
 struct Shown {
@@ -47,6 +50,16 @@ constexpr Shown kShown[] = {
     {"allowance_spent", "", Color::kYellow},
     {"scope_warning", "warning: ", Color::kYellow},
     {"checkout_warning", "warning: ", Color::kRed},
+    {"check_flaky", "warning: ", Color::kYellow},
+    {"outage_started", "", Color::kRed},
+    {"outage_ended", "", Color::kGreen},
+    {"branch_broken", "", Color::kRed},
+    {"agent_stopped", "", Color::kRed},
+    {"agent_gave_up", "gave up: ", Color::kYellow},
+    {"expectations_altered", "", Color::kYellow},
+    {"review_ended", "", Color::kDim},
+    {"task_outdated", "", Color::kYellow},
+    {"task_reopened", "", Color::kYellow},
     {"candidate_outdated", "", Color::kDim},
     {"run_stopping", "", Color::kYellow},
 };
@@ -109,7 +122,20 @@ std::string ReasonList(const char* title, Color color,
                        const google::protobuf::RepeatedPtrField<v1::ItemReason>& entries) {
   if (entries.empty()) return "";
   std::vector<std::vector<std::string>> rows;
-  for (const v1::ItemReason& entry : entries) rows.push_back({entry.item_id(), entry.reason()});
+  // A reason that many items share is given once.
+  std::vector<std::string> reasons;
+  std::map<std::string, std::vector<std::string>> ids;
+  for (const v1::ItemReason& entry : entries) {
+    if (ids[entry.reason()].empty()) reasons.push_back(entry.reason());
+    ids[entry.reason()].push_back(entry.item_id());
+  }
+  for (const std::string& reason : reasons) {
+    const std::vector<std::string>& sharing = ids[reason];
+    rows.push_back({sharing.front(), reason});
+    if (sharing.size() > 1)
+      rows.push_back(
+          {"", "the same for " + ListSome({sharing.begin() + 1, sharing.end()}, kMostLandedNamed)});
+  }
   return absl::StrCat(Paint(STDOUT_FILENO, color, title), " (", entries.size(), "):\n",
                       Table(rows, "  "));
 }
@@ -148,6 +174,11 @@ std::string DescribeReport(const v1::RunReport& report) {
   }
   text += ReasonList("Failed", Color::kRed, report.failed());
   text += ReasonList("Blocked", Color::kYellow, report.blocked());
+  for (const v1::FlakyCheck& flaky : report.flaky()) {
+    absl::StrAppend(&text, Paint(STDOUT_FILENO, Color::kYellow, "Flaky"), ": ",
+                    DescribeFlaky(flaky), ". The last time:\n",
+                    Indented(Tail(Or(flaky.output(), flaky.summary()), kFlakyOutputBytes), "  "));
+  }
   const std::string usage = DescribeUsage(report.usage());
   absl::StrAppend(&text, report.landed().empty() ? "Nothing landed. " : "",
                   report.state() == v1::RUN_STATE_STOPPED ? "Stopped after " : "Took ",

@@ -17,11 +17,12 @@ struct MessageArguments : ItemArguments {
   std::string reason;
 };
 
-template <typename Response, typename Request>
-Result Steer(const ItemArguments& arguments, Request request) {
-  request.set_item_id(arguments.id);
-  ASSIGN_OR_RETURN(const auto response, Ask<Response>(arguments.root, request));
-  const v1::Outcome& outcome = response.outcome();
+struct RevertArguments : MessageArguments {
+  bool with_dependants = false;
+  bool no_verify = false;
+};
+
+Result Tell(const Arguments& arguments, const v1::Outcome& outcome) {
   const bool done = outcome.status() == v1::OUTCOME_STATUS_COMPLETED;
   if (arguments.json) {
     PrintJson(outcome);
@@ -29,6 +30,13 @@ Result Steer(const ItemArguments& arguments, Request request) {
     done ? Print(outcome.summary() + "\n") : Say(outcome.summary());
   }
   return done ? kDone : kFailed;
+}
+
+template <typename Response, typename Request>
+Result Steer(const ItemArguments& arguments, Request request) {
+  request.set_item_id(arguments.id);
+  ASSIGN_OR_RETURN(const auto response, Ask<Response>(arguments.root, request));
+  return Tell(arguments, response.outcome());
 }
 
 Result Retry(const RetryArguments& arguments) {
@@ -59,6 +67,59 @@ Result Resume(const ItemArguments& arguments) {
   return Steer<v1::ResumeItemResponse>(arguments, v1::ResumeItemRequest());
 }
 
+Result Park(const ItemArguments& arguments) {
+  return Steer<v1::ParkItemResponse>(arguments, v1::ParkItemRequest());
+}
+
+// Follows the run that lands a command's own commit. `advice` is for when that fails.
+template <typename Response>
+Result AwaitCommit(const Arguments& arguments, const Response& started, const std::string& success,
+                   const std::string& advice = "") {
+  v1::Outcome outcome = started.outcome();
+  if (started.has_run_id()) {
+    v1::WaitRunRequest wait;
+    wait.set_run_id(started.run_id());
+    v1::WaitRunResponse ended;
+    while (!ended.done()) {
+      ASSIGN_OR_RETURN(ended, Ask<v1::WaitRunResponse>(arguments.root, wait));
+    }
+    const v1::RunReport& report = ended.report();
+    const auto& reasons = report.failed().empty() ? report.blocked() : report.failed();
+    outcome.clear_next_action();
+    outcome.set_status(reasons.empty() ? v1::OUTCOME_STATUS_COMPLETED : v1::OUTCOME_STATUS_SKIPPED);
+    outcome.set_summary(
+        reasons.empty() ? success : absl::StrCat("Nothing landed: ", reasons[0].reason(), advice));
+  }
+  return Tell(arguments, outcome);
+}
+
+Result Close(const MessageArguments& arguments) {
+  v1::CloseItemRequest request;
+  request.set_item_id(arguments.id);
+  request.set_reason(absl::StrJoin(arguments.words, " "));
+  ASSIGN_OR_RETURN(const auto started, Ask<v1::CloseItemResponse>(arguments.root, request));
+  return AwaitCommit(arguments, started, arguments.id + " is closed.");
+}
+
+Result Revert(const RevertArguments& arguments) {
+  v1::RevertItemRequest request;
+  request.set_item_id(arguments.id);
+  request.set_reason(absl::StrJoin(arguments.words, " "));
+  request.set_with_dependants(arguments.with_dependants);
+  request.set_no_verify(arguments.no_verify);
+  ASSIGN_OR_RETURN(const auto started, Ask<v1::RevertItemResponse>(arguments.root, request));
+  const std::string dependants = absl::StrJoin(started.dependants(), ", ");
+  return AwaitCommit(
+      arguments, started,
+      absl::StrCat(
+          "Reverted, and open again: ", absl::StrJoin(started.reverted(), ", "), ".",
+          dependants.empty() ? "" : " These depend on it, and stay landed: " + dependants + "."),
+      dependants.empty()
+          ? ""
+          : absl::StrCat("\n", dependants,
+                         " landed on top of it; --with-dependants reverts them too."));
+}
+
 Result SayTo(const MessageArguments& arguments) {
   v1::SayToAgentRequest request;
   request.set_text(absl::StrJoin(arguments.words, " "));
@@ -82,12 +143,12 @@ void AddSteerCommands(const Command& platy) {
                        "It spends no attempt, and waits for `platy resume`."),
              Interrupt);
   RunsOnItem(
-      platy.Add("resume", "Let an interrupted item go on",
+      platy.Add("resume", "Let an interrupted or parked item go on",
                 "For an item that waits for a budget or a sign-in, its run reads the budgets in\n"
                 "platy.yaml again and tries once more."),
       Resume);
   const Command say =
-      platy.Add("say", "Send guidance to an item's agent",
+      platy.Add("say", "Answer an agent's question, or give guidance for any open item",
                 "Exits 1 if the agent cannot be reached. Later briefs have it either way.");
   say.Value("text", &RunsOnItem(say, SayTo).words, "What to tell it").Required().Text();
   RunsOnItem(
@@ -102,6 +163,21 @@ void AddSteerCommands(const Command& platy) {
   MessageArguments& refusal = RunsOnItem(reject, Reject);
   reject.Value("why", &refusal.words, "The reason").Text();
   reject.Value("--reason", &refusal.reason, "The same, as a flag").Text();
+  RunsOnItem(platy.Add("park", "Keep an item out of runs until `platy resume`",
+                       "Any work on it is saved."),
+             Park);
+  const Command close =
+      platy.Add("close", "Close an item without work",
+                "A commit that changes no file gives the reason, so other clones see it too.");
+  close.Value("reason", &RunsOnItem(close, Close).words, "Why").Required().Text();
+  const Command revert = platy.Add("revert", "Take an item's work back, and reopen it",
+                                   "The revert is verified and lands like any change. The item's "
+                                   "next agent is told\nthe reason, and what was tried.");
+  RevertArguments& undo = RunsOnItem(revert, Revert);
+  revert.Value("reason", &undo.words, "Why").Required().Text();
+  revert.Flag("--with-dependants", undo.with_dependants,
+              "Also revert the landed items that depend on it");
+  revert.Flag("--no-verify", undo.no_verify, "Do not run run.verify");
 }
 
 }  // namespace platy::cli

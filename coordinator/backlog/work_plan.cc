@@ -1,6 +1,7 @@
 #include "coordinator/backlog/work_plan.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
@@ -26,23 +27,13 @@ v1::TaskSpec StandIn(const std::string& item_id) {
   return spec;
 }
 
-v1::TaskSpec WholeItem(const BacklogItem& item) {
-  const v1::Item& file = *item.file;
-  v1::TaskSpec spec = StandIn(item.id());
-  spec.set_title(file.title());
-  spec.set_priority(file.priority());
-  spec.set_agent(file.agent());
-  spec.set_item_uid(file.uid());
-  spec.set_item_digest(DigestOf(file));
-  *spec.mutable_checks() = file.verify();
-  *spec.mutable_worker_labels() = file.worker_labels();
-  for (const BacklogItem* dependency : item.open_dependencies)
-    spec.add_depends_on(dependency->id());
-  *spec.mutable_surfaces() = file.owned_surfaces();
-  const std::string heading = absl::StrCat("# ", item.id(), " ", file.title(), "\n");
-  spec.set_description(absl::StartsWith(file.body(), heading) ? file.body()
-                                                              : heading + "\n" + file.body());
-  return spec;
+// The last on which no other depends. A valid plan has one.
+const v1::PlannedTask& FinalTaskOf(const v1::Plan& plan) {
+  std::set<std::string> needed;
+  for (const v1::PlannedTask& task : plan.tasks())
+    needed.insert(task.depends_on().begin(), task.depends_on().end());
+  return *std::find_if(plan.tasks().rbegin(), plan.tasks().rend(),
+                       [&](const v1::PlannedTask& task) { return needed.count(task.id()) == 0; });
 }
 
 v1::TaskSpec PartOfItem(const BacklogItem& item, const v1::PlannedTask& task) {
@@ -50,11 +41,18 @@ v1::TaskSpec PartOfItem(const BacklogItem& item, const v1::PlannedTask& task) {
   spec.set_id(task.id());
   spec.set_title(task.title());
   if (!task.agent().empty()) spec.set_agent(task.agent());
-  for (const std::string& id : task.depends_on()) {
+  std::set<std::string> before(task.depends_on().begin(), task.depends_on().end());
+  // The item's own checks are for the whole of it, so one task runs them after all the others.
+  const bool finishes = !item.file->verify().empty() && &task == &FinalTaskOf(*item.plan);
+  for (const v1::PlannedTask& other : item.plan->tasks()) {
+    if (finishes && &other != &task) before.insert(other.id());
+  }
+  for (const std::string& id : before) {
     if (item.landed_tasks.count(id) == 0) spec.add_depends_on(id);
   }
   *spec.mutable_surfaces() = task.owned_surfaces();
   *spec.mutable_checks() = task.verification();
+  if (finishes) spec.mutable_checks()->MergeFrom(item.file->verify());
   std::string& text = *spec.mutable_description();
   absl::StrAppend(&text, "\n\n## Design\n\n", item.plan->design(), "\n\n## Your task: ", task.id(),
                   " ", task.title(), "\n\nThe item is split into tasks. Do this one only.\n\n",
@@ -63,22 +61,6 @@ v1::TaskSpec PartOfItem(const BacklogItem& item, const v1::PlannedTask& task) {
   AppendList(text, "Acceptance", task.acceptance());
   AppendList(text, "Notes", task.notes());
   return spec;
-}
-
-ItemWork WorkOf(const BacklogItem& item, const v1::Workflow& workflow, const Decisions& decisions) {
-  ItemWork work = {.item_id = item.id(), .closed = item.closed()};
-  if (work.closed) return work;
-  work.hold = HoldReason(item, GateOf(item, workflow, decisions));
-  if (!work.hold.empty()) {
-    work.tasks.push_back(StandIn(item.id()));
-  } else if (item.plan == nullptr) {
-    work.tasks.push_back(WholeItem(item));
-  } else {
-    for (const v1::PlannedTask& task : item.plan->tasks()) {
-      if (item.landed_tasks.count(task.id()) == 0) work.tasks.push_back(PartOfItem(item, task));
-    }
-  }
-  return work;
 }
 
 void SetCriticalPaths(std::vector<ItemWork>& items) {
@@ -111,6 +93,41 @@ void SetCriticalPaths(std::vector<ItemWork>& items) {
 
 }  // namespace
 
+v1::TaskSpec WholeItem(const BacklogItem& item) {
+  const v1::Item& file = *item.file;
+  v1::TaskSpec spec = StandIn(item.id());
+  spec.set_title(file.title());
+  spec.set_priority(file.priority());
+  spec.set_agent(file.agent());
+  spec.set_item_uid(file.uid());
+  spec.set_item_digest(DigestOf(file));
+  *spec.mutable_checks() = file.verify();
+  *spec.mutable_worker_labels() = file.worker_labels();
+  for (const BacklogItem* dependency : item.open_dependencies)
+    spec.add_depends_on(dependency->id());
+  *spec.mutable_surfaces() = file.owned_surfaces();
+  const std::string heading = absl::StrCat("# ", item.id(), " ", file.title(), "\n");
+  spec.set_description(absl::StartsWith(file.body(), heading) ? file.body()
+                                                              : heading + "\n" + file.body());
+  return spec;
+}
+
+ItemWork WorkOf(const BacklogItem& item, const v1::Workflow& workflow, const Decisions& decisions) {
+  ItemWork work = {.item_id = item.id(), .closed = item.closed()};
+  if (work.closed) return work;
+  work.hold = HoldReason(item, GateOf(item, workflow, decisions));
+  if (!work.hold.empty()) {
+    work.tasks.push_back(StandIn(item.id()));
+  } else if (item.plan == nullptr) {
+    work.tasks.push_back(WholeItem(item));
+  } else {
+    for (const v1::PlannedTask& task : item.plan->tasks()) {
+      if (item.landed_tasks.count(task.id()) == 0) work.tasks.push_back(PartOfItem(item, task));
+    }
+  }
+  return work;
+}
+
 std::vector<ItemWork> PlanWork(const Backlog& backlog, const std::vector<std::string>& item_ids,
                                const v1::Workflow& workflow, const Decisions& decisions) {
   std::vector<ItemWork> items;
@@ -121,7 +138,11 @@ std::vector<ItemWork> PlanWork(const Backlog& backlog, const std::vector<std::st
     if (!seen.insert(id).second) continue;
     const BacklogItem* item = backlog.Find(id);
     if (item == nullptr) {
-      items.push_back({id, "its file was removed from the backlog", {StandIn(id)}});
+      items.push_back({id,
+                       "its file was removed from the backlog",
+                       {StandIn(id)},
+                       /*closed=*/false,
+                       /*removed=*/true});
       continue;
     }
     items.push_back(WorkOf(*item, workflow, decisions));

@@ -14,6 +14,12 @@ namespace platy {
 std::vector<ItemWork> PlanWork(const Backlog& backlog, const std::vector<std::string>& item_ids,
                                const v1::Workflow& workflow, const Decisions& decisions);
 
+// The same for one item alone, without critical paths.
+ItemWork WorkOf(const BacklogItem& item, const v1::Workflow& workflow, const Decisions& decisions);
+
+// The item as one task, whatever its plan says.
+v1::TaskSpec WholeItem(const BacklogItem& item);
+
 }  // namespace platy
 
 #endif  // PLATY_COORDINATOR_BACKLOG_WORK_PLAN_H_

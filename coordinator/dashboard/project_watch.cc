@@ -55,7 +55,7 @@ v1::RunSummary SummaryOf(State& state, const v1::Run& run) {
     *summary.mutable_progress() = ProgressOf(state, *active);
     *summary.mutable_usage() = summary.progress().usage();
     if (state.CountAtStandstill(*active) > 0)
-      summary.set_standstill(state.StandstillOf(*active, ""));
+      summary.set_standstill(state.StandstillOf(*active, {}));
   } else {
     *summary.mutable_usage() = run.usage();
     summary.set_result(Summarize(run.report()));
@@ -145,7 +145,7 @@ class ProjectWatch {
       for (const v1::Worker& worker : state.pool().KnownWorkers()) {
         *summary.add_workers() = WorkerStatusOf(state.pool(), worker);
       }
-      stamp = absl::StrCat(chronicle_.cursor(), " ", view.branch, " ",
+      stamp = absl::StrCat(chronicle_.cursor(), " ", view.branch, " ", view.tip.value_or(""),
                            PlanningStamp(view, state.decisions()));
       if (!state.active_runs().empty() || !state.pool().leases().empty()) stamp_.clear();
       return absl::OkStatus();

@@ -43,8 +43,7 @@ v1::PlatoState StateOf(State& state, const TaskEntry& task) {
     case v1::TASK_STATE_MERGING:
       return run != nullptr ? v1::PLATO_STATE_RUNNING : v1::PLATO_STATE_INTERRUPTED;
     case v1::TASK_STATE_QUEUED:
-      return task.startable() &&
-                     (run == nullptr || !state.StandstillOf(*run, task.spec().agent()).empty())
+      return task.startable() && (run == nullptr || !state.StandstillOf(*run, task.needs()).empty())
                  ? v1::PLATO_STATE_INTERRUPTED
                  : v1::PLATO_STATE_QUEUED;
     default:

@@ -51,9 +51,15 @@ absl::StatusOr<bool> Submit(Services& services, const Graph& graph,
   const ProjectView view = services.project.View(graph.record.target());
   v1::StartRunRequest asked;
   *asked.mutable_environment() = request.environment();
-  ASSIGN_OR_RETURN(const v1::Run run, Preflight(services.project, view, asked, NeedsAgent::kNo));
+  ASSIGN_OR_RETURN(v1::Run run, Preflight(services.project, view, asked, NeedsAgent::kNo));
   ASSIGN_OR_RETURN(const v1::Work work, UnlandedWork(services, graph, *view.tip));
   if (work.commit().empty()) return false;
+  // Unlike a landing that fails, this is the caller's to correct.
+  if (const absl::Status verified =
+          RequireVerification(services.project.layout().root, request.no_verify(), run);
+      !verified.ok()) {
+    return absl::InvalidArgumentError(verified.message());
+  }
 
   const std::string id = LandingId(graph);
   ItemWork item = {id};
@@ -63,7 +69,8 @@ absl::StatusOr<bool> Submit(Services& services, const Graph& graph,
   spec.set_title(
       absl::StrCat(OneLine(graph.parent.task_id(), 40), ": ", OneLine(graph.parent.prompt(), 60)));
   // Each child was held to its own scope.
-  for (const char* surface : {".", "platy.yaml", "backlog"}) spec.add_surfaces(surface);
+  *spec.mutable_surfaces() = run.settings().guarded_paths();
+  spec.add_surfaces(".");
   RETURN_IF_ERROR(services.archive.Keep(id, work.commit()));
   std::string run_id;
   RETURN_IF_ERROR(services.engine.Execute([&](State& state) {

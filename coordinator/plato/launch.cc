@@ -102,6 +102,11 @@ absl::StatusOr<v1::Run> PrepareRun(Services& services, const ProjectView& view,
   settings.set_enforce_scope(true);
   // A graph's own branch stays here. `platy land` takes it to the remote.
   settings.clear_remote();
+  // Its work is judged then, too, and its tasks name their own agents.
+  settings.clear_reviewer();
+  settings.clear_escalate();
+  settings.clear_usual_protected();
+  settings.clear_protected_paths();
   if (record.is_draft()) {
     settings.clear_verify();
     settings.set_review(false);

@@ -25,8 +25,9 @@ std::string RivalOf(State& state, const v1::TaskSpec& spec, const v1::RunSetting
   for (const v1::Handoff& handoff : state.records().handoffs().all()) {
     if (IsHandedOut(state, handoff.id())) under_way.push_back(handoff.id());
   }
-  for (const auto& [token, entry] : state.pool().leases())
-    under_way.push_back(entry.lease.task_id());
+  for (const auto& [token, entry] : state.pool().leases()) {
+    if (!entry.lease.task_id().empty()) under_way.push_back(entry.lease.task_id());
+  }
   for (const std::string& id : under_way) {
     const Strings& surfaces = state.graph().Find(id)->spec().surfaces();
     if (!surfaces.empty() && Overlap(spec.surfaces(), surfaces, settings.shared_surfaces()))

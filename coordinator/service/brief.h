@@ -1,19 +1,21 @@
+// What agents are told, in Markdown.
 #ifndef PLATY_COORDINATOR_SERVICE_BRIEF_H_
 #define PLATY_COORDINATOR_SERVICE_BRIEF_H_
 
 #include <string>
 #include <vector>
 
-#include "platy/v1/model.pb.h"
+#include "coordinator/landing/candidate.h"
+#include "coordinator/state/state.h"
 
 namespace platy {
 
-// What an agent is told, in Markdown: the task, its limits, and what went wrong before.
-// `conflicts` are the files in which earlier work did not merge with the branch.
-// `dependencies` are landed tasks whose answers it is to know.
-std::string ComposeBrief(const v1::Task& task, const v1::RunSettings& settings,
-                         const std::vector<std::string>& conflicts,
-                         const std::vector<v1::Task>& dependencies = {});
+// The task, its limits, how to end, and what went wrong before.
+std::string ComposeBrief(const JobOrder& order, const StartingPoint& point);
+
+// For the reviewer: the task, its author's summary and `patch`, which is the whole change unless
+// `is_cut`.
+std::string ComposeReviewBrief(const JobOrder& order, const std::string& patch, bool is_cut);
 
 }  // namespace platy
 

@@ -1,5 +1,7 @@
 #include "coordinator/service/effect_runner.h"
 
+#include "coordinator/service/backlog_follower.h"
+
 namespace platy {
 
 int64_t EffectRunner::AddSession(rpc::CallPtr call) {
@@ -36,6 +38,8 @@ void EffectRunner::Run(const DropSession& effect) {
 
 void EffectRunner::Run(BuildCandidate effect) {
   git_thread_.Run([this, order = std::move(effect)] {
+    // The branch's tip may have lost what the work depends on.
+    if (order.landing.parent().empty()) CatchUpWithBacklog(project_, engine_);
     const BuildResult result = lander_.Build(order);
     Answer(order.landing.branch(), [&](MergeQueue& queue) { queue.Built(order.build_id, result); });
   });
@@ -43,7 +47,8 @@ void EffectRunner::Run(BuildCandidate effect) {
 
 void EffectRunner::Run(MoveBranch effect) {
   git_thread_.Run([this, order = std::move(effect)] {
-    const MoveResult result = lander_.Move(order);
+    const MoveResult result =
+        IsOutdated(order) ? MoveResult{MoveResult::kTipChanged} : lander_.Move(order);
     Answer(order.landings.front().branch(), [&](MergeQueue& queue) { queue.Moved(result); });
   });
 }
@@ -59,6 +64,15 @@ void EffectRunner::Run(ProbeLanding effect) {
     absl::MutexLock inner(&mutex_);
     probing_.erase(task_id);
   });
+}
+
+bool EffectRunner::IsOutdated(const MoveBranch& order) {
+  if (order.is_repeat) return false;
+  CatchUpWithBacklog(project_, engine_);
+  bool is_outdated = false;
+  Answer(order.landings.front().branch(),
+         [&](MergeQueue& queue) { is_outdated = queue.IsMoveOutdated(); });
+  return is_outdated;
 }
 
 void EffectRunner::Answer(const std::string& branch, absl::FunctionRef<void(MergeQueue&)> answer) {

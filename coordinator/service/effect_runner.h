@@ -15,7 +15,8 @@ namespace platy {
 // Thread-safe.
 class EffectRunner {
  public:
-  EffectRunner(Engine& engine, Project& project) : engine_(engine), lander_(project) {}
+  EffectRunner(Engine& engine, Project& project)
+      : engine_(engine), project_(project), lander_(project) {}
 
   // Orders for the returned session go to this Attend call.
   int64_t AddSession(rpc::CallPtr call);
@@ -34,9 +35,12 @@ class EffectRunner {
   void Run(BuildCandidate effect);
   void Run(MoveBranch effect);
   void Run(ProbeLanding effect);
+  // Whether an item that is about to land has been rewritten or removed since it was last read.
+  bool IsOutdated(const MoveBranch& order);
   void Answer(const std::string& branch, absl::FunctionRef<void(MergeQueue&)> answer);
 
   Engine& engine_;
+  Project& project_;
   Lander lander_;
 
   absl::Mutex mutex_;

@@ -100,6 +100,7 @@ v1::TaskStatus StatusOf(State& state, const TaskEntry& task) {
     status.set_saved_ref(git::WorkRef(task.id(), task.record.work().commit()));
   if (!task.record.landed_commit().empty()) status.set_landed_commit(task.record.landed_commit());
   if (task.record.has_failure()) *status.mutable_failure() = task.record.failure();
+  if (task.record.has_review()) *status.mutable_review() = task.record.review();
   return status;
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/git/command.h"
 #include "coordinator/landing/candidate.h"
 #include "coordinator/service/brief.h"
 #include "coordinator/service/clone_facts.h"
@@ -14,6 +15,8 @@ namespace platy {
 namespace {
 
 constexpr size_t kMostCopiedBytes = 32 << 20;
+// Of the change that a reviewer's brief shows.
+constexpr size_t kLongestPatch = 256 << 10;
 constexpr int kDeepestCopiedFolder = 32;
 
 // Adds a file, or all under a folder. One that is missing was warned of when the run started.
@@ -37,6 +40,58 @@ absl::Status AddCopiedFiles(const std::string& root, const std::string& path, in
   return absl::OkStatus();
 }
 
+absl::Status DescribeAttempt(Services& services, const JobOrder& order, v1::Job& job) {
+  const v1::Task& task = order.task;
+  const auto prepare = [&](git::Repository& repository) {
+    return PrepareStart(repository, order.settings, task.work(), order.author);
+  };
+  ASSIGN_OR_RETURN(const StartingPoint point, services.project.WithRepository(prepare));
+  job.set_head(point.head);
+  job.set_start(point.start);
+  job.set_base(point.head);
+  job.set_brief(ComposeBrief(order, point));
+  job.set_guidance_count(task.guidance_size());
+  job.set_despite_setup(task.setup_failed() ||
+                        (task.has_work() && task.failure().kind() == v1::FAILURE_KIND_SETUP));
+  *job.mutable_surfaces() = task.spec().surfaces();
+  *job.mutable_limits() = LimitsOf(task.spec());
+  job.set_may_change_nothing(MayChangeNothing(task.spec()));
+  if (task.has_conversation())
+    *job.mutable_conversation() = LoadConversation(services, task.spec().id());
+  *job.mutable_checks() = task.spec().checks();
+  return absl::OkStatus();
+}
+
+absl::Status DescribeReview(Project& project, const JobOrder& order, v1::Job& job) {
+  v1::Work work = order.landing.work();
+  std::string patch;
+  if (order.landing.already_done()) {
+    ASSIGN_OR_RETURN(
+        *work.mutable_base(), project.WithRepository([&](const git::Repository& repository) {
+          return LandingTip(repository, order.settings.remote(), order.settings.branch());
+        }));
+    work.set_commit(work.base());
+  } else {
+    const auto collect = [&](absl::string_view piece) {
+      absl::StrAppend(&patch, piece);
+      return patch.size() <= kLongestPatch;
+    };
+    const auto done =
+        git::Git(project.layout().root)
+            .Run({"diff-tree", "-p", "-M", work.base(), work.commit()}, {.on_output = collect});
+    if (patch.size() <= kLongestPatch) RETURN_IF_ERROR(done.status());
+  }
+  job.set_head(work.commit());
+  job.set_start(work.commit());
+  job.set_base(work.base());
+  // The work has passed with its set-up, so a failure now is the machine's, and reading still
+  // works.
+  job.set_despite_setup(true);
+  job.set_brief(
+      ComposeReviewBrief(order, Head(patch, kLongestPatch), patch.size() > kLongestPatch));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Job> BeginJob(Services& services, const v1::BeginJobRequest& request,
@@ -56,31 +111,20 @@ absl::StatusOr<v1::Job> BeginJob(Services& services, const v1::BeginJobRequest& 
   for (const std::string& path : order.settings.copy()) {
     RETURN_IF_ERROR(AddCopiedFiles(services.project.layout().root, path, 0, room, job));
   }
-  if (order.kind == v1::JOB_KIND_VERIFICATION) {
-    job.set_head(order.commit);
-    job.set_start(order.commit);
-    job.set_base(order.base);
-    *job.mutable_checks() = order.settings.verify();
-    return job;
-  }
-  const auto prepare = [&](git::Repository& repository) {
-    return PrepareStart(repository, order.settings, order.task.work(), order.author);
-  };
-  ASSIGN_OR_RETURN(const StartingPoint point, services.project.WithRepository(prepare));
-  job.set_head(point.head);
-  job.set_start(point.start);
-  job.set_base(point.head);
-  *job.mutable_surfaces() = order.task.spec().surfaces();
-  job.set_despite_setup(order.task.setup_failed() || order.task.has_work());
-  job.set_brief(ComposeBrief(order.task, order.settings, point.conflicts, order.dependencies));
-  job.set_guidance_count(order.task.guidance_size());
   *job.mutable_allowance() = order.allowance;
-  *job.mutable_limits() = LimitsOf(order.task.spec());
-  job.set_may_change_nothing(MayChangeNothing(order.task.spec()));
-  if (order.task.has_conversation()) {
-    *job.mutable_conversation() = LoadConversation(services, order.task.spec().id());
+  switch (order.kind) {
+    case v1::JOB_KIND_ATTEMPT:
+      RETURN_IF_ERROR(DescribeAttempt(services, order, job));
+      break;
+    case v1::JOB_KIND_REVIEW:
+      RETURN_IF_ERROR(DescribeReview(services.project, order, job));
+      break;
+    default:
+      job.set_head(order.commit);
+      job.set_start(order.commit);
+      job.set_base(order.base);
+      *job.mutable_checks() = order.settings.verify();
   }
-  *job.mutable_checks() = order.task.spec().checks();
   return job;
 }
 

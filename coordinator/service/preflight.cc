@@ -9,6 +9,8 @@
 #include "common/base/text.h"
 #include "common/git/command.h"
 #include "coordinator/backlog/closure.h"
+#include "coordinator/backlog/scaffold.h"
+#include "coordinator/landing/candidate.h"
 #include "coordinator/service/remote_check.h"
 #include "coordinator/service/sandbox_check.h"
 #include "coordinator/state/budgets.h"
@@ -133,17 +135,6 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
     RETURN_IF_ERROR(CheckAgent(request.model(), run));
   }
   if (settings.workers() > 0 && !request.dry_run()) RETURN_IF_ERROR(CheckSandbox(env, run));
-  if (settings.verify().empty()) {
-    run.add_warnings(
-        "run.verify has no commands, so work will land WITHOUT VERIFICATION; add your test command "
-        "to platy.yaml");
-  }
-  for (const std::string& command : settings.verify()) {
-    if (!absl::StrContains(command, '\n') || absl::StrContains(command, "set -e")) continue;
-    run.add_warnings(
-        absl::StrCat("only the last line of `", OneLine(command, 60), "` in run.verify ",
-                     "can fail it; start it with `set -e`, or make each line an entry"));
-  }
   RETURN_IF_ERROR(MeetRemote(project, needs_agent, run));
   RETURN_IF_ERROR(project.WithRepository([&](const git::Repository& repository) {
     RETURN_IF_ERROR(RefusePartialClone(repository));
@@ -153,6 +144,42 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
   for (size_t i = 0; i < std::min(warnings.size(), kMostBacklogWarnings); ++i)
     run.add_warnings(warnings[i]);
   return run;
+}
+
+absl::Status RequireVerification(const std::string& root, bool no_verify, v1::Run& run) {
+  if (no_verify) {
+    run.mutable_settings()->clear_verify();
+    run.add_warnings("work will land WITHOUT VERIFICATION, as was asked");
+  }
+  if (no_verify || !run.settings().verify().empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("run.verify has no commands, so nothing would check the work; add your test "
+                   "command to platy.yaml, such as `verify: [",
+                   Or(GuessTestCommand(root, /*with_setup=*/false), "make check"),
+                   "]` under `run:`. To land without, use --no-verify (no_verify over MCP)"));
+}
+
+absl::Status PrepareBacklogRun(Project& project, const ProjectView& view,
+                               const v1::StartRunRequest& request, v1::Run& run) {
+  const v1::RunSettings& settings = run.settings();
+  Environment env = EnvironmentFrom(request.environment());
+  const bool looks = settings.workers() > 0 && !request.dry_run();
+  const auto check = [&](const char* key, const std::string& name) -> absl::Status {
+    RETURN_IF_ERROR(InContext(
+        key, ChooseAgent(view.config, name, project.layout().root, looks ? &env["PATH"] : nullptr)
+                 .status()));
+    const std::string objection = ObjectionTo(settings, name);
+    return objection.empty() ? absl::OkStatus()
+                             : absl::InvalidArgumentError(absl::StrCat(key, ": ", objection));
+  };
+  if (!settings.reviewer().empty()) RETURN_IF_ERROR(check("run.reviewer", settings.reviewer()));
+  for (const std::string& name : settings.escalate()) RETURN_IF_ERROR(check("run.escalate", name));
+  return project.WithRepository([&](const git::Repository& repository) {
+    run.set_checkout_branch(CleanUtf8(repository.CurrentBranch().value_or("")));
+    ASSIGN_OR_RETURN(*run.mutable_base_commit(),
+                     LandingTip(repository, settings.remote(), settings.branch()));
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace platy

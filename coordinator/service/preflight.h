@@ -15,6 +15,15 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
                                   const v1::StartRunRequest& request,
                                   NeedsAgent needs_agent = NeedsAgent::kYes);
 
+// For a run that is to land on the user's branch: refuses it if nothing would verify its work,
+// unless that is what was asked for.
+absl::Status RequireVerification(const std::string& root, bool no_verify, v1::Run& run);
+
+// What a run of the backlog needs beyond Preflight: its reviewer, the agents of `run.escalate`, and
+// the commit that it starts from.
+absl::Status PrepareBacklogRun(Project& project, const ProjectView& view,
+                               const v1::StartRunRequest& request, v1::Run& run);
+
 }  // namespace platy
 
 #endif  // PLATY_COORDINATOR_SERVICE_PREFLIGHT_H_

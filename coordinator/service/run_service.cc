@@ -24,14 +24,17 @@ absl::Status UnknownRun(const std::string& run_id) {
                                             : "there is no recent run " + OneLine(run_id, 60));
 }
 
-absl::StatusOr<std::vector<std::string>> ChooseItems(const Backlog& backlog, const Strings& named) {
+absl::StatusOr<std::vector<std::string>> ChooseItems(const Backlog& backlog, const Strings& named,
+                                                     const std::vector<std::string>& parked) {
   std::vector<std::string> ids;
   for (const std::string& name : named) {
     ASSIGN_OR_RETURN(const BacklogItem* item, backlog.Resolve(name));
     if (!item->closed()) ids.push_back(item->id());
   }
   for (const BacklogItem& item : backlog.items()) {
-    if (named.empty() && !item.closed()) ids.push_back(item.id());
+    if (named.empty() && !item.closed() &&
+        !std::binary_search(parked.begin(), parked.end(), item.id()))
+      ids.push_back(item.id());
   }
   return ids;
 }
@@ -58,20 +61,36 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
                                              const v1::StartRunRequest& request) {
   v1::StartRunResponse planned;
   Decisions decisions;
+  std::vector<std::string> parked;
   bool answered = false;
   RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
     answered = state.receipts().Recall(request.request_id(), planned);
     decisions = state.decisions();
+    parked = state.graph().ParkedItems();
     return absl::OkStatus();
   }));
   if (answered) return planned;
 
   ProjectView view = services.project.View();
-  ASSIGN_OR_RETURN(const v1::Run run, Preflight(services.project, view, request));
+  ASSIGN_OR_RETURN(v1::Run run, Preflight(services.project, view, request));
+  RETURN_IF_ERROR(PrepareBacklogRun(services.project, view, request, run));
   // What has just been fetched may close items.
   if (!run.settings().remote().empty()) view = services.project.View();
   ASSIGN_OR_RETURN(const std::vector<std::string> ids,
-                   ChooseItems(*view.backlog, request.item_ids()));
+                   ChooseItems(*view.backlog, request.item_ids(), parked));
+  if (!request.item_ids().empty()) run.mutable_named_items()->Assign(ids.begin(), ids.end());
+  std::erase_if(parked, [&](const std::string& id) {
+    const BacklogItem* item = view.backlog->Find(id);
+    return item == nullptr || item->closed() || !request.item_ids().empty();
+  });
+  if (!parked.empty())
+    run.add_warnings("parked, and left out until `platy resume ID`: " + ListSome(parked));
+  if (const absl::Status verified =
+          RequireVerification(services.project.layout().root, request.no_verify(), run);
+      !verified.ok()) {
+    if (!request.dry_run() && !ids.empty()) return verified;
+    run.add_warnings("a real run would be refused: " + MessageOf(verified));
+  }
   std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, decisions);
   planned.set_branch(view.branch);
   planned.set_agent(run.settings().agent().name());
@@ -81,7 +100,9 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
   *planned.mutable_warnings() = run.warnings();
   if (work.empty()) {
     SetOutcome(planned.mutable_outcome(), v1::OUTCOME_STATUS_SKIPPED,
-               request.item_ids().empty() ? "No item is open." : "Those items are closed already.",
+               !request.item_ids().empty() ? "Those items are closed already."
+               : parked.empty()            ? "No item is open."
+                                           : "Every open item is parked.",
                "Add items with create_backlog_items, or `platy add`.");
     return planned;
   }

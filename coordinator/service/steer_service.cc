@@ -6,7 +6,9 @@
 #include "absl/time/clock.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/gates.h"
+#include "coordinator/backlog/work_plan.h"
 #include "coordinator/plato/service.h"
+#include "coordinator/service/closing_service.h"
 #include "coordinator/state/explain.h"
 
 namespace platy {
@@ -44,6 +46,16 @@ absl::StatusOr<Response> Steer(Services& services, const Request& request, Comma
                    summary.ok() ? *summary : MessageOf(summary.status()));
         return absl::OkStatus();
       });
+}
+
+// An open item can be steered before any run has had it.
+absl::Status Enrol(const ProjectView& view, State& state, const std::string& id) {
+  const absl::StatusOr<const BacklogItem*> item = view.backlog->Resolve(id);
+  if (!item.ok()) return absl::OkStatus();
+  if ((*item)->closed()) return absl::FailedPreconditionError((*item)->id() + " is closed.");
+  if (state.graph().TasksOf(id).empty())
+    state.Enrol(WorkOf(**item, view.config.workflow, state.decisions()));
+  return absl::OkStatus();
 }
 
 // Returns whether a task of `id` is still `pending` when the time is up.
@@ -217,14 +229,29 @@ absl::StatusOr<v1::InterruptItemResponse> InterruptItem(Services& services,
   return response;
 }
 
+absl::StatusOr<v1::ParkItemResponse> ParkItem(Services& services,
+                                              const v1::ParkItemRequest& request, rpc::Call&) {
+  return Steer<v1::ParkItemResponse>(services, request,
+                                     [](const ProjectView& view, State& state,
+                                        const std::string& id) -> absl::StatusOr<std::string> {
+                                       RETURN_IF_ERROR(Enrol(view, state, id));
+                                       RETURN_IF_ERROR(state.Park(id));
+                                       return absl::StrCat(
+                                           id, " is parked, and any work is saved; `platy resume ",
+                                           id, "` lets it go on.");
+                                     });
+}
+
 absl::StatusOr<v1::SayToAgentResponse> SayToAgent(Services& services,
                                                   const v1::SayToAgentRequest& request,
                                                   rpc::Call& call) {
   // For each task that is to be told now: its lease, and how many pieces its agent must have had.
   std::map<std::string, std::pair<std::string, int>> due;
-  const auto say = [&](const ProjectView&, State& state,
+  const auto say = [&](const ProjectView& view, State& state,
                        const std::string& id) -> absl::StatusOr<std::string> {
+    RETURN_IF_ERROR(Enrol(view, state, id));
     ASSIGN_OR_RETURN(const Said said, state.Say(id, request.text()));
+    if (said.reach == Said::kAnswered) return said.summary + WhoGoesOn(state, id);
     if (said.reach == Said::kOutOfReach) return absl::FailedPreconditionError(said.summary);
     for (const TaskEntry* task : state.graph().TasksOf(id)) {
       if (task->state() != v1::TASK_STATE_RUNNING) continue;
@@ -257,10 +284,12 @@ void AddSteerService(Services& services, rpc::Handlers& handlers) {
   plato::ServeByAnyId(services, handlers, RetryItem);
   plato::ServeByAnyId(services, handlers, CancelItem);
   plato::ServeByAnyId(services, handlers, InterruptItem);
+  plato::ServeByAnyId(services, handlers, ParkItem);
   plato::ServeByAnyId(services, handlers, ResumeItem);
   plato::ServeByAnyId(services, handlers, SayToAgent);
   plato::ServeByAnyId(services, handlers, ApproveItem);
   plato::ServeByAnyId(services, handlers, RejectItem);
+  AddClosingService(services, handlers);
 }
 
 }  // namespace platy

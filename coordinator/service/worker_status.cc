@@ -1,5 +1,7 @@
 #include "coordinator/service/worker_status.h"
 
+#include "coordinator/state/job_kinds.h"
+
 namespace platy {
 
 v1::WorkerStatus WorkerStatusOf(const WorkerPool& pool, const v1::Worker& worker) {
@@ -15,8 +17,8 @@ v1::WorkerStatus WorkerStatusOf(const WorkerPool& pool, const v1::Worker& worker
   if (!worker.run_id().empty()) status.set_run_id(worker.run_id());
   for (const std::string& token : pool.LeasesOf(worker.id())) {
     const v1::Lease& lease = pool.leases().at(token).lease;
-    *(lease.kind() == v1::JOB_KIND_ATTEMPT ? status.add_attempts() : status.add_verifications()) =
-        lease.task_id();
+    *(FactsOf(lease.kind()).runs_agent ? status.add_attempts() : status.add_verifications()) =
+        lease.task_id().empty() ? "the branch" : lease.task_id();
   }
   return status;
 }

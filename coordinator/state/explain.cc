@@ -32,7 +32,11 @@ std::string MissingWorker(const State& state, const RunEntry& run, const Needs& 
 // Why a task that could start will not until a person acts, or "".
 std::string Standstill(const State& state, const TaskEntry& task) {
   if (!task.startable() || task.owner() == nullptr) return "";
-  const std::string reason = state.StandstillOf(*task.owner(), task.spec().agent());
+  if (task.parked_behind != nullptr && !task.parked_behind->in_flight()) {
+    return absl::StrCat("waits for ", task.parked_behind->id(), ", which is handed out to ",
+                        task.parked_behind->record.holder(), " and whose surfaces overlap its own");
+  }
+  const std::string reason = state.StandstillOf(*task.owner(), task.needs());
   return reason.empty() || !task.record.has_work() ? reason : reason + "; its work is saved";
 }
 
@@ -51,14 +55,18 @@ std::string QueuedReason(State& state, const TaskEntry& task) {
                                   : "is in no run; `platy run` starts it";
   }
   if (std::string reason = Standstill(state, task); !reason.empty()) return reason;
-  if (const std::string limit = RateLimitOf(state, *task.owner(), task.spec().agent());
-      !limit.empty()) {
+  if (const std::string limit = RateLimitOf(state, *task.owner(), task.agent()); !limit.empty()) {
     return "waits for " + limit;
   }
+  if (const std::string wait = state.HealthOf(*task.owner()).Wait(); !wait.empty())
+    return "waits for " + wait;
   if (task.parked_behind != nullptr) {
-    return absl::StrCat("waits for ", task.parked_behind->id(), ", whose surfaces overlap its own");
+    return absl::StrCat("waits for ", task.parked_behind->id(),
+                        task.record.contested_paths().empty()
+                            ? ", whose surfaces overlap its own"
+                            : ", and then has its turn to change the same files");
   }
-  if (const std::string missing = MissingWorker(state, *task.owner(), Needs(task.spec()));
+  if (const std::string missing = MissingWorker(state, *task.owner(), task.needs());
       !missing.empty()) {
     return "waits for " + missing;
   }
@@ -109,19 +117,24 @@ std::string ReasonFor(State& state, const TaskEntry& task) {
     case v1::TASK_STATE_RUNNING:
       return RunningReason(state, task);
     case v1::TASK_STATE_MERGING:
+      if (const LeaseEntry* review = state.FindReview(task.id())) {
+        return absl::StrCat("verified; is being reviewed on ",
+                            state.pool().NameOf(review->lease.worker_id()), ": ", review->activity);
+      }
       return task.owner() == nullptr ? "is done but has not landed; `platy run` lands it"
                                      : state.QueueOf(task.id())->Describe(task.id());
     case v1::TASK_STATE_LANDED:
       return "has landed";
     case v1::TASK_STATE_FAILED:
-      if (task.record.failure().kind() == v1::FAILURE_KIND_REJECTED)
+      if (task.record.failure().kind() == v1::FAILURE_KIND_REJECTED || !task.has_agent())
         return task.record.failure().summary();
       return absl::StrCat(task.record.failure().summary(), " (after ",
                           Count(task.record.failures(), "attempt"), ")");
     case v1::TASK_STATE_CANCELLED:
       return absl::StrCat("was cancelled", task.record.has_work() ? "; its work is saved" : "");
     default:
-      return task.record.reason();
+      return Or(task.record.reason(),
+                "is being taken out of the merge queue, because its item changed");
   }
 }
 
@@ -150,6 +163,8 @@ v1::RunProgress ProgressOf(State& state, const RunEntry& run) {
   }
   if (state.queue(run.settings().branch()).WaitsForRemote(run)) {
     progress.set_waiting_for(absl::StrCat("the remote ", run.settings().remote(), " to answer"));
+  } else if (const std::string wait = state.HealthOf(run).Wait(); !wait.empty()) {
+    progress.set_waiting_for(wait);
   } else if (run.startable - state.CountAtStandstill(run) + progress.running() +
                  progress.merging() ==
              0) {
@@ -160,16 +175,20 @@ v1::RunProgress ProgressOf(State& state, const RunEntry& run) {
   }
 
   for (const auto& [token, entry] : state.pool().leases()) {
-    const TaskEntry& task = *state.graph().Find(entry.lease.task_id());
-    if (std::count(task.runs.begin(), task.runs.end(), &run) == 0) continue;
+    const TaskEntry* task = state.graph().Find(entry.lease.task_id());
+    if (task != nullptr ? std::count(task->runs.begin(), task->runs.end(), &run) == 0
+                        : state.HealthOf(run).check().lease != token)
+      continue;
     v1::Activity& job = *progress.add_jobs();
-    job.set_item_id(task.spec().item_id());
-    job.set_task_id(task.id());
+    if (task != nullptr) {
+      job.set_item_id(task->spec().item_id());
+      job.set_task_id(task->id());
+      job.set_attempt(task->record.attempts());
+    }
     job.set_kind(entry.lease.kind());
-    job.set_attempt(task.record.attempts());
     job.set_worker(state.pool().NameOf(entry.lease.worker_id()));
     job.set_elapsed_ms(state.ledger().now().steady_ms - entry.granted_at_ms);
-    job.set_activity(ActivityOf(state, task, entry));
+    job.set_activity(task != nullptr ? ActivityOf(state, *task, entry) : entry.activity);
     if (const v1::Attempt* attempt = state.FindAttempt(token)) job.set_agent(attempt->agent());
     if (entry.usage.ByteSizeLong() == 0) continue;
     *job.mutable_usage() = entry.usage;
@@ -189,6 +208,9 @@ v1::RunReport ReportOn(State& state, const RunEntry& run) {
   report.mutable_landed()->Add(run.landed_items.begin(), run.landed_items.end());
   *report.mutable_warnings() = run.record.warnings();
   if (run.record.has_usage()) *report.mutable_usage() = run.record.usage();
+  *report.mutable_flaky() = run.record.flaky();
+  for (v1::FlakyCheck& flaky : *report.mutable_flaky())
+    flaky.set_verifications(std::max(flaky.verifications(), run.verifications));
   report.set_elapsed_ms(state.ledger().now().wall_ms - run.record.started_at());
 
   for (const std::string& item_id : run.record.item_ids()) {

@@ -35,7 +35,7 @@ struct DropSession {
   bool displaced = false;
 };
 
-// Answered by State::CandidateBuilt.
+// Answered by MergeQueue::Built.
 struct BuildCandidate {
   int64_t build_id = 0;
   // Its `parent` is the candidate to build on, or empty for the branch's tip.
@@ -51,12 +51,16 @@ struct BuildCandidate {
 };
 
 // Moves the branch from the first landing's parent to the last one's candidate. Safe to repeat.
-// Answered by State::BranchMoved.
+// Answered by MergeQueue::Moved.
 struct MoveBranch {
   std::vector<v1::Landing> landings;
+  // Of each landing.
+  std::vector<v1::TaskSpec> tasks;
+  // An earlier coordinator gave this order, and may have carried it out.
+  bool is_repeat = false;
 };
 
-// Looks whether what blocked a landing has passed, and if so calls State::Unblock.
+// Looks whether what blocked a landing has passed, and if so calls MergeQueue::Unblock.
 struct ProbeLanding {
   v1::Landing landing;
 };

@@ -1,8 +1,10 @@
+// Building candidates and moving the branch. merge_queue_checks.cc verifies them.
 #include "coordinator/state/merge_queue.h"
 
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "coordinator/state/clearance.h"
 
 namespace platy {
 namespace {
@@ -10,16 +12,20 @@ namespace {
 constexpr int kLargestBatch = 8;
 // Bounds the candidates that one failure throws away.
 constexpr size_t kLongestChain = 128;
-constexpr int kMostVerifiersLost = 5;
 constexpr int64_t kProbeIntervalMs = 500;
 
 bool IsWanted(const TaskEntry& task) { return task.owner() != nullptr && task.owner()->running(); }
 
-bool WasCutShort(const v1::Failure& failure) {
-  return failure.kind() == v1::FAILURE_KIND_LOST || failure.kind() == v1::FAILURE_KIND_INTERRUPTED;
+}  // namespace
+
+void MergeQueue::Welcome(RunEntry& run, bool is_new) {
+  health_.try_emplace(run.id(), ledger_, pool_, run, is_new, run.last_landed);
 }
 
-}  // namespace
+void MergeQueue::TakeLeave(const RunEntry& run) {
+  Suspend(run);
+  health_.erase(run.id());
+}
 
 void MergeQueue::Enqueue(TaskEntry& task, v1::Landing landing) {
   landing.set_ticket(ledger_.last_event());
@@ -47,18 +53,23 @@ void MergeQueue::Restore(const std::vector<v1::Landing>& landings) {
   });
   for (; link != moving_by_parent.end();
        link = moving_by_parent.find(link->second->landing.candidate())) {
-    link->second->check.verdict = Verdict::kPassed;
+    link->second->trial.candidate.passed = true;
     chain_.push_back(link->second);
   }
-  StartMove();
+  StartMove(/*is_repeat=*/true);
 }
 
 void MergeQueue::Withdraw(const std::string& task_id) {
   if (Has(task_id)) Close(entries_.at(task_id), v1::LANDING_STATE_WITHDRAWN);
 }
 
-void MergeQueue::Suspend(const std::string& run_id) {
-  if (chain_run_ == run_id) Truncate(moving_);
+void MergeQueue::SendBack(const std::string& task_id, const v1::Failure& failure) {
+  SendBack(entries_.at(task_id), failure, /*lost_race=*/false);
+}
+
+void MergeQueue::Suspend(const RunEntry& run) {
+  if (chain_run_ == run.id()) Truncate(moving_);
+  HealthOf(run).Stop();
 }
 
 void MergeQueue::Unblock(const std::string& task_id) {
@@ -78,15 +89,11 @@ void MergeQueue::Built(int64_t build_id, const BuildResult& result) {
   TaskEntry& task = *entry.task;
   switch (result.kind) {
     case BuildResult::kBuilt:
-      waiting_.erase(entry.landing.ticket());
-      entry.landing.set_candidate(result.candidate);
-      entry.landing.set_parent(result.parent);
-      if (task.owner()->settings().verify().empty()) entry.check.verdict = Verdict::kPassed;
-      chain_.push_back(&entry);
-      if (!result.note.empty()) graph_.Log("scope_warning", task, result.note);
+      entry.paths = result.paths;
+      if (TurnHolder(entry) == nullptr) Accept(entry, result);
       break;
     case BuildResult::kRejected:
-      SendBack(entry, result.failure);
+      SendBack(entry, result.failure, /*lost_race=*/!result.failure.conflicts().empty());
       break;
     case BuildResult::kDeferred:
       if (!chain_.empty()) entry.deferred_behind = chain_.back()->task->id();
@@ -105,6 +112,31 @@ void MergeQueue::Built(int64_t build_id, const BuildResult& result) {
   }
 }
 
+void MergeQueue::Accept(Entry& entry, const BuildResult& result) {
+  TaskEntry& task = *entry.task;
+  waiting_.erase(entry.landing.ticket());
+  entry.landing.set_candidate(result.candidate);
+  entry.landing.set_parent(result.parent);
+  graph_.Claim(task, result.paths);
+
+  Trial& trial = entry.trial;
+  trial.candidate.commit = result.candidate;
+  // A person who closes an item changes no file, and the branch need not pass for that.
+  const bool is_empty_by_request = !entry.landing.has_work() && !entry.landing.already_done();
+  trial.candidate.passed =
+      task.owner()->settings().verify().empty() ||
+      (is_empty_by_request && (chain_.empty() || chain_.back()->trial.candidate.passed));
+  const bool is_decided =
+      !entry.landing.altered().empty() || task.record.approved_commit() == SubjectOf(entry.landing);
+  if (!trial.candidate.passed && !is_decided && !result.strict_candidate.empty()) {
+    trial.strict.commit = result.strict_candidate;
+    trial.protected_paths = result.protected_paths;
+    trial.batched = false;
+  }
+  chain_.push_back(&entry);
+  if (!result.note.empty()) graph_.Log("scope_warning", task, result.note);
+}
+
 void MergeQueue::Moved(const MoveResult& result) {
   const size_t count = std::exchange(moving_, 0);
   if (result.kind != MoveResult::kMoved) {
@@ -114,53 +146,33 @@ void MergeQueue::Moved(const MoveResult& result) {
                  "the branch moved; building and verifying again");
     }
     Truncate(0);
-    for (const auto& [task_id, reason] : result.blocked) {
+    for (const auto& [task_id, reason] : result.blocked)
       Block(entries_.at(task_id), result.obstacle, reason);
-    }
     return;
   }
   if (!result.warning.empty())
     graph_.Log("checkout_warning", *chain_.front()->task, result.warning);
+  const std::string tip = chain_[count - 1]->landing.candidate();
+  RunEntry* const run = chain_.front()->task->owner();
   for (size_t i = 0; i < count; ++i) {
     Entry& entry = *chain_.front();
     chain_.pop_front();
     TaskEntry& task = *entry.task;
-    base_commit_ = entry.landing.candidate();
+    const std::string commit = entry.landing.candidate();
     Close(entry, v1::LANDING_STATE_LANDED);
-    graph_.Land(task, base_commit_);
+    graph_.Land(task, commit);
     ++window_;
     batch_limit_ = std::min(batch_limit_ + 1, kLargestBatch);
   }
-  base_check_ = {Verdict::kPassed};
-  // The branch passes now, whatever it did before.
-  for (const auto& [ticket, entry] : std::map(blocked_)) {
-    if (entry->landing.obstacle() == v1::OBSTACLE_BROKEN_BRANCH) Unblock(entry->task->id());
-  }
-}
-
-void MergeQueue::Verified(const std::string& lease, const v1::Failure& failure) {
-  const auto found = std::find_if(chain_.begin(), chain_.end(),
-                                  [&](const Entry* entry) { return entry->check.lease == lease; });
-  const bool of_base = base_check_.lease == lease;
-  if (!of_base && found == chain_.end()) return;
-  Entry& entry = of_base ? *chain_.front() : **found;
-  Check& check = of_base ? base_check_ : entry.check;
-  if (failure.kind() == v1::FAILURE_KIND_UNSPECIFIED) {
-    check = {Verdict::kPassed};
-  } else if (WasCutShort(failure)) {
-    check = {};
-    if (failure.kind() == v1::FAILURE_KIND_LOST && ++entry.verifiers_lost >= kMostVerifiersLost) {
-      SendBack(entry, failure);
-    }
-  } else {
-    check = {Verdict::kFailed, "", failure};
-    if (!of_base) Truncate(found - chain_.begin() + 1);
-  }
+  if (run == nullptr) return;
+  HealthOf(*run).Landed(tip);
+  UnblockBroken(*run);
 }
 
 void MergeQueue::Advance() {
   JudgeFirst();
-  AskForReviews();
+  for (auto& [run_id, health] : health_) health.Advance();
+  AskPeople();
   StartMove();
   StartBuild();
   StartVerifications();
@@ -168,21 +180,32 @@ void MergeQueue::Advance() {
 }
 
 std::optional<int64_t> MergeQueue::NextDeadline() const {
-  const bool probing = std::any_of(blocked_.begin(), blocked_.end(),
-                                   [](const auto& pair) { return IsWanted(*pair.second->task); });
-  return probing ? std::optional(probe_at_ms_) : std::nullopt;
+  std::optional<int64_t> next;
+  if (std::any_of(blocked_.begin(), blocked_.end(),
+                  [](const auto& pair) { return IsWanted(*pair.second->task); })) {
+    next = probe_at_ms_;
+  }
+  for (const auto& [run_id, health] : health_) {
+    if (const auto due = health.NextDeadline()) next = std::min(next.value_or(*due), *due);
+  }
+  return next;
 }
 
 bool MergeQueue::IsMoving(const std::string& task_id) const {
-  return Has(task_id) && entries_.at(task_id).landing.state() == v1::LANDING_STATE_MOVING;
+  return Has(task_id) && LandingOf(task_id).state() == v1::LANDING_STATE_MOVING;
 }
 
-bool MergeQueue::AwaitsReview(const std::string& task_id) const {
-  return Has(task_id) && entries_.at(task_id).landing.obstacle() == v1::OBSTACLE_REVIEW;
+bool MergeQueue::AwaitsPerson(const std::string& task_id) const {
+  return Has(task_id) && LandingOf(task_id).obstacle() == v1::OBSTACLE_REVIEW;
 }
 
 bool MergeQueue::IsMovingFor(const RunEntry& run) const {
   return moving_ > 0 && chain_.front()->task->owner() == &run;
+}
+
+bool MergeQueue::IsMoveOutdated() const {
+  return std::any_of(chain_.begin(), chain_.begin() + static_cast<std::ptrdiff_t>(moving_),
+                     [](const Entry* entry) { return entry->task->record.outdated(); });
 }
 
 bool MergeQueue::WaitsForRemote(const RunEntry& run) const {
@@ -192,40 +215,64 @@ bool MergeQueue::WaitsForRemote(const RunEntry& run) const {
   });
 }
 
-std::optional<std::string> MergeQueue::CommitUnder(const std::string& lease) const {
-  if (base_check_.lease == lease) return base_commit_;
-  for (const Entry* entry : chain_) {
-    if (entry->check.lease == lease) return entry->landing.candidate();
+std::vector<TaskEntry*> MergeQueue::DueForReview() const {
+  std::vector<TaskEntry*> due;
+  if (chain_.size() == moving_ || health_.at(chain_run_).run().settings().reviewer().empty())
+    return due;
+  const std::vector<bool> passed = Passed();
+  for (size_t i = moving_; i < chain_.size(); ++i) {
+    TaskEntry* task = chain_[i]->task;
+    if (passed[i] && ClearanceOf(task->owner()->record, task->record, chain_[i]->landing) ==
+                         Clearance::kNeedsReviewer) {
+      due.push_back(task);
+    }
   }
-  return std::nullopt;
+  return due;
 }
 
 std::string MergeQueue::Describe(const std::string& task_id) const {
   const Entry& entry = entries_.at(task_id);
+  const TaskEntry& task = *entry.task;
   if (IsMoving(task_id)) return "verified; the branch is being moved";
+  if (const BranchHealth* health =
+          health_.count(task.owner()->id()) != 0 ? &HealthOf(*task.owner()) : nullptr;
+      health != nullptr && health->is_down()) {
+    return "waits in the merge queue for " + health->Wait();
+  }
   if (!InChain(task_id)) {
+    if (const TaskEntry* holder = TurnHolder(entry)) {
+      return absl::StrCat("waits for ", holder->id(),
+                          ", whose turn it is to change the same files");
+    }
     return InChain(entry.deferred_behind)
                ? "conflicts with a change ahead in the merge queue; waits to see if that lands"
                : "waits in the merge queue";
   }
-  switch (entry.check.verdict) {
-    case Verdict::kNone:
-      return "waits in the merge queue for a verifier, or for its batch to be verified";
-    case Verdict::kRunning:
-      return "is being verified";
-    case Verdict::kPassed:
-      return "verified; waits for the changes ahead in the merge queue";
-    case Verdict::kFailed:
-      break;
+  const Trial& trial = entry.trial;
+  if (trial.candidate.passed) {
+    if (!trial.strict.commit.empty() && !trial.strict.passed) {
+      return "verified; is being verified again with the branch's versions of the protected files";
+    }
+    return ClearanceOf(task.owner()->record, task.record, entry.landing) ==
+                   Clearance::kNeedsReviewer
+               ? "verified; waits for the reviewer"
+               : "verified; waits for the changes ahead in the merge queue";
   }
-  return "failed verification; what is under it is being checked before it is blamed";
+  if (trial.candidate.failures > 0) {
+    return "failed verification; it and what is under it are being verified again before it is "
+           "blamed";
+  }
+  return trial.candidate.running()
+             ? "is being verified"
+             : "waits in the merge queue for a verifier, or for its batch to be verified";
 }
 
 void MergeQueue::StartBuild() {
   if (building_ != nullptr || chain_.size() >= kLongestChain) return;
-  if (!chain_.empty() && chain_.back()->check.verdict == Verdict::kFailed) return;
+  if (!chain_.empty() && chain_.back()->trial.ends_chain) return;
   const auto next = std::find_if(waiting_.begin(), waiting_.end(), [&](const auto& pair) {
-    return IsWanted(*pair.second->task) && !InChain(pair.second->deferred_behind);
+    const Entry& entry = *pair.second;
+    return IsWanted(*entry.task) && !InChain(entry.deferred_behind) && TurnHolder(entry) == nullptr;
   });
   if (next == waiting_.end()) return;
   Entry& entry = *next->second;
@@ -234,127 +281,63 @@ void MergeQueue::StartBuild() {
     // Another run may verify with other commands, so nothing carries over.
     if (!chain_.empty()) return;
     chain_run_ = run.id();
-    base_commit_.clear();
     window_ = run.settings().verifiers();
     batch_limit_ = kLargestBatch;
   }
   building_ = &entry;
   entry.deferred_behind.clear();
+  // A commit says how it was verified, so that is decided before it is made.
+  entry.trial.batched =
+      CountUnresolved() >= std::min({window_, run.settings().verifiers(),
+                                     pool_.Capacity(run.id(), v1::JOB_KIND_VERIFICATION)}) ||
+      std::ssize(waiting_) > run.settings().verifiers() || HealthOf(run).hangs();
   entry.landing.set_remote(run.settings().remote());
   entry.landing.set_parent(chain_.empty() ? "" : chain_.back()->landing.candidate());
   ledger_.Emit(BuildCandidate{++build_id_, entry.landing, entry.task->spec(),
                               SiblingsOf(*entry.task), run.settings(), run.record.author(),
-                              run.record.committer()});
-}
-
-void MergeQueue::StartVerifications() {
-  if (chain_.size() == moving_) return;
-  const RunEntry& run = *chain_.back()->task->owner();
-  window_ = std::min(window_, run.settings().verifiers());
-  int free =
-      window_ - static_cast<int>(std::count_if(chain_.begin(), chain_.end(), [](auto* entry) {
-        return entry->check.verdict == Verdict::kRunning;
-      }));
-  for (; free > 0 && pool_.HasFreeSlot(run.id(), v1::JOB_KIND_VERIFICATION); --free) {
-    const std::optional<size_t> index = NextToVerify(free);
-    if (!index) return;
-    Entry& entry = *chain_[*index];
-    StartCheck(entry.check, entry);
-    graph_.Log("verification_started", *entry.task,
-               absl::StrCat("verifying ", entry.landing.candidate().substr(0, 10)));
-  }
-}
-
-std::optional<size_t> MergeQueue::NextToVerify(int free_verifiers) const {
-  // The unverified stretch at the end of the chain, or just before its failed end.
-  const bool bisecting = chain_.back()->check.verdict == Verdict::kFailed;
-  const size_t end = chain_.size() - (bisecting ? 1 : 0);
-  size_t begin = end;
-  while (begin > moving_ && chain_[begin - 1]->check.verdict == Verdict::kNone) --begin;
-  const int length = static_cast<int>(end - begin);
-  if (length == 0) return std::nullopt;
-  if (bisecting) return begin + (length - 1) / 2;
-  if (length <= chain_.back()->task->owner()->settings().verifiers()) return begin;
-  return begin + std::min((length + free_verifiers - 1) / free_verifiers, batch_limit_) - 1;
-}
-
-void MergeQueue::StartCheck(Check& check, const Entry& entry) {
-  const RunEntry& run = *entry.task->owner();
-  check.verdict = Verdict::kRunning;
-  check.lease =
-      pool_.Grant(run.id(), v1::JOB_KIND_VERIFICATION, entry.task->id(), run.settings().lease_ms())
-          .token();
-}
-
-void MergeQueue::CancelCheck(Check& check) {
-  if (check.verdict == Verdict::kRunning) {
-    pool_.RequestStop(check.lease);
-    pool_.Release(check.lease);
-  }
-  check = {};
-}
-
-size_t MergeQueue::CountPassed() const {
-  size_t passed = 0;
-  for (size_t i = 0; i < chain_.size(); ++i) {
-    const Verdict verdict = chain_[i]->check.verdict;
-    if (verdict == Verdict::kRunning || verdict == Verdict::kFailed) break;
-    if (verdict == Verdict::kPassed) passed = i + 1;
-  }
-  return passed;
+                              run.record.committer(), entry.trial.batched});
 }
 
 // Only work that has passed is shown to a person. Once approved, it is built and verified again.
-void MergeQueue::AskForReviews() {
-  if (moving_ > 0 || chain_.empty() || !chain_.front()->task->owner()->settings().review()) return;
-  const auto passed = static_cast<std::ptrdiff_t>(CountPassed());
-  for (Entry* entry : std::vector(chain_.begin(), chain_.begin() + passed)) {
+void MergeQueue::AskPeople() {
+  const std::vector<bool> passed = Passed();
+  std::vector<Entry*> due;
+  for (size_t i = moving_; i < chain_.size() && passed[i]; ++i) {
+    const TaskEntry& task = *chain_[i]->task;
+    if (ClearanceOf(task.owner()->record, task.record, chain_[i]->landing) ==
+        Clearance::kNeedsPerson) {
+      due.push_back(chain_[i]);
+    }
+  }
+  for (Entry* entry : due) {
     TaskEntry& task = *entry->task;
-    const std::string& commit = entry->landing.work().commit();
-    if (task.record.approved_commit() == commit) continue;
-    Block(*entry, v1::OBSTACLE_REVIEW,
-          absl::StrCat("waits for a review: see `platy diff ", task.id(), "`, then `platy approve ",
-                       task.id(), "` or `platy reject ", task.id(), " REASON`"));
-    graph_.Ask(task, kReviewScope, absl::StrCat("asks to land ", commit.substr(0, 10)),
-               task.spec().title(), commit);
+    const std::string subject = SubjectOf(entry->landing);
+    Block(*entry, v1::OBSTACLE_REVIEW, DescribeQuestion(task.record, entry->landing));
+    graph_.Ask(task, kReviewScope,
+               entry->landing.already_done() ? "asks to close with no change"
+                                             : "asks to land " + subject.substr(0, 10),
+               task.spec().title(), subject);
   }
 }
 
-void MergeQueue::StartMove() {
+void MergeQueue::StartMove(bool is_repeat) {
   if (moving_ > 0) return;
-  moving_ = CountPassed();
+  const std::vector<bool> passed = Passed();
+  for (size_t i = 0; i < chain_.size() && passed[i]; ++i) {
+    const TaskEntry& task = *chain_[i]->task;
+    if (!is_repeat &&
+        ClearanceOf(task.owner()->record, task.record, chain_[i]->landing) != Clearance::kCleared)
+      break;
+    if (chain_[i]->trial.candidate.passed) moving_ = i + 1;
+  }
   if (moving_ == 0) return;
-  MoveBranch move;
+  MoveBranch move = {.is_repeat = is_repeat};
   for (size_t i = 0; i < moving_; ++i) {
     Save(*chain_[i], v1::LANDING_STATE_MOVING);
     move.landings.push_back(chain_[i]->landing);
+    move.tasks.push_back(chain_[i]->task->spec());
   }
   ledger_.Emit(std::move(move));
-}
-
-void MergeQueue::JudgeFirst() {
-  if (chain_.empty() || chain_.front()->check.verdict != Verdict::kFailed) return;
-  Entry& entry = *chain_.front();
-  if (base_commit_ != entry.landing.parent()) {
-    base_commit_ = entry.landing.parent();
-    base_check_ = {};
-  }
-  const v1::Failure failure = entry.check.failure;
-  if (base_check_.verdict == Verdict::kPassed) {
-    window_ = std::max(window_ / 2, 1);
-    batch_limit_ = std::max(batch_limit_ / 2, 1);
-    SendBack(entry, failure);
-  } else if (base_check_.verdict == Verdict::kFailed) {
-    graph_.Edit(*entry.task, [&](v1::Task& task) { *task.mutable_failure() = failure; });
-    Block(entry, v1::OBSTACLE_BROKEN_BRANCH,
-          absl::StrCat("the branch ", entry.landing.branch(),
-                       " is broken: even without this change, ", base_check_.failure.summary(),
-                       ". Repair the branch, or `platy retry ", entry.task->spec().item_id(),
-                       "` to have the agent try"));
-  } else if (base_check_.verdict == Verdict::kNone &&
-             pool_.HasFreeSlot(chain_run_, v1::JOB_KIND_VERIFICATION)) {
-    StartCheck(base_check_, entry);
-  }
 }
 
 void MergeQueue::Probe() {
@@ -363,6 +346,14 @@ void MergeQueue::Probe() {
   for (const auto& [ticket, entry] : blocked_) {
     if (!IsWanted(*entry->task) || entry->landing.obstacle() == v1::OBSTACLE_REVIEW) continue;
     ledger_.Emit(ProbeLanding{entry->landing});
+  }
+}
+
+void MergeQueue::UnblockBroken(const RunEntry& run) {
+  for (const auto& [ticket, entry] : std::map(blocked_)) {
+    if (entry->landing.obstacle() == v1::OBSTACLE_BROKEN_BRANCH && entry->task->owner() == &run) {
+      Unblock(entry->task->id());
+    }
   }
 }
 
@@ -381,11 +372,21 @@ bool MergeQueue::InChain(const std::string& task_id) const {
   });
 }
 
+const TaskEntry* MergeQueue::TurnHolder(const Entry& entry) const {
+  if (entry.paths.empty()) return nullptr;
+  // Two tasks that each have a turn must not wait for each other.
+  const bool has_turn = !entry.task->record.contested_paths().empty();
+  return graph_.FindTurnHolder(entry.paths, [&](const TaskEntry& other) {
+    return other.state() == v1::TASK_STATE_RUNNING ||
+           (!has_turn && Has(other.id()) && !InChain(other.id()));
+  });
+}
+
 void MergeQueue::Truncate(size_t index) {
   building_ = nullptr;
-  if (index == 0 && base_check_.verdict == Verdict::kRunning) CancelCheck(base_check_);
   for (; chain_.size() > index; chain_.pop_back()) {
-    CancelCheck(chain_.back()->check);
+    ResetChecks(*chain_.back());
+    chain_.back()->trial = {};
     waiting_[chain_.back()->landing.ticket()] = chain_.back();
   }
 }
@@ -408,14 +409,16 @@ void MergeQueue::Block(Entry& entry, v1::Obstacle obstacle, const std::string& r
   graph_.Log("landing_blocked", *entry.task, reason);
 }
 
-void MergeQueue::SendBack(Entry& entry, const v1::Failure& failure) {
+void MergeQueue::SendBack(Entry& entry, const v1::Failure& failure, bool lost_race) {
   TaskEntry& task = *entry.task;
   *entry.landing.mutable_failure() = failure;
   Close(entry, v1::LANDING_STATE_SENT_BACK);
   // The same commit could come back with another base, and so be another change.
-  if (!task.record.approved_commit().empty()) {
-    graph_.Edit(task, [](v1::Task& record) { record.clear_approved_commit(); });
-  }
+  graph_.Edit(task, [](v1::Task& record) {
+    record.clear_approved_commit();
+    if (record.has_review()) record.mutable_review()->clear_work_commit();
+  });
+  if (lost_race) return graph_.Redo(task, failure);
   graph_.Fail(task, failure);
 }
 

@@ -18,6 +18,8 @@
 namespace platy {
 
 inline constexpr char kPlanningScope[] = "planning";
+// Starts the id of evidence that says why an item's work was reverted.
+inline constexpr char kRevertPrefix[] = "REVERT-";
 
 // The records of one kind, oldest first. References to them stay valid.
 template <typename Record>

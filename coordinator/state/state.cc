@@ -1,6 +1,7 @@
 // Restoring the state, the passing of time, and what people ask for. Runs are in state_runs.cc,
 // workers and their jobs in state_jobs.cc, the choice and cost of attempts in
-// state_attempts.cc, and talk with agents in state_steering.cc.
+// state_attempts.cc, reviews in state_reviews.cc, edits to items in state_items.cc, and talk with
+// agents in state_steering.cc.
 #include "coordinator/state/state.h"
 
 #include <algorithm>
@@ -23,6 +24,11 @@ absl::StatusOr<std::vector<Record>> Take(std::vector<Row>& rows, RowKind kind) {
     }
   }
   return records;
+}
+
+bool EndsWithRetry(v1::Pause pause) {
+  return pause == v1::PAUSE_BUDGET || pause == v1::PAUSE_QUESTION || pause == v1::PAUSE_GAVE_UP ||
+         pause == v1::PAUSE_REOPENED;
 }
 
 }  // namespace
@@ -48,7 +54,9 @@ absl::Status State::Load(std::vector<Row> rows) {
     if (run.has_report()) {
       ended_runs_.push_back(std::move(run));
     } else {
-      graph_.Rejoin(Activate(std::move(run)));
+      RunEntry& entry = Activate(std::move(run));
+      graph_.Rejoin(entry);
+      queue(entry.settings().branch()).Welcome(entry, /*is_new=*/entry.last_landed.empty());
     }
   }
 
@@ -63,8 +71,11 @@ absl::Status State::Load(std::vector<Row> rows) {
     attempts_[attempt.lease().token()] = attempt;
     pool_.Restore(attempt.lease());
     const TaskEntry& task = *graph_.Find(attempt.task_id());
+    if (attempt.lease().kind() == v1::JOB_KIND_REVIEW)
+      reviews_[task.id()] = attempt.lease().token();
     const bool wanted = task.handed_out() || (task.owner() != nullptr && task.owner()->running());
-    if (task.record.cancelling() || task.record.interrupted() || !wanted) {
+    if (task.record.cancelling() || task.record.interrupted() || task.record.outdated() ||
+        !wanted) {
       pool_.RequestStop(attempt.lease().token());
     }
   }
@@ -73,6 +84,7 @@ absl::Status State::Load(std::vector<Row> rows) {
   std::map<std::string, std::vector<v1::Landing>> by_branch;
   for (const v1::Landing& landing : landings) {
     RETURN_IF_ERROR(require_task(landing.task_id()));
+    if (graph_.Find(landing.task_id())->record.outdated()) outdated_.insert(landing.task_id());
     by_branch[landing.branch()].push_back(landing);
   }
   for (const auto& [branch, of_branch] : by_branch) queue(branch).Restore(of_branch);
@@ -108,8 +120,13 @@ void State::Begin(Now now) {
 void State::Settle() {
   // An ended run hands its tasks to the next, which may then have work.
   for (bool again = true; again;) {
+    WithdrawOutdated();
     for (auto& [branch, queue] : queues_) queue.Advance();
-    for (const auto& run : active_runs_) StartAttempts(*run);
+    DropReviews();
+    for (const auto& run : active_runs_) {
+      StartReviews(*run);
+      StartAttempts(*run);
+    }
     const auto over = std::find_if(active_runs_.begin(), active_runs_.end(),
                                    [&](const auto& run) { return IsOver(*run); });
     again = over != active_runs_.end();
@@ -134,8 +151,11 @@ absl::Status State::Retry(const std::string& id, bool fresh) {
   ASSIGN_OR_RETURN(std::vector<TaskEntry*> tasks, TasksNamed(id));
   const v1::TaskState state = tasks.front()->state();
   std::erase_if(tasks, [&](const TaskEntry* task) {
+    if (!task->has_agent()) return true;
     return !task->has_ended() && task->state() != v1::TASK_STATE_BLOCKED &&
-           task->record.pause() != v1::PAUSE_BUDGET &&
+           !EndsWithRetry(task->record.pause()) &&
+           !(task->startable() && task->owner() != nullptr &&
+             !StandstillOf(*task->owner(), task->needs()).empty()) &&
            !(fresh && task->state() == v1::TASK_STATE_QUEUED);
   });
   if (tasks.empty()) {
@@ -146,13 +166,19 @@ absl::Status State::Retry(const std::string& id, bool fresh) {
     if (MergeQueue* queue = QueueOf(task->id())) queue->Withdraw(task->id());
     if (RunEntry* run = task->owner(); run != nullptr && !run->record.stopped_agents().empty()) {
       run->record.clear_stopped_agents();
+      streaks_.erase(run->id());
       ledger_.Put(run->record);
     }
     const bool held = task->has_ended() && !task->record.reason().empty();
     graph_.Edit(*task, [&](v1::Task& record) {
       record.set_state(held ? v1::TASK_STATE_HELD : v1::TASK_STATE_QUEUED);
+      task->retried = true;
       record.set_failures(0);
+      record.clear_races_lost();
       record.clear_usage();
+      record.clear_question();
+      record.clear_given_up_by();
+      record.clear_escalated_agent();
       if (!held) record.clear_reason();
       if (!fresh) return;
       record.clear_work();
@@ -202,6 +228,13 @@ MergeQueue* State::QueueOf(const std::string& task_id) {
     if (queue.Has(task_id)) return &queue;
   }
   return nullptr;
+}
+
+std::optional<MergeQueue::Verification> State::FindVerification(const std::string& token) const {
+  for (const auto& [branch, queue] : queues_) {
+    if (const auto found = queue.VerificationUnder(token)) return found;
+  }
+  return std::nullopt;
 }
 
 absl::StatusOr<std::vector<TaskEntry*>> State::TasksNamed(const std::string& id) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "coordinator/state/failure_streak.h"
 #include "coordinator/state/ledger.h"
 #include "coordinator/state/merge_queue.h"
 #include "coordinator/state/rate_limits.h"
@@ -25,6 +26,7 @@ namespace platy {
 // What a lease is for.
 struct JobOrder {
   v1::JobKind kind = v1::JOB_KIND_UNSPECIFIED;
+  // Empty for a verification of the branch itself.
   v1::Task task;
   // Its agent is the task's.
   v1::RunSettings settings;
@@ -35,11 +37,15 @@ struct JobOrder {
   // For an attempt: what it may spend, and the tasks that it depends on and that left an answer.
   v1::Budget allowance;
   std::vector<v1::Task> dependencies;
+  // Why earlier work on its item was reverted, oldest first.
+  std::vector<std::string> reverts;
+  // For a review.
+  v1::Landing landing;
 };
 
 // What became of guidance. It is always kept for the briefs of later attempts.
 struct Said {
-  enum Reach { kOnItsWay, kInNextBrief, kOutOfReach };
+  enum Reach { kOnItsWay, kInNextBrief, kAnswered, kOutOfReach };
   Reach reach = kInNextBrief;
   // The same, for a person.
   std::string summary;
@@ -59,8 +65,13 @@ class State {
 
   // `run` has all but its id, state, items and time. Returns its id.
   absl::StatusOr<std::string> StartRun(v1::Run run, std::vector<ItemWork> items);
-  // Tells the run what the backlog says now.
-  void UpdateRun(const std::string& run_id, const std::vector<ItemWork>& items);
+  // Tells the run what the backlog says now. `as_of` is the last event from before the backlog was
+  // read: a task that had landed by then, and is open all the same, has left the branch.
+  void UpdateRun(const std::string& run_id, const std::vector<ItemWork>& items, int64_t as_of = -1);
+  // Starts a run that lands one commit that no agent has made. `task` has its message, and `work`
+  // may be empty. Returns the run's id.
+  absl::StatusOr<std::string> LandCommit(v1::Run run, const v1::TaskSpec& task,
+                                         const v1::Work& work);
   void StopRun(const std::string& run_id, const std::string& reason);
   void WatcherCame(const std::string& run_id);
   // One that `may_return` is waited for, as after a restart.
@@ -69,8 +80,12 @@ class State {
   // `id` names an item or a task.
   absl::Status Retry(const std::string& id, bool fresh);
   absl::Status Cancel(const std::string& id);
+  // Makes an open item's tasks known, so that they can be steered before any run has had them.
+  void Enrol(const ItemWork& item);
   // Pauses the tasks that are running or yet to start. Running ones first save their work.
   absl::Status Interrupt(const std::string& id);
+  // The same for all that have not landed, whatever their state.
+  absl::Status Park(const std::string& id);
   // Ends that pause. For a task that waits for a budget or a sign-in, its run tries again, with
   // the budgets of `fresh_settings` if they are given.
   absl::Status Resume(const std::string& id, const v1::RunSettings* fresh_settings = nullptr);
@@ -128,8 +143,8 @@ class State {
   LeaseEntry* FindLease(const std::string& token) { return pool_.Find(token); }
   const v1::Attempt* FindAttempt(const std::string& token) const;
 
-  // Why the run starts no task that names this agent until a person acts, or "".
-  std::string StandstillOf(const RunEntry& run, const std::string& agent_name) const;
+  // Why the run starts no such task until a person acts, or "".
+  std::string StandstillOf(const RunEntry& run, const Needs& needs) const;
   // How many of its startable tasks that holds for.
   int CountAtStandstill(const RunEntry& run) const;
   // What it could reserve for one more attempt. Nothing if it has to wait.
@@ -141,6 +156,13 @@ class State {
   // An active or recently ended run; for an empty id, the newest. Null if there is none.
   const v1::Run* FindRun(const std::string& run_id) const;
   MergeQueue* QueueOf(const std::string& task_id);
+  const BranchHealth& HealthOf(const RunEntry& run) const {
+    return queues_.at(run.settings().branch()).HealthOf(run);
+  }
+  // Nothing unless the lease is a live verification's.
+  std::optional<MergeQueue::Verification> FindVerification(const std::string& token) const;
+  // The lease of the task's running review, or null.
+  const LeaseEntry* FindReview(const std::string& task_id) const;
 
  private:
   State(std::string epoch, int64_t last_event);
@@ -161,23 +183,48 @@ class State {
   void RelayRequests(TaskEntry& task, const v1::HeartbeatRequest& heartbeat,
                      v1::HeartbeatResponse& response);
 
+  // Stops the work on items that were rewritten or removed, or whose dependencies have left the
+  // branch.
+  void FollowItems(const RunEntry* run, const std::vector<ItemWork>& items, int64_t as_of);
+  void Outdate(TaskEntry& task, const v1::TaskSpec& spec, const std::string& hold,
+               const std::string& why);
+  // Takes outdated work out of the merge queues, once it is not moving.
+  void WithdrawOutdated();
+
+  void StartReviews(RunEntry& run);
+  void StartReview(RunEntry& run, TaskEntry& task, const v1::Budget& share);
+  // Ends the reviews of work that has left the merge queue, and with `run`, all of that run's.
+  void DropReviews(const RunEntry* run = nullptr);
+  void EndReview(const v1::FinishJobRequest& result);
+  // `summary` says why if there is no verdict.
+  void NoteReview(TaskEntry& task, const std::string& reviewer, v1::Ending verdict,
+                  const std::string& summary, int misses);
+
+  // Whether the agent could start now, if there is budget.
+  bool CanStart(const RunEntry& run, v1::JobKind kind, const Needs& needs) const;
   void StartAttempts(RunEntry& run);
   // Pauses the task instead if it cannot have its agent, or has spent its budget.
   void StartAttempt(RunEntry& run, TaskEntry& task, const v1::Budget& share);
   void BeginAttempt(TaskEntry& task, const v1::Lease& lease, const std::string& run_id,
                     const std::string& agent, const v1::Budget& allowance = {});
-  // Puts the work of a merging task in its owner's merge queue.
+  // Puts the work of a merging task in its owner's merge queue. `work` may be empty.
   void Submit(TaskEntry& task, const std::string& landing_id, const v1::Work& work,
               const std::string& note = "");
   void EndAttempt(v1::FinishJobRequest result);
   // A job whose agent, set-up or command does not work on one machine may work on another. If there
   // is one, the job counts as interrupted. `failure` is null if it has none.
-  void BlameMachine(const TaskEntry& task, const v1::Lease& lease, const std::string& run_id,
+  void BlameMachine(const v1::Lease& lease, const std::string& run_id, const Needs& needs,
                     v1::Failure* failure);
   // Counts what the attempt used against its run, and learns from it how its agent is doing.
   void Account(v1::Attempt& attempt);
   // For an attempt that was not cancelled, and whose work goes no further.
   void TakeSetback(TaskEntry& task, const v1::Attempt& attempt);
+  // For an attempt whose agent asked a question or gave up.
+  void TakeEnding(TaskEntry& task, const v1::Attempt& attempt);
+  // Pauses the task if it waits for an answer or has no agent left. Returns whether it did.
+  bool PauseIfStuck(TaskEntry& task);
+  // Stops starting an agent that fails in the same way on several items, and fails none of them.
+  void BlameAgent(TaskEntry& task, const v1::Attempt& attempt);
   void EndJob(const v1::FinishJobRequest& result);
   void LoseLease(const std::string& token, const std::string& why);
 
@@ -190,6 +237,12 @@ class State {
   std::map<std::string, MergeQueue> queues_;
   // Live ones, by lease.
   std::map<std::string, v1::Attempt> attempts_;
+  // The leases of those that are reviews, by task.
+  std::map<std::string, std::string> reviews_;
+  // The tasks in a merge queue that are outdated.
+  std::set<std::string> outdated_;
+  // By run and agent.
+  std::map<std::string, std::map<std::string, FailureStreak>> streaks_;
   // By task and kind of job: the workers on which it has failed for what may be their own fault.
   std::map<std::pair<std::string, v1::JobKind>, std::set<std::string>> suspects_;
   std::vector<std::unique_ptr<RunEntry>> active_runs_;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "coordinator/state/budgets.h"
+#include "coordinator/state/job_kinds.h"
 #include "coordinator/state/state.h"
 #include "coordinator/state/superseded.h"
 
@@ -77,28 +78,45 @@ void State::CutOff(const std::string& credential) {
 
 absl::StatusOr<JobOrder> State::BeginJob(const std::string& token) {
   ASSIGN_OR_RETURN(const LeaseEntry* entry, Heartbeat(token));
-  TaskEntry& task = *graph_.Find(entry->lease.task_id());
-  if (entry->stop_requested || task.owner() == nullptr) {
-    return absl::AbortedError("stopped before it began");
+  const absl::Status stopped = absl::AbortedError("stopped before it began");
+  if (entry->stop_requested) return stopped;
+  TaskEntry* const found = graph_.Find(entry->lease.task_id());
+  if (const auto verification = FindVerification(token)) {
+    const v1::Run& run = verification->run->record;
+    return JobOrder{entry->lease.kind(),
+                    found != nullptr ? found->record : v1::Task(),
+                    run.settings(),
+                    run.author(),
+                    verification->check->commit,
+                    verification->check->base};
   }
+  TaskEntry& task = *found;
+  if (task.owner() == nullptr) return stopped;
   const v1::Run& run = task.owner()->record;
   JobOrder order = {entry->lease.kind(), task.record, run.settings(), run.author()};
-  if (order.kind == v1::JOB_KIND_VERIFICATION) {
-    order.commit = QueueOf(task.id())->CommitUnder(token).value_or("");
-    order.base = QueueOf(task.id())->base_commit();
-    return order;
-  }
-  const v1::Agent* agent = FindAgent(run.settings(), task.spec().agent());
+  const v1::Agent* agent =
+      FindAgent(run.settings(),
+                order.kind == v1::JOB_KIND_REVIEW ? attempts_.at(token).agent() : task.agent());
   if (agent == nullptr)
     return absl::AbortedError("a run without its agent has taken the task over");
   *order.settings.mutable_agent() = *agent;
-  if (!task.spec().model().empty()) order.settings.mutable_agent()->set_model(task.spec().model());
   order.settings.clear_agents();
   order.allowance = attempts_.at(token).allowance();
+  if (order.kind == v1::JOB_KIND_REVIEW) {
+    order.landing = QueueOf(task.id())->LandingOf(task.id());
+    return order;
+  }
+  if (!task.spec().model().empty() && task.record.escalated_agent().empty()) {
+    order.settings.mutable_agent()->set_model(task.spec().model());
+  }
   for (const std::string& id : task.spec().depends_on()) {
     for (const TaskEntry* dependency : graph_.TasksOf(id)) {
       if (!dependency->record.answer().empty()) order.dependencies.push_back(dependency->record);
     }
+  }
+  for (const v1::Evidence* evidence : records_.EvidenceOf(task.spec().item_id())) {
+    if (absl::StartsWith(evidence->id(), kRevertPrefix))
+      order.reverts.push_back(evidence->summary());
   }
   task.guidance_passed = task.record.guidance_size();
   return order;
@@ -114,7 +132,8 @@ absl::StatusOr<LeaseEntry*> State::Heartbeat(const std::string& token) {
 
 absl::StatusOr<v1::Work> State::KeepProgress(const std::string& token, const v1::Work& work) {
   const auto found = attempts_.find(token);
-  if (found == attempts_.end()) return Stale(token);
+  if (found == attempts_.end() || found->second.lease().kind() != v1::JOB_KIND_ATTEMPT)
+    return Stale(token);
   // A second copy may come after a newer snapshot.
   const std::string request_id = absl::StrCat(token, " ", work.commit());
   if (receipts_.WasAnswered(request_id)) return v1::Work();
@@ -150,27 +169,26 @@ void State::EndJob(const v1::FinishJobRequest& result) {
   const v1::Lease lease = pool_.Find(result.lease())->lease;
   pool_.Release(lease.token());
   if (lease.kind() == v1::JOB_KIND_ATTEMPT) return EndAttempt(result);
+  if (lease.kind() == v1::JOB_KIND_REVIEW) return EndReview(result);
+  const RunEntry& run = *FindVerification(lease.token())->run;
   v1::Failure failure = result.failure();
-  if (const TaskEntry& task = *graph_.Find(lease.task_id()); task.owner() != nullptr) {
-    BlameMachine(task, lease, task.owner()->id(), result.has_failure() ? &failure : nullptr);
-  }
-  QueueOf(lease.task_id())->Verified(lease.token(), failure);
+  BlameMachine(lease, run.id(), {}, result.has_failure() ? &failure : nullptr);
+  queue(run.settings().branch()).Verified(lease.token(), failure);
 }
 
-void State::BlameMachine(const TaskEntry& task, const v1::Lease& lease, const std::string& run_id,
+void State::BlameMachine(const v1::Lease& lease, const std::string& run_id, const Needs& needs,
                          v1::Failure* failure) {
-  const bool is_attempt = lease.kind() == v1::JOB_KIND_ATTEMPT;
-  const Needs needs = is_attempt ? Needs(task.spec()) : Needs();
+  const bool runs_agent = FactsOf(lease.kind()).runs_agent;
   const JobType type = {run_id, lease.kind(), needs.agent};
   if (failure == nullptr) {
-    if (!suspects_.empty()) suspects_.erase({task.id(), lease.kind()});
+    if (!suspects_.empty()) suspects_.erase({lease.task_id(), lease.kind()});
     return pool_.MarkFit(lease.worker_id(), type);
   }
   const v1::FailureKind kind = failure->kind();
   if (kind == v1::FAILURE_KIND_AGENT_UNUSABLE || kind == v1::FAILURE_KIND_SIGN_IN) {
     pool_.MarkUnfit(lease.worker_id(), type, WorkerPool::Unfit::kForGood);
-  } else if (failure->may_be_machine() && (!is_attempt || kind == v1::FAILURE_KIND_SETUP)) {
-    std::set<std::string>& suspects = suspects_[{task.id(), lease.kind()}];
+  } else if (failure->may_be_machine() && (!runs_agent || kind == v1::FAILURE_KIND_SETUP)) {
+    std::set<std::string>& suspects = suspects_[{lease.task_id(), lease.kind()}];
     const bool is_new = suspects.insert(lease.worker_id()).second;
     // What fails on several machines is the fault of the work or the branch.
     if (suspects.size() > (is_new ? 2 : 1)) return;
@@ -178,11 +196,14 @@ void State::BlameMachine(const TaskEntry& task, const v1::Lease& lease, const st
   } else {
     return;
   }
-  if ((is_attempt && task.handed_out()) || !pool_.HasWorkerFor(run_id, lease.kind(), needs)) return;
+  const TaskEntry* task = graph_.Find(lease.task_id());
+  if ((runs_agent && task->handed_out()) || !pool_.HasWorkerFor(run_id, lease.kind(), needs))
+    return;
   failure->set_kind(v1::FAILURE_KIND_INTERRUPTED);
-  graph_.Log("worker_unfit", task,
-             absl::StrCat("other workers take over from ", pool_.NameOf(lease.worker_id()),
-                          ", where ", failure->summary()));
+  ledger_.Log("worker_unfit", run_id, task != nullptr ? task->spec().item_id() : "",
+              lease.task_id(),
+              absl::StrCat("other workers take over from ", pool_.NameOf(lease.worker_id()),
+                           ", where ", failure->summary()));
 }
 
 void State::LoseLease(const std::string& token, const std::string& why) {

@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
+#include "coordinator/state/clearance.h"
 #include "coordinator/state/explain.h"
 #include "coordinator/state/state.h"
 
@@ -40,6 +41,8 @@ absl::StatusOr<std::string> State::StartRun(v1::Run run, std::vector<ItemWork> i
     EndRun(*FindActiveRun(id));
   }
 
+  FollowItems(nullptr, items, /*as_of=*/-1);
+  WithdrawOutdated();
   // Work that was left in a merge queue gets another look, or another attempt if it was meant for
   // a different branch.
   for (const ItemWork& item : items) {
@@ -47,8 +50,14 @@ absl::StatusOr<std::string> State::StartRun(v1::Run run, std::vector<ItemWork> i
       MergeQueue* current = QueueOf(task->id());
       if (current == nullptr || current->IsMoving(task->id())) continue;
       if (current == &queue(branch)) {
-        if (!run.settings().review() || !current->AwaitsReview(task->id()))
-          current->Unblock(task->id());
+        // The reviewer gets new tries.
+        if (task->runs.empty() && task->record.review().misses() > 0) {
+          graph_.Edit(*task, [](v1::Task& record) { record.clear_review(); });
+        }
+        const bool still_asks = current->AwaitsPerson(task->id()) &&
+                                ClearanceOf(run, task->record, current->LandingOf(task->id())) ==
+                                    Clearance::kNeedsPerson;
+        if (!still_asks) current->Unblock(task->id());
       } else {
         current->Withdraw(task->id());
         graph_.SetState(*task, v1::TASK_STATE_QUEUED);
@@ -70,12 +79,14 @@ RunEntry& State::OpenRun(v1::Run run, const std::string& doing) {
   run.set_started_at(ledger_.now().wall_ms);
   RunEntry& entry = Activate(std::move(run));
   entry.expects_keeper = true;
+  queue(entry.settings().branch()).Welcome(entry, /*is_new=*/true);
   ledger_.Put(entry.record);
   ledger_.Log("run_started", entry.id(), "", "", doing);
   return entry;
 }
 
-void State::UpdateRun(const std::string& run_id, const std::vector<ItemWork>& items) {
+void State::UpdateRun(const std::string& run_id, const std::vector<ItemWork>& items,
+                      int64_t as_of) {
   RunEntry* run = FindActiveRun(run_id);
   if (run == nullptr || !run->running() || run->record.lands_only()) return;
   const std::set<std::string> known(run->record.item_ids().begin(), run->record.item_ids().end());
@@ -83,7 +94,26 @@ void State::UpdateRun(const std::string& run_id, const std::vector<ItemWork>& it
     if (known.count(item.item_id) == 0) run->record.add_item_ids(item.item_id);
   }
   if (run->record.item_ids_size() != static_cast<int>(known.size())) ledger_.Put(run->record);
+  FollowItems(run, items, as_of);
+  WithdrawOutdated();
   graph_.Adopt(*run, items, /*renew=*/false);
+}
+
+absl::StatusOr<std::string> State::LandCommit(v1::Run run, const v1::TaskSpec& spec,
+                                              const v1::Work& work) {
+  if (const TaskEntry* earlier = graph_.Find(spec.id());
+      earlier != nullptr && (earlier->owner() != nullptr || earlier->busy())) {
+    return absl::FailedPreconditionError(spec.title() + " is in the merge queue already");
+  }
+  graph_.Enrol({spec.item_id(), "", {spec}});
+  TaskEntry& task = *graph_.Find(spec.id());
+  run.set_lands_only(true);
+  run.add_item_ids(spec.id());
+  RunEntry& entry = OpenRun(std::move(run), "landing " + spec.title());
+  graph_.Rejoin(entry);
+  graph_.SetState(task, v1::TASK_STATE_MERGING);
+  Submit(task, ledger_.NewToken(), work);
+  return entry.id();
 }
 
 void State::StopRun(const std::string& run_id, const std::string& reason) {
@@ -97,7 +127,7 @@ void State::StopRun(const std::string& run_id, const std::string& reason) {
     const TaskEntry& task = *graph_.Find(attempt.task_id());
     if (task.owner() == run && !task.handed_out()) pool_.RequestStop(token);
   }
-  queue(run->settings().branch()).Suspend(run_id);
+  queue(run->settings().branch()).Suspend(*run);
 }
 
 void State::WatcherCame(const std::string& run_id) {
@@ -131,6 +161,7 @@ const v1::Run* State::FindRun(const std::string& run_id) const {
 RunEntry& State::Activate(v1::Run run) {
   RunEntry& entry = *active_runs_.emplace_back(std::make_unique<RunEntry>());
   entry.record = std::move(run);
+  entry.named = {entry.record.named_items().begin(), entry.record.named_items().end()};
   ChangeKeepers(entry, 0);
   return entry;
 }
@@ -162,13 +193,26 @@ bool State::IsOver(const RunEntry& run) {
 }
 
 void State::EndRun(RunEntry& run) {
+  DropReviews(&run);
   run.record.set_state(run.running() ? v1::RUN_STATE_FINISHED : v1::RUN_STATE_STOPPED);
   *run.record.mutable_report() = ReportOn(*this, run);
   ledger_.Log("run_ended", run.id(), "", "", Summarize(run.record.report()));
+  MergeQueue& own_queue = queue(run.settings().branch());
+  own_queue.TakeLeave(run);
+  // No later run would take up a commit that was asked for by a command.
+  if (TaskEntry* task = run.record.lands_only() ? graph_.Find(run.record.item_ids(0)) : nullptr;
+      task != nullptr && !task->has_agent() && own_queue.Has(task->id()) &&
+      !own_queue.IsMoving(task->id())) {
+    own_queue.Withdraw(task->id());
+    graph_.SetState(*task, v1::TASK_STATE_CANCELLED);
+  }
+  streaks_.erase(run.id());
   graph_.Leave(run);
   pool_.Dismiss(run.id());
 
   run.record.clear_item_ids();
+  run.record.clear_named_items();
+  run.record.clear_flaky();
   ledger_.Put(run.record);
   ended_runs_.push_back(std::move(run.record));
   if (ended_runs_.size() > kEndedRunsKept) {

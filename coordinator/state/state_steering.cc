@@ -59,6 +59,32 @@ absl::Status State::Interrupt(const std::string& id) {
   return absl::OkStatus();
 }
 
+absl::Status State::Park(const std::string& id) {
+  ASSIGN_OR_RETURN(std::vector<TaskEntry*> tasks, TasksNamed(id));
+  std::erase_if(tasks, [&](const TaskEntry* task) {
+    const MergeQueue* queue = QueueOf(task->id());
+    return task->handed_out() || !task->has_agent() || task->record.cancelling() ||
+           task->state() == v1::TASK_STATE_LANDED ||
+           (queue != nullptr && queue->IsMoving(task->id()));
+  });
+  if (tasks.empty())
+    return absl::FailedPreconditionError(
+        id + " has landed, is landing or is handed out, so it cannot be parked");
+  for (TaskEntry* task : tasks) {
+    if (MergeQueue* queue = QueueOf(task->id())) queue->Withdraw(task->id());
+    const bool held_by_files =
+        task->state() == v1::TASK_STATE_HELD && task->record.pause() == v1::PAUSE_UNSPECIFIED;
+    graph_.Edit(*task, [&](v1::Task& record) {
+      record.set_interrupted(true);
+      record.set_parked(true);
+      if (!IsRunning(task) && !held_by_files) record.set_state(v1::TASK_STATE_QUEUED);
+    });
+    if (IsRunning(task)) pool_.RequestStop(task->record.lease());
+    graph_.Log("task_parked", *task, "parked");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status State::Resume(const std::string& id, const v1::RunSettings* fresh_settings) {
   ASSIGN_OR_RETURN(const std::vector<TaskEntry*> tasks, TasksNamed(id));
   bool resumed = false;
@@ -66,11 +92,12 @@ absl::Status State::Resume(const std::string& id, const v1::RunSettings* fresh_s
     RunEntry* run = task->owner();
     const bool lacks_means =
         task->record.pause() == v1::PAUSE_BUDGET ||
-        (run != nullptr && task->startable() && !StandstillOf(*run, task->spec().agent()).empty());
+        (run != nullptr && task->startable() && !StandstillOf(*run, task->needs()).empty());
     if (!task->record.interrupted() && !lacks_means) continue;
     resumed = true;
     if (run != nullptr && lacks_means) {
       run->record.clear_stopped_agents();
+      streaks_.erase(run->id());
       if (v1::RunSettings& settings = *run->record.mutable_settings(); fresh_settings != nullptr) {
         *settings.mutable_budget() = fresh_settings->budget();
         *settings.mutable_task_budget() = fresh_settings->task_budget();
@@ -99,7 +126,8 @@ absl::StatusOr<Said> State::Say(const std::string& id, const std::string& text) 
   ASSIGN_OR_RETURN(std::vector<TaskEntry*> tasks, TasksNamed(id));
   const bool any_running = std::any_of(tasks.begin(), tasks.end(), IsRunning);
   std::erase_if(tasks, [&](const TaskEntry* task) {
-    return any_running ? !IsRunning(task) : task->state() == v1::TASK_STATE_LANDED;
+    return any_running ? !IsRunning(task) && task->record.question().empty()
+                       : task->state() == v1::TASK_STATE_LANDED;
   });
   if (tasks.empty())
     return absl::FailedPreconditionError(id + " has landed, so no agent will read that");
@@ -112,16 +140,27 @@ absl::StatusOr<Said> State::Say(const std::string& id, const std::string& text) 
   Said said = {Said::kInNextBrief,
                "No agent is working on " + id + "; the next one gets it in its brief."};
   for (TaskEntry* task : tasks) {
-    graph_.Edit(*task, [&](v1::Task& record) { record.add_guidance(guidance); });
+    const bool is_answer =
+        task->record.pause() == v1::PAUSE_QUESTION || task->record.pause() == v1::PAUSE_GAVE_UP;
+    graph_.Edit(*task, [&](v1::Task& record) {
+      record.add_guidance(record.question().empty() ? guidance
+                                                    : absl::StrCat("You asked: ", record.question(),
+                                                                   "\nThe answer: ", guidance));
+      record.clear_question();
+      record.clear_given_up_by();
+      if (!is_answer) return;
+      record.set_state(v1::TASK_STATE_QUEUED);
+      record.clear_reason();
+    });
+    if (is_answer) said = {Said::kAnswered, id + " has its answer"};
     graph_.Log("guidance_given", *task, OneLine(guidance));
     if (task->handed_out() && !IsRunning(task)) {
       said = {Said::kOutOfReach, absl::StrCat(id, " is handed out to ", task->record.holder(),
                                               ", whom Platy cannot reach. It is on record.")};
     } else if (IsRunning(task)) {
       const LeaseEntry& lease = *pool_.Find(task->record.lease());
-      const v1::Agent* agent = task->owner() == nullptr
-                                   ? nullptr
-                                   : FindAgent(task->owner()->settings(), task->spec().agent());
+      const v1::Agent* agent =
+          task->owner() == nullptr ? nullptr : FindAgent(task->owner()->settings(), task->agent());
       if (lease.listens || (agent != nullptr && FactsOf(agent->kind()).listens)) {
         said.reach = Said::kOnItsWay;
         said.summary = "It is on its way to the agent of " + id + ".";
@@ -148,8 +187,15 @@ absl::Status State::Converse(const v1::HeartbeatRequest& heartbeat,
   if (heartbeat.sequence() < entry->last_heartbeat) return absl::OkStatus();
   entry->last_heartbeat = heartbeat.sequence();
   if (!heartbeat.activity().empty()) entry->activity = OneLine(heartbeat.activity(), 200);
-  if (entry->lease.kind() != v1::JOB_KIND_ATTEMPT) return absl::OkStatus();
   if (heartbeat.has_usage()) entry->usage = heartbeat.usage();
+  if (entry->lease.kind() != v1::JOB_KIND_ATTEMPT) {
+    for (const v1::ToolRequest& request : heartbeat.requests()) {
+      v1::ToolAnswer& answer = *response.add_answers();
+      answer.set_id(request.id());
+      answer.set_reason("a review may use only what is allowed without asking");
+    }
+    return absl::OkStatus();
+  }
   TaskEntry& task = *graph_.Find(entry->lease.task_id());
   entry->listens = heartbeat.has_guidance_received();
   task.guidance_passed = std::max(task.guidance_passed, heartbeat.guidance_passed());
@@ -240,8 +286,8 @@ void State::AnswerStart(TaskEntry& task, bool approved, const std::string& reaso
     record.set_approved(approved);
     record.set_state(approved ? v1::TASK_STATE_QUEUED : v1::TASK_STATE_FAILED);
     record.clear_reason();
-    approved ? record.clear_failure()
-             : void(*record.mutable_failure() = Rejection("its start", reason));
+    record.clear_failure();
+    if (!approved) *record.mutable_failure() = Rejection("its start", reason);
   });
   if (!approved) graph_.Log("task_failed", task, task.record.failure().summary());
 }

@@ -4,39 +4,64 @@
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
+#include "coordinator/state/escalation.h"
 #include "coordinator/state/surfaces.h"
 
 namespace platy {
 namespace {
+
+// Bounds how often a task is redone without spending an attempt.
+constexpr int kMostRacesLost = 8;
+constexpr int kMostContestedPaths = 1000;
 
 void FollowPause(v1::Task& task) {
   const v1::TaskState state = task.state();
   if (state == v1::TASK_STATE_HELD) return;
   task.clear_pause();
   if (state != v1::TASK_STATE_QUEUED && state != v1::TASK_STATE_RUNNING) task.clear_interrupted();
+  if (!task.interrupted()) task.clear_parked();
   if (state != v1::TASK_STATE_QUEUED || !task.interrupted()) return;
   task.set_state(v1::TASK_STATE_HELD);
   task.set_pause(v1::PAUSE_INTERRUPTED);
-  task.set_reason(absl::StrCat("was interrupted", task.has_work() ? ", and its work is saved" : "",
-                               "; `platy resume ", task.spec().id(), "` lets it go on"));
-}
-
-// Less what only orders the task.
-std::string ContentOf(v1::TaskSpec spec) {
-  spec.clear_priority();
-  spec.clear_critical_path();
-  spec.clear_depends_on();
-  return spec.SerializeAsString();
+  task.set_reason(absl::StrCat(task.parked() ? "is parked" : "was interrupted",
+                               task.has_work() ? ", and its work is saved" : "", "; `platy resume ",
+                               task.spec().id(), "` lets it go on"));
 }
 
 // Work that waits in a merge queue with no run may never land, so it holds nobody up.
-bool HoldsSurfaces(const TaskEntry& task) {
-  return task.in_flight() && !task.spec().surfaces().empty() &&
-         (task.owner() != nullptr ||
-          (task.state() == v1::TASK_STATE_RUNNING && !task.handed_out()));
+bool HoldsPaths(const TaskEntry& task) {
+  const bool has_paths = !task.spec().surfaces().empty() ||
+                         !task.record.contested_paths().empty() || !task.claimed.empty();
+  return has_paths && (task.handed_out() || task.state() == v1::TASK_STATE_RUNNING ||
+                       (task.state() == v1::TASK_STATE_MERGING && task.owner() != nullptr));
+}
+
+template <typename Paths, typename Others>
+bool ShareAPath(const Paths& paths, const Others& sorted) {
+  return std::any_of(paths.begin(), paths.end(), [&](const std::string& path) {
+    return std::binary_search(sorted.begin(), sorted.end(), path);
+  });
+}
+
+// Whether `task` has to wait for `other`, which is under way.
+bool MustYield(const TaskEntry& task, const TaskEntry& other, const v1::RunSettings& settings) {
+  const Strings& contested = task.record.contested_paths();
+  return ShareAPath(contested, other.record.contested_paths()) ||
+         ShareAPath(contested, other.claimed) ||
+         (settings.serialize_overlap() &&
+          Overlap(task.spec().surfaces(), other.spec().surfaces(), settings.shared_surfaces()));
 }
 
 }  // namespace
+
+Needs TaskEntry::needs() const {
+  // A run without a first commit is a task graph's, all of whose tasks were asked for.
+  const bool is_named = owner() == nullptr || owner()->record.base_commit().empty() ||
+                        owner()->named.count(spec().item_id()) != 0;
+  return {agent(),
+          {spec().worker_labels().begin(), spec().worker_labels().end()},
+          is_named || retried || record.setup_failed()};
+}
 
 bool ByUrgency::operator()(const TaskEntry* a, const TaskEntry* b) const {
   const auto key = [](const TaskEntry* task) {
@@ -65,6 +90,14 @@ bool TaskGraph::IsClosed(const std::string& item_id) const {
                      [](const TaskEntry* task) { return task->state() == v1::TASK_STATE_LANDED; });
 }
 
+std::vector<std::string> TaskGraph::ParkedItems() const {
+  std::set<std::string> ids;
+  for (const auto& [id, task] : tasks_) {
+    if (task.record.parked()) ids.insert(task.spec().item_id());
+  }
+  return {ids.begin(), ids.end()};
+}
+
 void TaskGraph::Restore(v1::Task task) { Insert(std::move(task)); }
 
 void TaskGraph::Rejoin(RunEntry& run) {
@@ -73,122 +106,10 @@ void TaskGraph::Rejoin(RunEntry& run) {
     for (TaskEntry* task : TasksOf(item_id)) {
       Join(run, *task);
       Link(*task);
+      if (!task->record.landed_commit().empty()) run.last_landed = task->record.landed_commit();
       landed_here |= !task->record.landed_commit().empty() || task->record.unchanged();
     }
     if (landed_here && IsClosed(item_id)) run.landed_items.push_back(item_id);
-  }
-}
-
-void TaskGraph::Adopt(RunEntry& run, std::vector<ItemWork> items, bool renew) {
-  for (ItemWork& item : items) {
-    AdoptItem(run, item, renew);
-    // A large backlog should not be in memory twice.
-    std::vector<v1::TaskSpec>().swap(item.tasks);
-  }
-  for (const ItemWork& item : items) {
-    for (TaskEntry* task : TasksOf(item.item_id)) Link(*task);
-  }
-}
-
-void TaskGraph::AdoptItem(RunEntry& run, const ItemWork& item, bool renew) {
-  const bool held = !item.hold.empty();
-  // A held item keeps the tasks that it has, with their saved work, until its files are mended.
-  const bool keep_tasks = item.closed || (held && !IsClosed(item.item_id));
-  std::map<std::string, const v1::TaskSpec*> specs;
-  if (!keep_tasks) {
-    for (const v1::TaskSpec& spec : item.tasks) specs[spec.id()] = &spec;
-  }
-  for (const auto& [id, spec] : specs) {
-    if (Find(id) != nullptr) continue;
-    v1::Task task;
-    *task.mutable_spec() = *spec;
-    Insert(std::move(task));
-  }
-
-  for (TaskEntry* task : TasksOf(item.item_id)) {
-    const auto spec = specs.find(task->id());
-    const bool is_new = task->state() == v1::TASK_STATE_UNSPECIFIED;
-    // A landed task that no run has, and that the backlog lists again, was reverted.
-    const bool landed =
-        task->state() == v1::TASK_STATE_LANDED && (!task->runs.empty() || spec == specs.end());
-    const bool renewed = is_new || (renew && task->runs.empty());
-    if (!keep_tasks && spec == specs.end() && !landed && !task->busy()) {
-      Forget(*task);
-      continue;
-    }
-    Join(run, *task);
-    if (landed || (task->busy() && !renewed)) continue;
-    if (item.closed) {
-      if (!task->busy()) Land(*task, "");
-      continue;
-    }
-
-    v1::Task wanted = task->record;
-    const bool same = is_new || spec == specs.end() || Respecify(wanted, *spec->second);
-    if (renewed) {
-      wanted.set_failures(0);
-      wanted.set_max_attempts(run.settings().max_attempts());
-    }
-    // A new run takes another look at a pause, but an open question stays open.
-    const bool stays_paused = wanted.pause() != v1::PAUSE_UNSPECIFIED && !held && same &&
-                              (!renewed || wanted.pause() == v1::PAUSE_APPROVAL);
-    if (!task->busy() && !stays_paused && (renewed || task->awaits_start())) {
-      wanted.clear_pause();
-      wanted.set_state(held ? v1::TASK_STATE_HELD : v1::TASK_STATE_QUEUED);
-      wanted.set_reason(item.hold);
-    } else if (task->has_ended()) {
-      wanted.set_reason(item.hold);
-    }
-    if (wanted.SerializeAsString() == task->record.SerializeAsString()) continue;
-    const bool newly_held =
-        wanted.state() == v1::TASK_STATE_HELD && wanted.reason() != task->record.reason();
-    Edit(*task, [&](v1::Task& record) { record = std::move(wanted); });
-    if (newly_held) Log("task_held", *task, item.hold);
-  }
-}
-
-bool TaskGraph::Respecify(v1::Task& task, const v1::TaskSpec& spec) const {
-  v1::TaskSpec old = std::exchange(*task.mutable_spec(), spec);
-  // The backlog lists only open dependencies, but the brief also tells of those that have landed.
-  for (const std::string& id : old.depends_on()) {
-    // The branch shows a landing a moment before its task does. A task that no run has never will.
-    const std::vector<TaskEntry*> tasks = TasksOf(id);
-    const bool landed =
-        !tasks.empty() && std::all_of(tasks.begin(), tasks.end(), [](const TaskEntry* other) {
-          return other->state() == v1::TASK_STATE_LANDED ||
-                 (other->state() == v1::TASK_STATE_MERGING && other->owner() != nullptr);
-        });
-    if (landed && std::count(spec.depends_on().begin(), spec.depends_on().end(), id) == 0) {
-      task.mutable_spec()->add_depends_on(id);
-    }
-  }
-  if (!task.approved() && task.pause() == v1::PAUSE_UNSPECIFIED) return true;
-  const bool same = ContentOf(std::move(old)) == ContentOf(spec);
-  if (!same) task.clear_approved();
-  return same;
-}
-
-void TaskGraph::Enrol(const ItemWork& item) {
-  std::set<std::string> listed;
-  for (const v1::TaskSpec& spec : item.tasks) {
-    listed.insert(spec.id());
-    TaskEntry* task = Find(spec.id());
-    if (task != nullptr && (task->in_flight() || !task->runs.empty())) continue;
-    v1::Task fresh;
-    *fresh.mutable_spec() = spec;
-    Edit(task != nullptr ? *task : Insert(fresh), [&](v1::Task& record) {
-      *record.mutable_spec() = spec;
-      if (record.state() == v1::TASK_STATE_UNSPECIFIED || record.state() == v1::TASK_STATE_LANDED) {
-        record.set_state(v1::TASK_STATE_QUEUED);
-      }
-    });
-  }
-  for (TaskEntry* task : TasksOf(item.item_id)) {
-    if (listed.count(task->id()) == 0 && task->runs.empty() && !task->busy()) {
-      Forget(*task);
-    } else {
-      Link(*task);
-    }
   }
 }
 
@@ -197,7 +118,7 @@ void TaskGraph::Leave(RunEntry& run) {
     const bool closed = IsClosed(item_id);
     for (TaskEntry* task : TasksOf(item_id)) {
       Reindex(*task, [&] { std::erase(task->runs, &run); });
-      if (closed && task->runs.empty()) Forget(*task);
+      if ((closed || !(task->has_agent() || task->busy())) && task->runs.empty()) Forget(*task);
     }
   }
 }
@@ -210,17 +131,44 @@ TaskEntry* TaskGraph::Next(RunEntry& run, absl::FunctionRef<bool(const Needs&)> 
       if (task == nullptr || ByUrgency()(*ready.begin(), task)) task = *ready.begin();
     }
     if (task == nullptr) return nullptr;
-    if (!run.settings().serialize_overlap() || task->spec().surfaces().empty()) return task;
+    if (task->spec().surfaces().empty() && task->record.contested_paths().empty()) return task;
     const auto rival =
-        std::find_if(holding_surfaces_.begin(), holding_surfaces_.end(), [&](TaskEntry* other) {
-          return Overlap(task->spec().surfaces(), other->spec().surfaces(),
-                         run.settings().shared_surfaces());
+        std::find_if(holding_paths_.begin(), holding_paths_.end(), [&](const TaskEntry* other) {
+          // A graph's branch that failed to land stays handed out, but nobody works on it.
+          const bool is_live =
+              other->in_flight() || records_.handoffs().Find(other->id()) != nullptr;
+          return is_live && MustYield(*task, *other, run.settings());
         });
-    if (rival == holding_surfaces_.end()) return task;
-    run.ready[Needs(task->spec())].erase(task);
+    if (rival == holding_paths_.end()) return task;
+    run.ready[task->needs()].erase(task);
     task->parked_behind = *rival;
     (*rival)->parked.push_back(task);
   }
+}
+
+int TaskGraph::CountBehindHandoffs(const RunEntry& run) const {
+  std::ptrdiff_t count = 0;
+  for (const TaskEntry* rival : holding_paths_) {
+    if (rival->in_flight()) continue;
+    count += std::count_if(rival->parked.begin(), rival->parked.end(),
+                           [&](const TaskEntry* task) { return task->owner() == &run; });
+  }
+  return static_cast<int>(count);
+}
+
+void TaskGraph::Claim(TaskEntry& task, std::vector<std::string> paths) {
+  std::sort(paths.begin(), paths.end());
+  Reindex(task, [&] { task.claimed = std::move(paths); });
+}
+
+const TaskEntry* TaskGraph::FindTurnHolder(const std::vector<std::string>& paths,
+                                           absl::FunctionRef<bool(const TaskEntry&)> counts) const {
+  for (const TaskEntry* task : holding_paths_) {
+    const Strings& contested = task->record.contested_paths();
+    if (!contested.empty() && task->in_flight() && counts(*task) && ShareAPath(paths, contested))
+      return task;
+  }
+  return nullptr;
 }
 
 void TaskGraph::Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change) {
@@ -230,6 +178,11 @@ void TaskGraph::Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change)
     FollowPause(task.record);
     if (before != std::pair(task.state(), task.record.pause())) LapseQuestions(task.record);
     if (task.handed_out()) FollowHolder(task.record);
+    if (task.state() != v1::TASK_STATE_MERGING) task.claimed.clear();
+    if (!task.in_flight() && task.state() != v1::TASK_STATE_BLOCKED) {
+      task.record.clear_outdated();
+      task.record.clear_replaced();
+    }
   });
   ledger_.Put(task.record);
 }
@@ -291,14 +244,31 @@ std::string TaskGraph::Ask(TaskEntry& task, const char* scope, const std::string
 
 void TaskGraph::Fail(TaskEntry& task, const v1::Failure& failure, const std::string& note) {
   const bool spent = task.record.failures() + 1 >= task.record.max_attempts() ||
-                     failure.kind() == v1::FAILURE_KIND_AGENT_UNUSABLE ||
+                     !task.has_agent() || failure.kind() == v1::FAILURE_KIND_AGENT_UNUSABLE ||
                      failure.kind() == v1::FAILURE_KIND_SIGN_IN;
   Edit(task, [&](v1::Task& record) {
     *record.mutable_failure() = failure;
     record.set_failures(record.failures() + 1);
     record.set_state(spent ? v1::TASK_STATE_FAILED : v1::TASK_STATE_QUEUED);
+    if (task.owner() != nullptr) Escalate(task.owner()->settings(), record);
   });
   Log(spent ? "task_failed" : "task_retrying", task, failure.summary() + note);
+}
+
+void TaskGraph::Redo(TaskEntry& task, const v1::Failure& failure) {
+  if (!task.can_redo() || task.record.races_lost() >= kMostRacesLost) return Fail(task, failure);
+  std::set<std::string> paths(task.record.contested_paths().begin(),
+                              task.record.contested_paths().end());
+  for (const std::string& path : failure.conflicts()) {
+    if (std::ssize(paths) < kMostContestedPaths) paths.insert(path);
+  }
+  Edit(task, [&](v1::Task& record) {
+    *record.mutable_failure() = failure;
+    record.mutable_contested_paths()->Assign(paths.begin(), paths.end());
+    record.set_races_lost(record.races_lost() + 1);
+    record.set_state(v1::TASK_STATE_QUEUED);
+  });
+  Log("task_retrying", task, failure.summary() + "; that spends no attempt");
 }
 
 void TaskGraph::Land(TaskEntry& task, const std::string& commit) {
@@ -310,6 +280,8 @@ void TaskGraph::Land(TaskEntry& task, const std::string& commit) {
     record.clear_work();
     record.clear_guidance();
     record.clear_has_conversation();
+    record.clear_contested_paths();
+    record.clear_ignored_files();
     if (!commit.empty()) record.clear_unchanged();
   });
   Log("task_landed", task,
@@ -317,6 +289,7 @@ void TaskGraph::Land(TaskEntry& task, const std::string& commit) {
       : commit.empty()
           ? "already closed on the branch"
           : absl::StrCat("landed as ", commit.substr(0, 10), ": ", task.spec().title()));
+  task.landed_at = ledger_.last_event();
   Release(task.id());
   const std::string& item_id = task.spec().item_id();
   if (!IsClosed(item_id)) return;
@@ -377,7 +350,7 @@ void TaskGraph::Release(const std::string& dependency) {
 void TaskGraph::Unpark(TaskEntry& task) {
   for (TaskEntry* parked : std::exchange(task.parked, {})) {
     parked->parked_behind = nullptr;
-    parked->owner()->ready[Needs(parked->spec())].insert(parked);
+    parked->owner()->ready[parked->needs()].insert(parked);
   }
 }
 
@@ -385,12 +358,16 @@ void TaskGraph::Reindex(TaskEntry& task, absl::FunctionRef<void()> change) {
   Index(task, -1);
   change();
   Index(task, 1);
-  if (!HoldsSurfaces(task)) Unpark(task);
+  if (!HoldsPaths(task)) Unpark(task);
 }
 
 void TaskGraph::Index(TaskEntry& task, int sign) {
   const auto update = [&](std::set<TaskEntry*, ByUrgency>& set) {
-    sign > 0 ? void(set.insert(&task)) : void(set.erase(&task));
+    if (sign > 0) {
+      set.insert(&task);
+    } else {
+      set.erase(&task);
+    }
   };
   if (task.parked_behind != nullptr) {
     std::erase(std::exchange(task.parked_behind, nullptr)->parked, &task);
@@ -401,9 +378,9 @@ void TaskGraph::Index(TaskEntry& task, int sign) {
   }
   if (RunEntry* owner = task.owner(); owner != nullptr && task.startable()) {
     const bool must_ask = task.spec().requires_approval() && !task.record.approved();
-    update(must_ask ? owner->unapproved : owner->ready[Needs(task.spec())]);
+    update(must_ask ? owner->unapproved : owner->ready[task.needs()]);
   }
-  if (HoldsSurfaces(task)) update(holding_surfaces_);
+  if (HoldsPaths(task)) update(holding_paths_);
 }
 
 }  // namespace platy

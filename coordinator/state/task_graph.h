@@ -42,9 +42,21 @@ struct RunEntry {
   std::array<int, v1::TaskState_ARRAYSIZE> count{};
   int startable = 0;
   std::vector<std::string> landed_items;
+  // A commit with which one of its tasks has landed, if any has.
+  std::string last_landed;
+  // Its record's `named_items`.
+  std::set<std::string> named;
 
-  // Stands for what its tasks were planned from; empty after a restart.
+  // How many verifications have ended, and how many changes were rightly blamed for a failure.
+  int verifications = 0;
+  int real_failures = 0;
+
+  // These stand for the files and the commits that its tasks were planned from; empty after a
+  // restart. Readings of the backlog are numbered, so that an older one never follows a newer.
   std::string planned_from;
+  std::string planned_tips;
+  int64_t readings_begun = 0;
+  int64_t reading_applied = 0;
 
   // The watchers of an attached run, or the local worker of another. Without any it is abandoned.
   int keepers = 0;
@@ -62,11 +74,17 @@ struct TaskEntry {
   std::vector<RunEntry*> runs;
   // The part of depends_on that has not landed.
   std::set<std::string> unmet;
-  // The task in flight whose surfaces keep this one waiting, and those that wait for this one.
+  // The task in flight whose paths keep this one waiting, and those that wait for this one.
   TaskEntry* parked_behind = nullptr;
   std::vector<TaskEntry*> parked;
   // How many pieces of its guidance an agent is known to have been given.
   int guidance_passed = 0;
+  // While it is in the merge queue: the paths that its work changes, sorted.
+  std::vector<std::string> claimed;
+  // The sequence number of the last event when it landed.
+  int64_t landed_at = 0;
+  // A person has asked for it again, so it starts even if the branch is broken.
+  bool retried = false;
 
   const v1::TaskSpec& spec() const { return record.spec(); }
   const std::string& id() const { return spec().id(); }
@@ -84,6 +102,14 @@ struct TaskEntry {
     return state() == v1::TASK_STATE_FAILED || state() == v1::TASK_STATE_CANCELLED;
   }
   bool handed_out() const { return !record.holder().empty(); }
+  bool has_agent() const { return spec().commit_message().empty(); }
+  // An agent can be asked to do its work again on a newer branch.
+  bool can_redo() const { return has_agent() && !handed_out(); }
+  // The agent of its next or running attempt. Empty: the run's.
+  const std::string& agent() const {
+    return record.escalated_agent().empty() ? spec().agent() : record.escalated_agent();
+  }
+  Needs needs() const;
   // A landing, a lease or a handoff refers to it.
   bool busy() const { return in_flight() || handed_out() || state() == v1::TASK_STATE_BLOCKED; }
 };
@@ -96,6 +122,8 @@ struct ItemWork {
   // Its tasks that have not landed. For a held item, a stand-in.
   std::vector<v1::TaskSpec> tasks;
   bool closed = false;
+  // Its file is gone.
+  bool removed = false;
 };
 
 class TaskGraph {
@@ -106,6 +134,8 @@ class TaskGraph {
   // An item's tasks by id, or the one task that `id` names.
   std::vector<TaskEntry*> TasksOf(const std::string& id) const;
   bool IsClosed(const std::string& item_id) const;
+  // Sorted.
+  std::vector<std::string> ParkedItems() const;
 
   // Puts back what the store held: first every task, then each active run, oldest first.
   void Restore(v1::Task task);
@@ -118,6 +148,11 @@ class TaskGraph {
   // Brings an open item's tasks up to date without a run. Those that a run has are left to it.
   void Enrol(const ItemWork& item);
 
+  // Gives `task` the spec, and drops what belonged to an earlier text or an earlier item of its id.
+  // Returns whether all that its agent is given is still the same.
+  bool Respecify(v1::Task& task, const v1::TaskSpec& spec) const;
+  // For a landed task whose work has left the branch. It is held, and its dependants wait again.
+  void Reopen(TaskEntry& task, const v1::TaskSpec& spec);
   // Takes the run off its tasks, and forgets the closed items that no other run has.
   void Leave(RunEntry& run);
 
@@ -126,6 +161,15 @@ class TaskGraph {
   TaskEntry* Next(
       RunEntry& run,
       absl::FunctionRef<bool(const Needs&)> can_meet = [](const Needs&) { return true; });
+
+  // How many of the run's tasks wait for the surfaces of a task that a host is working on.
+  int CountBehindHandoffs(const RunEntry& run) const;
+  // Notes what the work of a merging task changes. Tasks that take turns on those paths wait for
+  // it.
+  void Claim(TaskEntry& task, std::vector<std::string> paths);
+  // A task in flight that `counts`, and that takes turns on one of the paths; or null.
+  const TaskEntry* FindTurnHolder(const std::vector<std::string>& paths,
+                                  absl::FunctionRef<bool(const TaskEntry&)> counts) const;
 
   // Every change to a task's record goes through here, which keeps the indexes and the store true.
   void Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change);
@@ -140,6 +184,9 @@ class TaskGraph {
   // summary.
   void Fail(TaskEntry& task, const v1::Failure& failure, const std::string& note = "");
 
+  // For work that has lost a race: queues the task again without spending an attempt, unless that
+  // has happened too often.
+  void Redo(TaskEntry& task, const v1::Failure& failure);
   // `commit` is empty if the task was closed by somebody else, or its record says `unchanged`.
   void Land(TaskEntry& task, const std::string& commit);
 
@@ -152,8 +199,6 @@ class TaskGraph {
   void Join(RunEntry& run, TaskEntry& task);
   void FollowHolder(v1::Task& task);
   void LapseQuestions(v1::Task& task);
-  // Gives `task` the spec, and says whether what its agent is asked to do is still the same.
-  bool Respecify(v1::Task& task, const v1::TaskSpec& spec) const;
   void Link(TaskEntry& task);
   void Release(const std::string& dependency);
   void Unpark(TaskEntry& task);
@@ -167,8 +212,8 @@ class TaskGraph {
   absl::flat_hash_map<std::string, std::vector<TaskEntry*>> tasks_of_item_;
   // Task ids, by the task or item that they wait for.
   absl::flat_hash_map<std::string, std::set<std::string>> waiting_for_;
-  // The tasks in flight that have surfaces.
-  std::set<TaskEntry*, ByUrgency> holding_surfaces_;
+  // The tasks in flight or handed out that have surfaces, contested paths or claims.
+  std::set<TaskEntry*, ByUrgency> holding_paths_;
 };
 
 }  // namespace platy

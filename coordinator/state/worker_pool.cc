@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "coordinator/state/job_kinds.h"
+
 namespace platy {
 namespace {
 
 constexpr int64_t kFirstRestMs = 60'000;
 
 int SlotsOf(const v1::Worker& worker, v1::JobKind kind) {
-  return kind == v1::JOB_KIND_ATTEMPT ? worker.slots() : worker.verify_slots();
+  return FactsOf(kind).slot == v1::JOB_KIND_ATTEMPT ? worker.slots() : worker.verify_slots();
 }
 
 bool HasAll(const v1::Worker& worker, const std::vector<std::string>& labels) {
@@ -47,7 +49,8 @@ std::optional<v1::Worker> WorkerPool::Leave(int64_t session) {
 }
 
 void WorkerPool::SetDraining(const std::string& worker_id, bool draining) {
-  draining ? void(draining_.insert(worker_id)) : void(draining_.erase(worker_id));
+  draining_.erase(worker_id);
+  if (draining) draining_.insert(worker_id);
   const auto found = workers_.find(worker_id);
   if (found == workers_.end()) return;
   Index(found->second, -1);
@@ -184,7 +187,7 @@ void WorkerPool::Release(const std::string& token) {
   WorkerEntry& entry = workers_.at(lease.worker_id());
   Index(entry, -1);
   entry.leases.erase(lease.token());
-  --entry.busy[lease.kind()];
+  --entry.busy[FactsOf(lease.kind()).slot];
   Index(entry, 1);
   ForgetIfIdle(lease.worker_id());
 }
@@ -208,7 +211,7 @@ const LeaseEntry* WorkerPool::Expired() const {
 }
 
 const WorkerPool::Group* WorkerPool::FindGroup(const std::string& run_id, v1::JobKind kind) const {
-  const auto found = groups_.find({run_id, kind});
+  const auto found = groups_.find({run_id, FactsOf(kind).slot});
   return found == groups_.end() ? nullptr : &found->second;
 }
 
@@ -230,7 +233,7 @@ void WorkerPool::Insert(const v1::Lease& lease, bool begun) {
   WorkerEntry& entry = workers_[lease.worker_id()];
   Index(entry, -1);
   entry.leases.insert(lease.token());
-  ++entry.busy[lease.kind()];
+  ++entry.busy[FactsOf(lease.kind()).slot];
   Index(entry, 1);
   LeaseEntry& inserted = leases_[lease.token()] = {lease, ledger_.now().steady_ms, 0, begun};
   Renew(inserted);

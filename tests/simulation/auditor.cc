@@ -4,7 +4,9 @@
 
 #include "absl/strings/escaping.h"
 #include "common/base/enums.h"
+#include "coordinator/state/clearance.h"
 #include "coordinator/state/explain.h"
+#include "coordinator/state/job_kinds.h"
 
 namespace platy::simulation {
 namespace {
@@ -26,14 +28,16 @@ void Auditor::CheckState(State& state) {
   for (const auto& [token, entry] : state.pool().leases()) {
     const v1::Lease& lease = entry.lease;
     const TaskEntry* task = state.graph().Find(lease.task_id());
-    Require(task != nullptr, "the lease ", token, " is for no task");
+    Require(task != nullptr || lease.task_id().empty(), "the lease ", token, " is for no task");
     if (lease.kind() == v1::JOB_KIND_ATTEMPT) {
       Require(task->record.lease() == token, task->id(), " has two live leases");
       Require(task->state() == v1::TASK_STATE_RUNNING && state.FindAttempt(token) != nullptr,
               "the lease ", token, " has no live attempt");
+    } else if (lease.kind() == v1::JOB_KIND_REVIEW) {
+      Require(state.QueueOf(task->id()) != nullptr && state.FindReview(task->id()) == &entry,
+              "the lease ", token, " has nothing to review");
     } else {
-      const MergeQueue* queue = state.QueueOf(task->id());
-      Require(queue != nullptr && queue->CommitUnder(token), "the lease ", token,
+      Require(state.FindVerification(token).has_value(), "the lease ", token,
               " has nothing to verify");
     }
     if (granted_.insert(token).second) CheckGrant(state, lease);
@@ -64,10 +68,10 @@ void Auditor::CheckGrant(State& state, const v1::Lease& lease) const {
   const auto& leases = state.pool().leases();
   const auto busy = std::count_if(leases.begin(), leases.end(), [&](const auto& other) {
     return other.second.lease.worker_id() == lease.worker_id() &&
-           other.second.lease.kind() == lease.kind();
+           FactsOf(other.second.lease.kind()).slot == FactsOf(lease.kind()).slot;
   });
-  Require(busy <= (is_attempt ? worker->slots() : worker->verify_slots()), lease.worker_id(),
-          " got more jobs than it has slots");
+  Require(busy <= (FactsOf(lease.kind()).runs_agent ? worker->slots() : worker->verify_slots()),
+          lease.worker_id(), " got more jobs than it has slots");
   if (!is_attempt) return;
 
   const v1::TaskSpec& spec = stage_.scenario.tasks.at(lease.task_id()).spec;
@@ -81,7 +85,13 @@ void Auditor::CheckGrant(State& state, const v1::Lease& lease) const {
     Require(stage_.branch.HasLanded(dependency) || stage_.branch.HasLanded(spec.item_id()), id,
             " started before ", dependency, " had landed");
   }
+  const v1::Task& record = state.graph().Find(id)->record;
+  Require(record.question().empty(), id, " started with its question open");
+  Require(std::count(record.given_up_by().begin(), record.given_up_by().end(),
+                     state.FindAttempt(lease.token())->agent()) == 0,
+          id, " started with an agent that has given up");
   for (const auto& [token, entry] : leases) {
+    if (entry.lease.task_id().empty()) continue;
     const v1::TaskSpec& other = stage_.scenario.tasks.at(entry.lease.task_id()).spec;
     Require(other.id() == id || entry.lease.kind() != v1::JOB_KIND_ATTEMPT ||
                 spec.surfaces().empty() || other.surfaces().empty() ||
@@ -93,6 +103,11 @@ void Auditor::CheckGrant(State& state, const v1::Lease& lease) const {
 void Auditor::CheckCommit(const Batch& batch) {
   for (const v1::Event& event : batch.events) {
     fingerprint_ = fingerprint_ * 31 + std::hash<std::string>()(event.summary()) + event.time();
+    Require(!stage_.is_bad_night || event.type() != "task_failed",
+            "a good item failed: ", event.task_id());
+    Require(event.type() != "task_reopened", event.task_id(),
+            " was reopened, though it is on the branch");
+    stage_.faults.Count("event " + event.type());
     if (!stage_.faults.tracing()) continue;
     stage_.faults.Trace(absl::StrCat(event.type(), " ", event.run_id(), " ", event.task_id(), ": ",
                                      event.summary()));
@@ -112,6 +127,7 @@ void Auditor::CheckRow(const Row& row) {
     Require(receipts_.insert(row.key).second, "the request ", row.key, " was carried out twice");
   } else if (row.kind == RowKind::kTask) {
     const auto task = Parse<v1::Task>(row);
+    texts_[task.spec().id()] = task.outdated() ? "" : task.spec().description();
     if (task.cancelling() || task.state() == v1::TASK_STATE_CANCELLED) {
       cancelled_attempts_.insert(task.lease());
     }
@@ -130,20 +146,34 @@ void Auditor::CheckAttempt(const v1::Attempt& attempt) {
           " changed after its end");
   Require(!attempt.has_work() || stage_.branch.snapshot(attempt.work().commit()).lease == token,
           "a stale write was accepted: the attempt ", token, " has the work of another");
+  if (attempt.has_ended_at()) ended_attempts_.insert(token);
+  if (attempt.lease().kind() != v1::JOB_KIND_ATTEMPT) return;
   if (attempt.has_ended_at()) {
-    ended_attempts_.insert(token);
     live_attempts_[attempt.task_id()].erase(token);
   } else {
     live_attempts_[attempt.task_id()].insert(token);
   }
 }
 
-void Auditor::CheckLanding(const v1::Landing& landing) const {
-  if (landing.state() != v1::LANDING_STATE_MOVING) return;
+void Auditor::CheckLanding(const v1::Landing& landing) {
+  if (landing.state() != v1::LANDING_STATE_MOVING) {
+    moving_.erase(landing.id());
+    return;
+  }
+  // A restart writes the intent again, and by then it is too late to stop.
+  if (!moving_.insert(landing.id()).second) return;
+  Require(briefed_[landing.id()].count(texts_[landing.task_id()]) != 0, landing.task_id(),
+          " is landing work that was done for other text");
   Require(cancelled_attempts_.count(landing.id()) == 0, landing.task_id(),
           " is landing after it was cancelled");
-  Require(!stage_.scenario.settings.review() || approved_.count(landing.work().commit()) != 0,
-          landing.task_id(), " is landing work that nobody approved");
+  const v1::RunSettings& settings = stage_.scenario.settings;
+  const bool is_approved = approved_.count(SubjectOf(landing)) != 0;
+  Require(!settings.review() || is_approved, landing.task_id(),
+          " is landing work that nobody approved");
+  const bool needs_judge = !settings.reviewer().empty() || landing.already_done() ||
+                           stage_.branch.snapshot(landing.work().commit()).alters_tests;
+  Require(!needs_judge || is_approved || reviewed_.count(SubjectOf(landing)) != 0,
+          landing.task_id(), " is landing work that nobody judged");
 }
 
 void Auditor::CheckInDepth(State& state) {
@@ -264,6 +294,11 @@ void Auditor::NoteBefell(const char* what, const TaskEntry& task) {
 
 Tally Auditor::EmptyTally() {
   Tally tally = {{"stale write refused", 0}};
+  for (const char* type :
+       {"check_flaky", "outage_started", "outage_ended", "branch_broken", "agent_stopped",
+        "expectations_altered", "task_outdated", "task_parked"}) {
+    tally[absl::StrCat("event ", type)] = 0;
+  }
   for (int state = v1::TASK_STATE_QUEUED; state <= v1::TaskState_MAX; ++state) {
     for (const char* what : {"cancel", "restart"}) {
       tally[Befell(what, static_cast<v1::TaskState>(state))] = 0;

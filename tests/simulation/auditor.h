@@ -38,6 +38,13 @@ class Auditor {
   // A person has approved this: a task by its id, or work by its commit.
   void NoteApproved(const std::string& subject) { approved_.insert(subject); }
 
+  // The reviewer has approved this work.
+  void NoteReviewed(const std::string& subject) { reviewed_.insert(subject); }
+  // The attempt was given this text.
+  void NoteText(const std::string& lease, const v1::TaskSpec& spec) {
+    briefed_[lease].insert(spec.description());
+  }
+
   // Counts that something befell the task in its present state.
   void NoteBefell(const char* what, const TaskEntry& task);
   // An entry of 0 for each of those that a long enough simulation must have counted.
@@ -50,13 +57,15 @@ class Auditor {
   void CheckGrant(State& state, const v1::Lease& lease) const;
   void CheckRow(const Row& row);
   void CheckAttempt(const v1::Attempt& attempt);
-  void CheckLanding(const v1::Landing& landing) const;
+  void CheckLanding(const v1::Landing& landing);
   // All of the state that must outlive a restart.
   std::vector<std::string> Lasting(State& state) const;
 
   Stage& stage_;
   absl::flat_hash_set<std::string> granted_;
-  std::set<std::string> approved_;
+  std::set<std::string> approved_, reviewed_;
+  // By lease.
+  std::map<std::string, std::set<std::string>> briefed_;
   std::map<std::string, std::vector<std::string>> delivered_;
   // By task: snapshots up to this number were given up on request.
   std::map<std::string, int> discarded_;
@@ -64,6 +73,9 @@ class Auditor {
   // As the disk has it:
   std::map<std::string, std::set<std::string>> live_attempts_;
   std::set<std::string> ended_attempts_, cancelled_attempts_, receipts_;
+  // The text of each task, and the landings that are moving.
+  std::map<std::string, std::string> texts_;
+  std::set<std::string> moving_;
   // The approval of each tool request.
   std::map<std::string, std::string> questions_;
   size_t fingerprint_ = 0;

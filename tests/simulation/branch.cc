@@ -5,9 +5,11 @@ namespace platy::simulation {
 Branch::Branch(const Scenario& scenario)
     : scenario_(scenario), commits_{{"c0", Commit()}}, tip_("c0") {}
 
-std::string Branch::AddSnapshot(const std::string& lease, const std::string& earlier, bool bad) {
+std::string Branch::AddSnapshot(const std::string& lease, const std::string& earlier, bool bad,
+                                bool alters_tests) {
   const int number = snapshot_count() + 1;
-  return snapshots_.emplace(absl::StrCat("w", number), Snapshot{number, lease, earlier, bad})
+  return snapshots_
+      .emplace(absl::StrCat("w", number), Snapshot{number, lease, earlier, bad, alters_tests})
       .first->first;
 }
 
@@ -22,23 +24,48 @@ BuildResult Branch::Build(const BuildCandidate& order) {
   const PlannedTask& task = scenario_.tasks.at(order.task.id());
   const v1::Work& work = order.landing.work();
   const std::string parent = order.landing.parent().empty() ? tip_ : order.landing.parent();
-  if (IsNewTo(work, task.conflicts_with, parent)) {
-    if (!IsNewTo(work, task.conflicts_with, tip_)) return {BuildResult::kDeferred};
+  std::set<std::string> lands = {order.task.id()};
+  if (role == CandidateRole::kClosesItem) lands.insert(order.task.item_id());
+  if (order.landing.already_done()) {
+    return {BuildResult::kBuilt, Add(parent, std::move(lands), commits_.at(parent).broken), parent};
+  }
+  if (!ConflictOf(task, work, parent).empty()) {
+    if (ConflictOf(task, work, tip_).empty()) return {BuildResult::kDeferred};
     BuildResult result = {BuildResult::kRejected};
     result.failure.set_kind(v1::FAILURE_KIND_CONFLICT);
     result.failure.set_summary("it conflicts");
+    result.failure.add_conflicts(ConflictOf(task, work, tip_));
     return result;
   }
-  std::set<std::string> lands = {order.task.id()};
-  if (role == CandidateRole::kClosesItem) lands.insert(order.task.item_id());
   const bool broken = commits_.at(parent).broken || snapshot(work.commit()).bad ||
                       IsNewTo(work, task.fails_with, parent);
-  return {BuildResult::kBuilt, Add(parent, std::move(lands), broken), parent};
+  BuildResult result = {BuildResult::kBuilt, Add(parent, std::move(lands), broken), parent};
+  commits_.at(result.candidate).claims_own_pass = !order.batched;
+  result.paths = {order.task.id()};
+  if (!task.conflicts_with.empty()) result.paths.push_back(task.conflicts_with);
+  if (task.changes_hot_file) result.paths.emplace_back(kHotFile);
+  if (snapshot(work.commit()).alters_tests) {
+    result.protected_paths = {"tests"};
+    result.strict_candidate = Add(parent, {}, /*broken=*/true);
+  }
+  return result;
 }
 
-bool Branch::Verify(const std::string& commit) {
-  Require(commits_.count(commit) != 0, "a verifier was given no commit");
-  Commit& checked = commits_.at(commit);
+std::string Branch::ConflictOf(const PlannedTask& task, const v1::Work& work,
+                               const std::string& commit) const {
+  for (const auto& [id, other] : scenario_.tasks) {
+    if (task.changes_hot_file && other.changes_hot_file && IsNewTo(work, id, commit))
+      return kHotFile;
+  }
+  return IsNewTo(work, task.conflicts_with, commit) ? task.conflicts_with : "";
+}
+
+bool Branch::Verify(const v1::Work& work) {
+  if (snapshots_.count(work.commit()) != 0)
+    return !snapshot(work.commit()).bad && !commits_.at(work.base()).broken;
+  Require(commits_.count(work.commit()) != 0, "a verifier was given no commit");
+  Require(Contains(work.commit(), work.base()), work.commit(), " does not build on ", work.base());
+  Commit& checked = commits_.at(work.commit());
   return checked.verified = !checked.broken;
 }
 
@@ -54,6 +81,7 @@ MoveStanding Branch::Move(const MoveBranch& order) {
   Require(Contains(target, tip_), "the branch lost the commit ", tip_, " by moving to ", target);
   for (std::string id = target; id != tip_; id = commits_.at(id).parent) {
     const Commit& commit = commits_.at(id);
+    Require(commit.verified || !commit.claims_own_pass, id, " says that it passed, but never ran");
     for (const std::string& landed : commit.lands) {
       Require(commits_.at(commit.parent).landed.count(landed) == 0, landed, " landed twice");
       const auto item = scenario_.items.find(landed);

@@ -23,6 +23,8 @@ class Branch {
     // The snapshot that it builds on, if any.
     std::string earlier;
     bool bad = false;
+    // It passes only with its changes to protected files.
+    bool alters_tests = false;
   };
 
   explicit Branch(const Scenario& scenario);
@@ -33,15 +35,16 @@ class Branch {
   bool is_broken() const { return commits_.at(tip_).broken; }
 
   // Returns its id.
-  std::string AddSnapshot(const std::string& lease, const std::string& earlier, bool bad);
+  std::string AddSnapshot(const std::string& lease, const std::string& earlier, bool bad,
+                          bool alters_tests);
   const Snapshot& snapshot(const std::string& id) const { return snapshots_.at(id); }
   int snapshot_count() const { return static_cast<int>(snapshots_.size()); }
   // Whether the snapshot `id`, which may be empty, is `earlier` or builds on it.
   bool BuildsOn(std::string id, const std::string& earlier) const;
 
   BuildResult Build(const BuildCandidate& order);
-  // Whether the commit passes, which is then known of it.
-  bool Verify(const std::string& commit);
+  // Whether the commit, or the snapshot on its base, passes. That is then known of it.
+  bool Verify(const v1::Work& work);
   MoveStanding Standing(const MoveBranch& order) const;
   // Returns how the order stood before.
   MoveStanding Move(const MoveBranch& order);
@@ -56,12 +59,18 @@ class Branch {
     std::set<std::string> landed;
     bool broken = false;
     bool verified = false;
+    // Its message says that it passed by itself.
+    bool claims_own_pass = false;
   };
 
   std::string Add(const std::string& parent, std::set<std::string> lands, bool broken);
   bool Contains(std::string commit, const std::string& ancestor) const;
   // Whether `commit` has the task, and the work's base does not.
   bool IsNewTo(const v1::Work& work, const std::string& task_id, const std::string& commit) const;
+
+  // The path at which the work conflicts with `commit`, or "".
+  std::string ConflictOf(const PlannedTask& task, const v1::Work& work,
+                         const std::string& commit) const;
 
   const Scenario& scenario_;
   std::map<std::string, Commit> commits_;

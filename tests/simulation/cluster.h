@@ -16,6 +16,7 @@ struct Reply {
   // A run's id, or a job's base and the commit that it starts from.
   std::string id;
   v1::Work start;
+  bool despite_setup = false;
   v1::HeartbeatResponse news;
 };
 

@@ -39,16 +39,27 @@ constexpr Kind kKinds[] = {
     {Fault::kAgentFailed, "agent failed", 5},
     {Fault::kRateLimit, "rate limit", 10},
     {Fault::kBadWork, "work that fails verification", 3},
-    {Fault::kFlakyCheck, "flaky verification", 8},
+    {Fault::kFlakyCheck, "flaky verification", 5},
+    {Fault::kOutage, "outage", 25},
+    {Fault::kQuestion, "agent asked a question", 10},
+    {Fault::kGaveUp, "agent gave up", 10},
+    {Fault::kAlreadyDone, "agent found nothing to do", 10},
+    {Fault::kTestsAltered, "work that passes only with its own tests", 4},
+    {Fault::kRevise, "reviewer asked for changes", 4},
+    {Fault::kNoVerdict, "reviewer gave no verdict", 2},
+    {Fault::kItemRewritten, "item rewritten", 15},
 };
 static_assert(std::size(kKinds) == static_cast<size_t>(Fault::kCount));
 
 }  // namespace
 
-Faults::Faults(Random& random, const Timeline& timeline, Tally& tally, bool trace)
+Faults::Faults(Random& random, const Timeline& timeline, Tally& tally, bool is_bad_night,
+               bool trace)
     : random_(random), timeline_(timeline), tally_(tally), trace_(trace) {
   for (const Kind& kind : kKinds) {
-    if (random.OneIn(2)) one_in_[static_cast<size_t>(kind.fault)] = kind.one_in << random.Below(2);
+    const bool is_nobodys = kind.fault == Fault::kFlakyCheck || kind.fault == Fault::kOutage;
+    if (is_bad_night ? is_nobodys : random.OneIn(2))
+      one_in_[static_cast<size_t>(kind.fault)] = kind.one_in << random.Below(2);
   }
 }
 

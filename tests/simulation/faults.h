@@ -40,6 +40,14 @@ enum class Fault {
   kRateLimit,
   kBadWork,
   kFlakyCheck,
+  kOutage,
+  kQuestion,
+  kGaveUp,
+  kAlreadyDone,
+  kTestsAltered,
+  kRevise,
+  kNoVerdict,
+  kItemRewritten,
   kCount,
 };
 
@@ -49,7 +57,8 @@ using Tally = std::map<std::string, int64_t, std::less<>>;
 class Faults {
  public:
   // Each seed has only some of the kinds, so that the rare histories that need calm also come up.
-  Faults(Random& random, const Timeline& timeline, Tally& tally, bool trace);
+  // On a bad night there are only those that are nobody's fault: flakes and outages.
+  Faults(Random& random, const Timeline& timeline, Tally& tally, bool is_bad_night, bool trace);
 
   // Rolls the dice, at a moment at which the fault could happen.
   bool Strikes(Fault fault);

@@ -1,5 +1,7 @@
 #include "tests/simulation/machine.h"
 
+#include "coordinator/state/clearance.h"
+
 namespace platy::simulation {
 namespace {
 
@@ -8,6 +10,8 @@ void SetFailure(v1::FinishJobRequest& result, v1::FailureKind kind) {
   if (kind == v1::FAILURE_KIND_UNSPECIFIED) return;
   result.mutable_failure()->set_kind(kind);
   result.mutable_failure()->set_summary(v1::FailureKind_Name(kind));
+  if (kind == v1::FAILURE_KIND_CHECK || kind == v1::FAILURE_KIND_SETUP)
+    result.mutable_failure()->set_command("make");
   if (kind == v1::FAILURE_KIND_RATE_LIMIT) result.mutable_failure()->set_retry_after_ms(kLeaseMs);
 }
 
@@ -84,16 +88,23 @@ void Machine::Begin(Job& job) {
       if (is_attempt && stage_.disk.Find(RowKind::kAttempt, job.lease.token())->live) {
         auditor_.CheckStart(*order);
       }
-      reply.start.set_base(stage_.branch.tip());
+      if (is_attempt) auditor_.NoteText(job.lease.token(), order->task.spec());
+      reply.despite_setup = order->task.setup_failed();
+      reply.start.set_base(order->base.empty() ? stage_.branch.tip() : order->base);
       reply.start.set_commit(is_attempt ? order->task.work().commit() : order->commit);
+      if (order->kind == v1::JOB_KIND_REVIEW) reply.start.set_commit(SubjectOf(order->landing));
       return absl::OkStatus();
     });
   };
   const auto on_reply = [this, &job](const Reply& reply) {
     if (!reply.status.ok() || job.ended) return End(job, v1::FAILURE_KIND_INTERRUPTED);
+    const v1::JobKind kind = job.lease.kind();
+    if (kind == v1::JOB_KIND_ATTEMPT && stage_.is_down() && !reply.despite_setup)
+      return End(job, v1::FAILURE_KIND_SETUP);
     job.begun = true;
     job.work = reply.start;
-    job.lease.kind() == v1::JOB_KIND_ATTEMPT ? Work(job) : Verify(job);
+    if (kind == v1::JOB_KIND_REVIEW) return Review(job);
+    kind == v1::JOB_KIND_ATTEMPT ? Work(job) : Verify(job);
   };
   cluster_.Call(*this, {.handle = handle, .on_reply = on_reply});
 }
@@ -126,9 +137,22 @@ void Machine::Verify(Job& job) {
   After(stage_.random.Between(10, 400), [this, &job] {
     if (job.ended) return;
     if (stage_.faults.Strikes(Fault::kSetUpFailed)) return End(job, v1::FAILURE_KIND_SETUP);
-    const bool passes =
-        !stage_.faults.Strikes(Fault::kFlakyCheck) && stage_.branch.Verify(job.work.commit());
+    const bool passes = !stage_.is_down() && !stage_.faults.Strikes(Fault::kFlakyCheck) &&
+                        stage_.branch.Verify(job.work);
     End(job, passes ? v1::FAILURE_KIND_UNSPECIFIED : v1::FAILURE_KIND_CHECK);
+  });
+}
+
+void Machine::Review(Job& job) {
+  After(stage_.random.Between(10, 600), [this, &job] {
+    if (job.ended) return;
+    if (stage_.faults.Strikes(Fault::kRevise)) {
+      job.result.set_ending(v1::ENDING_REVISE);
+    } else if (!stage_.faults.Strikes(Fault::kNoVerdict)) {
+      job.result.set_ending(v1::ENDING_APPROVE);
+      auditor_.NoteReviewed(job.work.commit());
+    }
+    End(job, v1::FAILURE_KIND_UNSPECIFIED);
   });
 }
 
@@ -139,15 +163,21 @@ void Machine::Work(Job& job) {
     if (faults.Strikes(Fault::kSetUpFailed)) return End(job, v1::FAILURE_KIND_SETUP);
     if (faults.Strikes(Fault::kAgentFailed)) return End(job, v1::FAILURE_KIND_AGENT);
     if (faults.Strikes(Fault::kRateLimit)) return End(job, v1::FAILURE_KIND_RATE_LIMIT);
-    if (stage_.random.Below(5) < 3) return End(job, v1::FAILURE_KIND_UNSPECIFIED);
-    if (!stage_.random.OneIn(5)) return KeepProgress(job);
+    if (faults.Strikes(Fault::kQuestion)) job.result.set_ending(v1::ENDING_QUESTION);
+    if (faults.Strikes(Fault::kGaveUp)) job.result.set_ending(v1::ENDING_GAVE_UP);
+    if (job.work.commit().empty() && faults.Strikes(Fault::kAlreadyDone))
+      job.result.set_ending(v1::ENDING_ALREADY_DONE);
+    if (job.result.ending() != v1::ENDING_UNSPECIFIED || stage_.random.Below(5) < 3)
+      return End(job, v1::FAILURE_KIND_UNSPECIFIED);
+    if (stage_.is_bad_night || !stage_.random.OneIn(5)) return KeepProgress(job);
     job.question = absl::StrCat(job.lease.token(), "/", job.heartbeats);
   });
 }
 
 void Machine::TakeSnapshot(Job& job) {
   job.work.set_commit(stage_.branch.AddSnapshot(job.lease.token(), job.work.commit(),
-                                                stage_.faults.Strikes(Fault::kBadWork)));
+                                                stage_.faults.Strikes(Fault::kBadWork),
+                                                stage_.faults.Strikes(Fault::kTestsAltered)));
   *job.result.mutable_work() = job.work;
 }
 
@@ -167,7 +197,8 @@ void Machine::KeepProgress(Job& job) {
 
 void Machine::End(Job& job, v1::FailureKind failure) {
   if (std::exchange(job.ended, true)) return;
-  if (job.begun && job.lease.kind() == v1::JOB_KIND_ATTEMPT) TakeSnapshot(job);
+  const bool has_work = job.begun && job.result.ending() != v1::ENDING_ALREADY_DONE;
+  if (has_work && job.lease.kind() == v1::JOB_KIND_ATTEMPT) TakeSnapshot(job);
   SetFailure(job.result, failure);
   if (failure == v1::FAILURE_KIND_SETUP) job.result.mutable_failure()->set_may_be_machine(true);
   Deliver(job);

@@ -44,6 +44,7 @@ class Machine : public Process {
   void Beat(Job& job);
   void Hear(Job& job, const Reply& reply);
   void Verify(Job& job);
+  void Review(Job& job);
   // Does one of the agent's steps after another.
   void Work(Job& job);
   void TakeSnapshot(Job& job);

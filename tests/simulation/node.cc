@@ -45,7 +45,8 @@ void Node::NoteExpiries() {
   if (state().pool().NextDeadline().value_or(now_ms + 1) > now_ms) return;
   for (const auto& [token, entry] : state().pool().leases()) {
     if (entry.deadline_ms > now_ms) continue;
-    auditor_.NoteBefell("lease expiry", *state().graph().Find(entry.lease.task_id()));
+    if (const TaskEntry* task = state().graph().Find(entry.lease.task_id()))
+      auditor_.NoteBefell("lease expiry", *task);
   }
 }
 
@@ -203,7 +204,8 @@ void Node::DoInGit(const Effect& effect) {
   if (const auto* build = std::get_if<BuildCandidate>(&effect)) {
     Answer([&](MergeQueue& queue) { queue.Built(build->build_id, stage_.branch.Build(*build)); });
   } else if (const auto* move = std::get_if<MoveBranch>(&effect)) {
-    const MoveResult result = Move(*move);
+    const bool is_outdated = !move->is_repeat && state().queue(kBranch).IsMoveOutdated();
+    const MoveResult result = is_outdated ? MoveResult{MoveResult::kTipChanged} : Move(*move);
     if (stage_.faults.Strikes(Fault::kCrashAfterMove)) return Crash();
     Answer([&](MergeQueue& queue) { queue.Moved(result); });
   } else {

@@ -75,6 +75,7 @@ std::vector<ItemWork> Person::Plan(std::vector<std::string> item_ids) {
       if (branch.HasLanded(task_id)) continue;
       const v1::TaskSpec& whole = stage_.scenario.tasks.at(task_id).spec;
       v1::TaskSpec& spec = item.tasks.emplace_back(whole);
+      spec.set_description(absl::StrCat("Task\nRevision ", stage_.revisions[item.item_id]));
       spec.clear_depends_on();
       for (const std::string& id : whole.depends_on()) {
         if (branch.HasLanded(id)) continue;
@@ -105,8 +106,10 @@ void Person::StartRun(bool all) {
   v1::Run run;
   v1::RunSettings& settings = *run.mutable_settings() = stage_.scenario.settings;
   settings.set_verifiers(random.Between(1, 4));
-  settings.set_max_attempts(random.Between(1, 3));
+  settings.set_max_attempts(stage_.is_bad_night ? 3 : random.Between(1, 3));
   settings.set_workers(random.OneIn(3) ? 1 : 0);
+  run.set_base_commit(stage_.branch.tip());
+  if (!all) run.mutable_named_items()->Assign(ids.begin(), ids.end());
   run.set_attached(random.OneIn(2));
   run.set_wait(!stage_.faults.stopped() && random.OneIn(2));
   // The plan grows stale on its way, as the branch moves.
@@ -141,9 +144,12 @@ void Person::Replan() {
   for (const auto& run : node.state().active_runs()) {
     const auto& ids = run->record.item_ids();
     node.After(stage_.random.Below(50),
-               [&node, id = run->id(), items = Plan({ids.begin(), ids.end()})] {
+               [&node, id = run->id(), items = Plan({ids.begin(), ids.end()}),
+                tip = stage_.branch.tip(), as_of = node.state().ledger().last_event()] {
                  node.Post([&](State& state) {
-                   state.UpdateRun(id, items);
+                   if (const RunEntry* entry = state.FindActiveRun(id))
+                     state.queue(kBranch).HealthOf(*entry).NoteTip(tip);
+                   state.UpdateRun(id, items, as_of);
                    return absl::OkStatus();
                  });
                });
@@ -180,7 +186,7 @@ void Person::Steer() {
   Random& random = stage_.random;
   const v1::TaskSpec& spec = random.Among(stage_.scenario.tasks).second.spec;
   const std::string id = random.OneIn(2) ? spec.id() : spec.item_id();
-  const int roll = random.Below(10);
+  const int roll = random.Below(13);
   if (roll < 3) {
     Ask("cancel " + id, [this, id](State& state, Reply&) {
       for (const TaskEntry* task : state.graph().TasksOf(id)) auditor_.NoteBefell("cancel", *task);
@@ -197,6 +203,10 @@ void Person::Steer() {
     });
   } else if (roll < 8) {
     Ask("interrupt " + id, [id](State& state, Reply&) { return state.Interrupt(id); });
+  } else if (roll < 9) {
+    Ask("park " + id, [id](State& state, Reply&) { return state.Park(id); });
+  } else if (roll < 11) {
+    Ask("say " + id, [id](State& state, Reply&) { return state.Say(id, "Go on").status(); });
   } else {
     Ask("resume " + id, [id](State& state, Reply&) { return state.Resume(id); });
   }
@@ -205,7 +215,11 @@ void Person::Steer() {
 void Person::ResumeAll() {
   for (const auto& [id, planned] : stage_.scenario.tasks) {
     const TaskEntry* task = cluster_.newest().state().graph().Find(id);
-    if (task == nullptr || !task->record.interrupted()) continue;
+    if (task == nullptr) continue;
+    if (task->record.pause() == v1::PAUSE_QUESTION || task->record.pause() == v1::PAUSE_GAVE_UP) {
+      Ask("say " + id, [id = id](State& state, Reply&) { return state.Say(id, "Go on").status(); });
+    }
+    if (!task->record.interrupted()) continue;
     Ask("resume " + id, [id = id](State& state, Reply&) { return state.Resume(id); });
   }
 }

@@ -2,14 +2,20 @@
 
 namespace platy::simulation {
 
-Scenario::Scenario(Random& random) {
+Scenario::Scenario(Random& random, bool is_bad_night) {
   settings.set_branch(kBranch);
   settings.add_verify("true");
   settings.set_lease_ms(kLeaseMs);
   settings.set_serialize_overlap(true);
-  settings.set_review(random.OneIn(5));
+  settings.set_timeout_ms(20 * kLeaseMs);
+  settings.set_review(!is_bad_night && random.OneIn(5));
   settings.mutable_agent()->set_name("agent");
   settings.mutable_agent()->set_kind(v1::AGENT_KIND_CODEX);
+  *settings.add_agents() = settings.agent();
+  settings.mutable_agents(0)->set_name("strong");
+  if (random.OneIn(3)) settings.set_reviewer("strong");
+  if (random.OneIn(3)) settings.add_escalate("strong");
+  const bool has_hot_file = is_bad_night || random.OneIn(3);
   if (random.OneIn(2)) settings.set_remote("origin");
 
   for (int number = 1, count = random.Between(2, 8); number <= count; ++number) {
@@ -23,12 +29,14 @@ Scenario::Scenario(Random& random) {
       spec.set_item_id(item_id);
       spec.set_title("Task");
       spec.set_priority(random.OneIn(3) ? v1::PRIORITY_P0 : v1::PRIORITY_P1);
-      spec.set_requires_approval(random.OneIn(10));
+      spec.set_requires_approval(!is_bad_night && random.OneIn(10));
       if (!after.empty()) spec.add_depends_on(after);
       if (!ids.empty() && random.OneIn(2)) spec.add_depends_on(ids.back());
       if (random.OneIn(4)) spec.add_surfaces(absl::StrCat("dir", random.Below(2)));
       if (random.OneIn(8)) spec.add_worker_labels(kLabel);
-      if (!tasks.empty() && random.OneIn(6)) task.conflicts_with = random.Among(tasks).first;
+      task.changes_hot_file = has_hot_file && !random.OneIn(4);
+      if (!is_bad_night && !tasks.empty() && random.OneIn(6))
+        task.conflicts_with = random.Among(tasks).first;
       if (!tasks.empty() && random.OneIn(6)) task.fails_with = random.Among(tasks).first;
       ids.push_back(spec.id());
       tasks[ids.back()] = std::move(task);

@@ -14,6 +14,7 @@ namespace platy::simulation {
 inline constexpr int kLeaseMs = 1000;
 inline constexpr char kBranch[] = "main";
 inline constexpr char kLabel[] = "gpu";
+inline constexpr char kHotFile[] = "CHANGELOG";
 
 struct PlannedTask {
   v1::TaskSpec spec;
@@ -21,10 +22,12 @@ struct PlannedTask {
   // this one's work began after they had landed.
   std::string conflicts_with;
   std::string fails_with;
+  // It conflicts with every other such task in the same way.
+  bool changes_hot_file = false;
 };
 
 struct Scenario {
-  explicit Scenario(Random& random);
+  Scenario(Random& random, bool is_bad_night);
 
   v1::RunSettings settings;
   // The ids of each item's tasks.

@@ -45,7 +45,7 @@ class Simulation {
     const int meddles_one_in = 1 << stage_.random.Below(4);
     for (int rounds = stage_.random.Between(20, 70); rounds > 0; --rounds) {
       Pass(stage_.random.Between(1, 2 * kFaultIntervalMs));
-      if (stage_.random.OneIn(meddles_one_in)) person_.Meddle();
+      if (!stage_.is_bad_night && stage_.random.OneIn(meddles_one_in)) person_.Meddle();
       Disturb();
     }
   }
@@ -61,6 +61,10 @@ class Simulation {
       const bool closes = !stage_.branch.HasLanded(item_id) && faults.Strikes(Fault::kClosedByHand);
       stage_.branch.CommitFromOutside(faults.Strikes(Fault::kBranchBroken), closes ? item_id : "");
     }
+    if (faults.Strikes(Fault::kOutage))
+      stage_.outage_ends_ms = stage_.timeline.now_ms() + stage_.random.Between(100, 6 * kLeaseMs);
+    if (faults.Strikes(Fault::kItemRewritten))
+      ++stage_.revisions[stage_.random.Among(stage_.scenario.items).first];
     if (!node.alive()) return;
     if (faults.Strikes(Fault::kStreamBroken)) node.BreakAnyStream();
     if (faults.Strikes(Fault::kCoordinatorPaused)) node.Pause(kLeaseMs + stage_.random.Below(500));

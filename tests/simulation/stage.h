@@ -12,7 +12,7 @@ namespace platy::simulation {
 
 struct Stage {
   Stage(uint64_t seed, Tally& tally, bool trace)
-      : random(seed), faults(random, timeline, tally, trace) {}
+      : random(seed), faults(random, timeline, tally, is_bad_night, trace) {}
 
   // How long a message takes. One that is held back arrives after those sent later.
   int Latency() {
@@ -20,12 +20,20 @@ struct Stage {
                                                     : random.Between(1, 8);
   }
 
+  bool is_down() const { return timeline.now_ms() < outage_ends_ms; }
+
   Random random;
   Timeline timeline;
+  // Every item is good and nobody interferes, so none may fail.
+  const bool is_bad_night = random.OneIn(6);
   Faults faults;
-  const Scenario scenario{random};
+  const Scenario scenario{random, is_bad_night};
   Branch branch{scenario};
   Disk disk;
+  // Until then, every set-up and verification fails.
+  int64_t outage_ends_ms = 0;
+  // By item: how often it has been rewritten.
+  std::map<std::string, int> revisions;
 };
 
 }  // namespace platy::simulation

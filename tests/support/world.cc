@@ -53,11 +53,18 @@ void World::Do(absl::FunctionRef<void(State&)> command) {
 }
 
 void World::Take(const SendOrder& effect) {
-  if (effect.order.has_start()) jobs_[effect.order.start().token()] = effect.order.start();
+  if (const v1::Lease& lease = effect.order.start(); effect.order.has_start()) {
+    jobs_[lease.token()] = lease;
+    bases_[lease.token()] = tip_;
+    if (lease.kind() == v1::JOB_KIND_ATTEMPT) ++attempts_;
+  }
   const auto job = jobs_.find(effect.order.stop());
   if (job == jobs_.end()) return;
-  job->second.kind() == v1::JOB_KIND_ATTEMPT ? void(told_to_stop_.insert(job->first))
-                                             : void(jobs_.erase(job));
+  if (job->second.kind() == v1::JOB_KIND_ATTEMPT) {
+    told_to_stop_.insert(job->first);
+  } else {
+    jobs_.erase(job);
+  }
 }
 
 void World::Pass(int64_t millis) {
@@ -75,6 +82,8 @@ void World::Restart() {
 std::string World::StartRun(const std::vector<ItemWork>& items) {
   v1::Run run;
   *run.mutable_settings() = settings;
+  if (verifies_base) run.set_base_commit(tip_);
+  run.mutable_named_items()->Assign(named.begin(), named.end());
   std::string id;
   Do([&](State& state) { id = Must(state.StartRun(run, items)); });
   return id;
@@ -110,7 +119,14 @@ absl::Status World::Finish(const std::string& lease, v1::FailureKind failure,
   result.set_lease(lease);
   result.set_task_id(job.task_id());
   if (failure != v1::FAILURE_KIND_UNSPECIFIED) result.mutable_failure()->set_kind(failure);
-  if (job.kind() == v1::JOB_KIND_ATTEMPT) result.mutable_work()->set_commit("work of " + lease);
+  if (failure == v1::FAILURE_KIND_CHECK) result.mutable_failure()->set_command("make check");
+  if (job.kind() == v1::JOB_KIND_ATTEMPT && result.ending() != v1::ENDING_ALREADY_DONE) {
+    const std::string& base = bases_.at(lease);
+    Items items = commits_.at(base).items;
+    items.insert(ItemOf(job.task_id()));
+    result.mutable_work()->set_base(base);
+    result.mutable_work()->set_commit(AddCommit({base, items}));
+  }
   absl::Status status;
   Do([&](State& state) { status = state.FinishJob(result); });
   return status;
@@ -170,22 +186,44 @@ void World::SettleGit() {
   while (StepGit()) continue;
 }
 
-void World::CommitFromOutside() { tip_ = AddCommit({tip_, commits_.at(tip_).items}); }
+void World::CommitFromOutside(const std::string& item) {
+  Items items = commits_.at(tip_).items;
+  if (!item.empty()) items.insert(item);
+  tip_ = AddCommit({tip_, items});
+}
 
 BuildResult World::Build(const BuildCandidate& order) {
   const std::string& item = order.task.item_id();
   const std::string parent = order.landing.parent().empty() ? tip_ : order.landing.parent();
   Items items = commits_.at(parent).items;
-  if (conflicts(item, items)) {
-    BuildResult result = {conflicts(item, commits_.at(tip_).items) ? BuildResult::kRejected
-                                                                   : BuildResult::kDeferred};
+  // It conflicts only with what has landed since its work began.
+  const auto conflicts_at = [&](const std::string& commit) {
+    Items newer = commits_.at(commit).items;
+    if (order.landing.has_work()) {
+      std::erase_if(newer, [&](const std::string& id) {
+        return commits_.at(order.landing.work().base()).items.count(id) != 0;
+      });
+    }
+    return conflicts(item, newer);
+  };
+  if (conflicts_at(parent)) {
+    BuildResult result = {conflicts_at(tip_) ? BuildResult::kRejected : BuildResult::kDeferred};
     result.failure.set_kind(v1::FAILURE_KIND_CONFLICT);
+    result.failure.add_conflicts("shared");
     return result;
   }
   items.insert(item);
   const bool closes =
       RoleOf(order, [](const auto&) { return false; }).value() == CandidateRole::kClosesItem;
-  return {BuildResult::kBuilt, AddCommit({parent, items, closes ? item : ""}), parent};
+  BuildResult result = {BuildResult::kBuilt, AddCommit({parent, items, closes ? item : ""}),
+                        parent};
+  result.paths = {"shared"};
+  if (changes_tests.count(item) != 0) {
+    items.insert("the branch's tests");
+    result.protected_paths = {"tests/a.sh"};
+    result.strict_candidate = AddCommit({parent, items});
+  }
+  return result;
 }
 
 MoveResult World::Move(const MoveBranch& order) {

@@ -53,7 +53,8 @@ class World {
   // Returns whether there was an effect to carry out.
   bool StepGit();
   void SettleGit();
-  void CommitFromOutside();
+  // `item` is added to what the commit holds, for `passes` to see.
+  void CommitFromOutside(const std::string& item = "");
 
   State& state() { return *state_; }
   const v1::Task& task(const std::string& item_id);
@@ -64,8 +65,15 @@ class World {
   // In the order of the branch.
   const std::vector<std::string>& closed() const { return closed_; }
   int verifications() const { return verifications_; }
+  int attempts() const { return attempts_; }
 
   v1::RunSettings settings;
+  // Runs verify the branch when they start, and have these items named on the command line.
+  bool verifies_base = false;
+  Items named;
+  // The items whose work changes protected files. Their strict commits hold one more item, "the
+  // branch's tests".
+  Items changes_tests;
   // Restart after moving the branch, before that is recorded.
   bool crash_after_next_move = false;
   // Whether a commit with the work of these items passes verification.
@@ -100,7 +108,10 @@ class World {
   std::map<std::string, Commit> commits_;
   std::string tip_;
   std::vector<std::string> closed_;
+  // By lease: the tip when it was granted.
+  std::map<std::string, std::string> bases_;
   int verifications_ = 0;
+  int attempts_ = 0;
 };
 
 }  // namespace platy
