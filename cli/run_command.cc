@@ -107,8 +107,12 @@ ExitStatus ShowDryRun(const v1::StartRunResponse& planned, bool json) {
   Print(absl::StrCat(planned.outcome().summary(), " Agent: ", planned.agent(),
                      "; workers: ", planned.workers(), "; branch: ", planned.branch(), ".\n"));
   std::vector<std::vector<std::string>> rows;
-  for (const std::string& task_id : planned.order())
-    rows.push_back({absl::StrCat(rows.size() + 1), task_id});
+  int wave = 0;
+  for (const v1::StartRunResponse::Step& step : planned.steps()) {
+    const bool is_first = std::exchange(wave, step.wave()) != step.wave();
+    rows.push_back({is_first ? absl::StrCat("wave ", wave) : "",
+                    ShortName(step.item_id(), step.task_id()), OneLine(step.title(), 80)});
+  }
   for (const v1::ItemReason& entry : planned.blocked())
     rows.push_back({"blocked", entry.item_id(), entry.reason()});
   Print(Table(rows, "  "));
@@ -193,7 +197,7 @@ void AddRunCommand(const Command& platy) {
   run.Value("--agent", &flags.agent, "claude, codex, opencode, pi, or a name under run.agents")
       .Named("NAME");
   run.Value("--model", &flags.model, "The model of that agent").Named("NAME");
-  run.Flag("--dry-run", flags.dry_run, "Only show what would be worked, in order");
+  run.Flag("--dry-run", flags.dry_run, "Only show what would be worked, wave by wave");
   run.Flag("--wait", flags.wait, "Keep going while items wait for a person");
   run.Flag("--detach", flags.detach, "Start the run and return; it does not need this command");
   run.Flag("--no-verify", flags.no_verify, "Land work without running run.verify");

@@ -39,16 +39,45 @@ absl::StatusOr<std::vector<std::string>> ChooseItems(const Backlog& backlog, con
   return ids;
 }
 
+// Adds the open items that depend on those of `ids`, directly or not.
+void AddDependants(const Backlog& backlog, std::vector<std::string>& ids) {
+  std::multimap<std::string, std::string> dependants;
+  for (const BacklogItem& item : backlog.items()) {
+    for (const BacklogItem* dependency : item.open_dependencies)
+      dependants.emplace(dependency->id(), item.id());
+  }
+  std::set<std::string> seen(ids.begin(), ids.end());
+  for (size_t next = 0; next < ids.size(); ++next) {
+    for (auto [row, end] = dependants.equal_range(ids[next]); row != end; ++row) {
+      if (seen.insert(row->second).second) ids.push_back(row->second);
+    }
+  }
+}
+
 // Plays the run on a state of its own, in which every task lands at once.
 absl::Status Rehearse(const v1::Run& run, const std::vector<ItemWork>& work,
                       v1::StartRunResponse& response) {
   ASSIGN_OR_RETURN(const std::unique_ptr<State> state, State::Restore("", {}, {}));
   ASSIGN_OR_RETURN(const std::string run_id, state->StartRun(run, work));
   RunEntry& entry = *state->FindActiveRun(run_id);
+  // By task and by item.
+  std::map<std::string, int> waves;
   while (TaskEntry* task = state->graph().Next(entry)) {
     response.add_order(task->id());
+    v1::StartRunResponse::Step& step = *response.add_steps();
+    step.set_item_id(task->spec().item_id());
+    step.set_task_id(task->id());
+    step.set_title(task->spec().title());
+    step.set_wave(1);
+    for (const std::string& id : task->spec().depends_on())
+      step.set_wave(std::max(step.wave(), waves[id] + 1));
+    for (const std::string& id : {step.task_id(), step.item_id()})
+      waves[id] = std::max(waves[id], step.wave());
     state->graph().Land(*task, "");
   }
+  std::stable_sort(response.mutable_steps()->pointer_begin(),
+                   response.mutable_steps()->pointer_end(),
+                   [](const auto* a, const auto* b) { return a->wave() < b->wave(); });
   state->Settle();
   *response.mutable_blocked() = state->FindRun(run_id)->report().blocked();
   SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
@@ -76,9 +105,10 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
   RETURN_IF_ERROR(PrepareBacklogRun(services.project, view, request, run));
   // What has just been fetched may close items.
   if (!run.settings().remote().empty()) view = services.project.View();
-  ASSIGN_OR_RETURN(const std::vector<std::string> ids,
+  ASSIGN_OR_RETURN(std::vector<std::string> ids,
                    ChooseItems(*view.backlog, request.item_ids(), parked));
   if (!request.item_ids().empty()) run.mutable_named_items()->Assign(ids.begin(), ids.end());
+  if (request.with_dependants()) AddDependants(*view.backlog, ids);
   std::erase_if(parked, [&](const std::string& id) {
     const BacklogItem* item = view.backlog->Find(id);
     return item == nullptr || item->closed() || !request.item_ids().empty();
@@ -115,10 +145,18 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
       request.request_id(), [&](State& state, v1::StartRunResponse& response) {
         response = planned;
         response.set_cursor(state.ledger().last_event());
-        ASSIGN_OR_RETURN(*response.mutable_run_id(), state.StartRun(run, std::move(work)));
-        state.FindActiveRun(response.run_id())->planned_from = PlanningStamp(view, decisions);
+        const RunEntry* active = request.join() ? state.FindRunLike(run) : nullptr;
+        response.set_joined(active != nullptr);
+        if (active != nullptr) {
+          response.set_run_id(active->id());
+          state.AddToRun(active->id(), run.named_items(), std::move(work));
+        } else {
+          ASSIGN_OR_RETURN(*response.mutable_run_id(), state.StartRun(run, std::move(work)));
+          state.FindActiveRun(response.run_id())->planned_from = PlanningStamp(view, decisions);
+        }
         SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
-                   absl::StrCat("Started ", response.run_id(), " on ",
+                   absl::StrCat(active != nullptr ? "Widened " : "Started ", response.run_id(),
+                                active != nullptr ? " to " : " on ",
                                 Count(planned.item_count(), "item"), "."),
                    "Call wait_run until it is done.");
         return absl::OkStatus();
@@ -128,6 +166,7 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
 absl::StatusOr<v1::StartRunResponse> StartRun(Services& services,
                                               const v1::StartRunRequest& request, rpc::Call&) {
   ASSIGN_OR_RETURN(v1::StartRunResponse response, OpenRun(services, request));
+  if (response.joined()) return response;
   RETURN_IF_ERROR(
       StartLocalWorker(services, response.run_id(), EnvironmentFrom(request.environment())));
   return response;

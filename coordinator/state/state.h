@@ -18,6 +18,7 @@
 #include "coordinator/state/merge_queue.h"
 #include "coordinator/state/rate_limits.h"
 #include "coordinator/state/receipts.h"
+#include "coordinator/state/surfaces.h"
 #include "coordinator/state/task_graph.h"
 #include "coordinator/state/worker_pool.h"
 
@@ -65,6 +66,10 @@ class State {
 
   // `run` has all but its id, state, items and time. Returns its id.
   absl::StatusOr<std::string> StartRun(v1::Run run, std::vector<ItemWork> items);
+  // The newest running run of the backlog that has this one's branch, agent and checks; or null.
+  const RunEntry* FindRunLike(const v1::Run& run) const;
+  // Gives an active run more items. Those that are `named` and have failed in it are tried again.
+  void AddToRun(const std::string& run_id, const Strings& named, std::vector<ItemWork> items);
   // Tells the run what the backlog says now. `as_of` is the last event from before the backlog was
   // read: a task that had landed by then, and is open all the same, has left the branch.
   void UpdateRun(const std::string& run_id, const std::vector<ItemWork>& items, int64_t as_of = -1);
@@ -170,6 +175,9 @@ class State {
   absl::Status Load(std::vector<Row> rows);
   // Gives the run its id and time, and says in the log that it is `doing` something.
   RunEntry& OpenRun(v1::Run run, const std::string& doing);
+  // Work that was left in a merge queue gets another look, or another attempt if it was meant for a
+  // different branch.
+  void TakeUpLandings(const v1::Run& run, const std::vector<ItemWork>& items);
   RunEntry& Activate(v1::Run run);
   bool IsAbandoned(const RunEntry& run) const;
   void ChangeKeepers(RunEntry& run, int change);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "common/base/text.h"
 #include "coordinator/state/clearance.h"
 #include "coordinator/state/explain.h"
@@ -41,15 +42,23 @@ absl::StatusOr<std::string> State::StartRun(v1::Run run, std::vector<ItemWork> i
     EndRun(*FindActiveRun(id));
   }
 
+  TakeUpLandings(run, items);
+  for (const ItemWork& item : items) run.add_item_ids(item.item_id);
+  const std::string doing = absl::StrCat("working ", Count(items.size(), "item"), " for ", branch,
+                                         " with ", run.settings().agent().name());
+  RunEntry& entry = OpenRun(std::move(run), doing);
+  graph_.Adopt(entry, std::move(items), /*renew=*/true);
+  return entry.id();
+}
+
+void State::TakeUpLandings(const v1::Run& run, const std::vector<ItemWork>& items) {
   FollowItems(nullptr, items, /*as_of=*/-1);
   WithdrawOutdated();
-  // Work that was left in a merge queue gets another look, or another attempt if it was meant for
-  // a different branch.
   for (const ItemWork& item : items) {
     for (TaskEntry* task : graph_.TasksOf(item.item_id)) {
       MergeQueue* current = QueueOf(task->id());
       if (current == nullptr || current->IsMoving(task->id())) continue;
-      if (current == &queue(branch)) {
+      if (current == &queue(run.settings().branch())) {
         // The reviewer gets new tries.
         if (task->runs.empty() && task->record.review().misses() > 0) {
           graph_.Edit(*task, [](v1::Task& record) { record.clear_review(); });
@@ -64,13 +73,42 @@ absl::StatusOr<std::string> State::StartRun(v1::Run run, std::vector<ItemWork> i
       }
     }
   }
+}
 
-  for (const ItemWork& item : items) run.add_item_ids(item.item_id);
-  const std::string doing = absl::StrCat("working ", Count(items.size(), "item"), " for ", branch,
-                                         " with ", run.settings().agent().name());
-  RunEntry& entry = OpenRun(std::move(run), doing);
-  graph_.Adopt(entry, std::move(items), /*renew=*/true);
-  return entry.id();
+const RunEntry* State::FindRunLike(const v1::Run& run) const {
+  const auto key = [](const v1::Run& each) {
+    const v1::RunSettings& settings = each.settings();
+    return std::tuple(settings.branch(), settings.agent().SerializeAsString(),
+                      absl::StrJoin(settings.verify(), "\n"));
+  };
+  for (auto other = active_runs_.rbegin(); other != active_runs_.rend(); ++other) {
+    const RunEntry& entry = **other;
+    const bool lives = entry.running() && (!IsAbandoned(entry) || entry.expects_keeper);
+    if (lives && !entry.record.base_commit().empty() && key(entry.record) == key(run))
+      return &entry;
+  }
+  return nullptr;
+}
+
+void State::AddToRun(const std::string& run_id, const Strings& named, std::vector<ItemWork> items) {
+  RunEntry& run = *FindActiveRun(run_id);
+  const std::set<std::string> known(run.record.item_ids().begin(), run.record.item_ids().end());
+  for (const ItemWork& item : items) {
+    if (known.count(item.item_id) == 0) run.record.add_item_ids(item.item_id);
+  }
+  for (const std::string& id : named) {
+    if (known.count(id) == 0 && run.named.insert(id).second) run.record.add_named_items(id);
+  }
+  ledger_.Put(run.record);
+  TakeUpLandings(run.record, items);
+  graph_.Adopt(run, std::move(items), /*renew=*/true);
+  // Which of its tasks are on the critical path has to be worked out again.
+  run.planned_from.clear();
+  for (const std::string& id : named) {
+    for (const TaskEntry* task : graph_.TasksOf(id)) {
+      if (task->has_ended()) Retry(task->id(), /*fresh=*/false).IgnoreError();
+    }
+  }
 }
 
 RunEntry& State::OpenRun(v1::Run run, const std::string& doing) {
