@@ -13,6 +13,7 @@ namespace platy::cli {
 void AddBacklogCommands(const Command& platy);
 void AddRunCommand(const Command& platy);
 void AddLookCommands(const Command& platy);
+void AddReportCommand(const Command& platy);
 void AddSteerCommands(const Command& platy);
 void AddCheckCommand(const Command& platy);
 void AddMilestoneCommands(const Command& platy);

@@ -4,6 +4,8 @@
 #include <iostream>
 #include <map>
 
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -18,6 +20,42 @@ struct ParseState {
 };
 
 namespace {
+
+class GroupedHelp : public CLI::Formatter {
+ public:
+  explicit GroupedHelp(std::vector<std::pair<std::string, std::string>> groups)
+      : groups_(std::move(groups)) {}
+
+  std::string make_subcommands(const CLI::App* app, CLI::AppFormatMode) const override {
+    std::map<std::string, const CLI::App*> unlisted;
+    for (const CLI::App* command : app->get_subcommands({})) {
+      if (!command->get_group().empty()) unlisted[command->get_name()] = command;
+    }
+    std::string described, named;
+    const auto name_all = [&](const std::string& heading, const std::vector<std::string>& names) {
+      if (!names.empty())
+        absl::StrAppendFormat(&named, "  %-28s%s\n", heading, absl::StrJoin(names, ", "));
+    };
+    for (const auto& group : groups_) {
+      std::vector<std::string> names = absl::StrSplit(group.second, ' ');
+      std::erase_if(names, [&](const std::string& name) {
+        const auto command = unlisted.extract(name);
+        if (!command.empty() && &group == &groups_.front())
+          described += make_subcommand(command.mapped());
+        return command.empty() || &group == &groups_.front();
+      });
+      name_all(group.first, names);
+    }
+    std::vector<std::string> rest;
+    rest.reserve(unlisted.size());
+    for (const auto& [name, command] : unlisted) rest.push_back(name);
+    name_all("Other", rest);
+    return absl::StrCat("\n", groups_.front().first, ":\n", described, "\nMore commands:\n", named);
+  }
+
+ private:
+  const std::vector<std::pair<std::string, std::string>> groups_;
+};
 
 void AddRoot(CLI::App& app, std::string& root) {
   app.add_option("--root", root, "The project. Default: $PLATYPUS_MCP_ROOT, else the git top level")
@@ -74,16 +112,15 @@ Option Option::Text() const {
   return {option_->transform([](const std::string& value) { return CleanUtf8(value); }), parse_};
 }
 
-Command Command::Under(const char* heading) const {
-  Command command = *this;
-  command.heading_ = heading;
-  return command;
+void Command::ArrangeHelp(std::vector<std::pair<std::string, std::string>> groups) const {
+  app_->formatter(std::make_shared<GroupedHelp>(std::move(groups)));
 }
 
 Command Command::Add(const std::string& names, const char* summary, const char* more) const {
   const std::vector<std::string> all = absl::StrSplit(names, ',');
-  CLI::App* command =
-      app_->add_subcommand(all[0], summary)->group(*summary == '\0' ? "" : heading_)->footer(more);
+  CLI::App* command = app_->add_subcommand(all[0], summary)
+                          ->group(*summary == '\0' ? "" : "Commands")
+                          ->footer(more);
   for (size_t i = 1; i < all.size(); ++i) command->alias(all[i]);
   command->require_subcommand(0, 1);
   AddRoot(*command, parse_->root);

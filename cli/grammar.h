@@ -80,8 +80,9 @@ class Command {
 
   Command(CLI::App* app, ParseState* parse) : app_(app), parse_(parse) {}
 
-  // Its subcommands are listed under this heading.
-  Command Under(const char* heading) const;
+  // Each group is a heading, and the names of subcommands with spaces between. The help describes
+  // those of the first, and only names the rest.
+  void ArrangeHelp(std::vector<std::pair<std::string, std::string>> groups) const;
   // `names` is a name and any aliases, separated by commas. `more` ends its help. An empty summary
   // hides the command.
   Command Add(const std::string& names, const char* summary, const char* more = "") const;
@@ -108,7 +109,6 @@ class Command {
 
   CLI::App* app_;
   ParseState* parse_;
-  const char* heading_ = "Commands";
 };
 
 // Runs the command that the words name, or prints help or what is wrong with them.

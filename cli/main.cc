@@ -16,22 +16,34 @@ namespace platy::cli {
 namespace {
 
 void Declare(const Command& platy) {
-  AddBacklogCommands(platy.Under("Plan"));
-  AddPddlCommands(platy.Under("Plan"));
-  AddRunCommand(platy.Under("Work"));
-  AddLookCommands(platy.Under("Look"));
-  AddUiCommand(platy.Under("Look"));
-  AddSteerCommands(platy.Under("Steer"));
-  AddPlatoCommands(platy.Under("Task graphs"));
-  AddCheckCommand(platy.Under("Gates"));
-  AddMilestoneCommands(platy.Under("Gates"));
-  AddToolCommands(platy.Under("MCP"));
-  AddBootstrapCommand(platy.Under("MCP"));
-  AddCoordinatorCommand(platy.Under("Processes"));
-  AddUpkeepCommands(platy.Under("Upkeep"));
-  AddProcessCommands(platy.Under("Processes"));
-  AddFleetCommands(platy.Under("Many machines"));
-  AddCompletionCommands(platy.Under("Shell"));
+  AddBacklogCommands(platy);
+  AddPddlCommands(platy);
+  AddRunCommand(platy);
+  AddLookCommands(platy);
+  AddReportCommand(platy);
+  AddUiCommand(platy);
+  AddSteerCommands(platy);
+  AddPlatoCommands(platy);
+  AddCheckCommand(platy);
+  AddMilestoneCommands(platy);
+  AddToolCommands(platy);
+  AddBootstrapCommand(platy);
+  AddCoordinatorCommand(platy);
+  AddUpkeepCommands(platy);
+  AddProcessCommands(platy);
+  AddFleetCommands(platy);
+  AddCompletionCommands(platy);
+  platy.ArrangeHelp({
+      {"Every day", "init add run status report why say approve ui stop"},
+      {"Fill the backlog", "import plan pddl"},
+      {"Look closer", "logs diff events"},
+      {"Steer an item", "reject retry cancel interrupt park resume close revert"},
+      {"Set up and repair", "config doctor gc completions"},
+      {"MCP hosts", "bootstrap mcp tool"},
+      {"Checks and milestones", "check milestone"},
+      {"Task graphs", "task delegate graph review land smoke"},
+      {"Many machines", "invite workers worker coordinator store metrics"},
+  });
 }
 
 // Under the name platypus-mcp, the command that goes without saying is the server.

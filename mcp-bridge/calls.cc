@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "mcp-bridge/advice.h"
 #include "mcp-bridge/catalog.h"
 #include "mcp-bridge/codec.h"
 #include "mcp-bridge/toolsets.h"
@@ -17,6 +18,7 @@ ToolResult Envelope(const std::string& name, const Json& outcome, Json data) {
   Json envelope = {{"action", name == "project_status" ? "inspect_status" : name}};
   envelope.update(outcome);
   if (!data.empty()) envelope["data"] = std::move(data);
+  NameTools(envelope);
   const absl::Status error = envelope["status"] == "failed"
                                  ? absl::UnknownError(envelope.value("summary", ""))
                                  : absl::OkStatus();

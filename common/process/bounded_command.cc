@@ -81,7 +81,7 @@ absl::StatusOr<BoundedOutput> RunBounded(Command command, const Bounds& bounds) 
   command.new_session = true;
   const std::string& mark = command.env[kMark] = RandomId();
   ASSIGN_OR_RETURN(const pid_t pid,
-                   Spawn(command, {-1, out.pipe.write.get(), err.pipe.write.get()}));
+                   Spawn(command, {bounds.input_fd, out.pipe.write.get(), err.pipe.write.get()}));
   out.pipe.write.Close();
   err.pipe.write.Close();
 

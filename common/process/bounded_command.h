@@ -18,6 +18,8 @@ struct Bounds {
   int cancel_fd = -1;
   // Drop the start of a stream that is too long instead, keeping at least half of `max_bytes`.
   bool keep_end = false;
+  // Its stdin. By default that is empty.
+  int input_fd = -1;
 };
 
 struct BoundedOutput : Output {
@@ -27,7 +29,7 @@ struct BoundedOutput : Output {
   bool err_truncated = false;
 };
 
-// Stdin is empty. When the program exits or is ended, so is everything that it started. An error
+// When the program exits or is ended, so is everything that it started. An error
 // means that it could not be started.
 absl::StatusOr<BoundedOutput> RunBounded(Command command, const Bounds& bounds);
 

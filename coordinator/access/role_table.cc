@@ -52,6 +52,7 @@ Audience AudienceOf(const rpc::Method* method) {
       // It writes, to see whether it can.
       {"QueueService.StorageCapabilityProbe", kOperators},
       {"RecordingService", kByTool},
+      {"ReportService", kPeople},
       // Not WatchRun for viewers: a watcher keeps a run going.
       {"RunService", kByTool},
       {"SteerService", kOperators},

@@ -90,6 +90,14 @@ absl::Status InspectSession(ToolCall& call, const v1::InspectSessionRequest& req
                                : health.scaffold_ok() ? "doctor_snapshot"
                                                       : "init_project");
   session.set_reason(usable ? survey.reason() : session.errors(0));
+  // A session that is just starting has done no work that it could complete.
+  if (usable && survey.queue_state() == v1::QUEUE_STATE_DIRECT_READY) {
+    session.set_recommended_tool("inspect_work_queue");
+    session.set_reason(absl::StrCat("Nobody has worked on ",
+                                    survey.hints().minimal_direct_loop().item_id(),
+                                    " yet. Have an agent do it with start_run; or read it, edit "
+                                    "and check it in the checkout, and only then complete it."));
+  }
   session.set_summary(absl::StrCat(health.summary(), " ", survey.summary()));
   *session.mutable_params() = survey.params();
   *session.mutable_hints() =

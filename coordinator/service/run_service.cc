@@ -6,6 +6,7 @@
 #include "coordinator/service/backlog_follower.h"
 #include "coordinator/service/conversations.h"
 #include "coordinator/service/preflight.h"
+#include "coordinator/service/report_service.h"
 #include "coordinator/service/services.h"
 #include "coordinator/service/steer_service.h"
 #include "coordinator/service/work_archive.h"
@@ -307,6 +308,7 @@ void AddRunService(Services& services, rpc::Handlers& handlers) {
   Serve(services, handlers, WatchRun);
   Serve(services, handlers, StopRun);
   AddSteerService(services, handlers);
+  AddReportService(services, handlers);
   AddAttemptService(services, handlers);
 }
 

@@ -125,7 +125,8 @@ absl::Status World::Finish(const std::string& lease, v1::FailureKind failure,
     Items items = commits_.at(base).items;
     items.insert(ItemOf(job.task_id()));
     result.mutable_work()->set_base(base);
-    result.mutable_work()->set_commit(AddCommit({base, items}));
+    result.mutable_work()->set_commit("work of " + lease);
+    commits_[result.work().commit()] = {base, items};
   }
   absl::Status status;
   Do([&](State& state) { status = state.FinishJob(result); });

@@ -6,6 +6,8 @@ namespace {
 
 constexpr v1::JobKind kVerification = v1::JOB_KIND_VERIFICATION;
 
+constexpr char kTheBranch[] = "";
+
 class MergeQueueTest : public testing::Test, protected World {
  protected:
   // Starts a run of A-001 and onwards, and submits them all, in order.
@@ -42,7 +44,8 @@ TEST_F(MergeQueueTest, NeverBlamesAChangeForTheFailureOfOneAhead) {
   FailWith("A-002");
   SubmitItems(4);
   Verify("A-003");
-  EXPECT_THAT(Busy(kVerification), ElementsAre("A-001", "A-002"));
+  // It may have inherited its failure, so it is not tried again yet.
+  EXPECT_THAT(Busy(kVerification), ElementsAre("A-001", "A-002", "A-004"));
   RunToEnd();
   EXPECT_THAT(closed(), ElementsAre("A-001", "A-003", "A-004"));
   EXPECT_EQ(report(run_).failed().at(0).item_id(), "A-002");
@@ -62,14 +65,14 @@ TEST_F(MergeQueueTest, AFailingBatchIsBisected) {
   SubmitItems(8);
   RunToEnd();
   EXPECT_THAT(closed(), AllOf(SizeIs(7), Not(Contains("A-007"))));
-  EXPECT_EQ(verifications(), 5);
+  // The tip twice, two steps to find it, five to be sure of it, and the last item again.
+  EXPECT_EQ(verifications(), 10);
 }
 
 TEST_F(MergeQueueTest, TheWindowHalvesAfterAFailureAndGrowsBack) {
   FailWith("A-001");
   SubmitItems(4);
-  Verify("A-001");
-  Verify("A-001");  // What is under it.
+  for (const char* id : {"A-001", "A-001", kTheBranch, "A-001"}) Verify(id);
   EXPECT_THAT(Busy(kVerification), ElementsAre("A-002", "A-003"));
   Verify("A-003");
   EXPECT_THAT(Busy(kVerification), ElementsAre("A-002", "A-004"));
@@ -107,8 +110,7 @@ TEST_F(MergeQueueTest, ABrokenBranchSpendsNoAttemptAndAnItemCanRepairIt) {
   StartRun({Work("A-001"), Work("A-002")});
   Attend(2, 2);
   Submit({"A-001"});
-  Verify("A-001");
-  Verify("A-001");
+  for (const char* id : {"A-001", "A-001", kTheBranch, kTheBranch, kTheBranch}) Verify(id);
   EXPECT_THAT(task("A-001").reason(), HasSubstr("the branch main is broken"));
   EXPECT_EQ(task("A-001").failures(), 0);
   RunToEnd();
