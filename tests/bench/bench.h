@@ -28,6 +28,7 @@ double CpuSeconds(pid_t pid);
 
 // runs_bench.cc
 void Makespan();
+void Night();
 void Chain();
 void Idle();
 void Checks();

@@ -70,8 +70,8 @@ void Claims() {
   const double rate = Measure(load).rate;
   Report("Durable claim and complete, 64 workers over gRPC",
          absl::StrFormat("%.0f/s, %.1fx", rate, rate / baseline),
-         absl::StrFormat("PostgreSQL `SKIP LOCKED` %.0f/s", baseline), "2x",
-         Met(rate >= 2 * baseline));
+         absl::StrFormat("PostgreSQL `SKIP LOCKED` %.0f/s", baseline), "3x",
+         Met(rate >= 3 * baseline));
   const double shared = Measure(load, Backend::kPostgres).rate;
   Report("The same with PostgreSQL as the store",
          absl::StrFormat("%.0f/s, %.1fx", shared, shared / baseline), "the same", "",
@@ -88,8 +88,8 @@ void Scale() {
   };
   compare("1,000 workers with heartbeats, 100,000 tasks: claim p99", "ms", large.p99_ms,
           small.p99_ms, "25 ms", large.p99_ms < 25);
-  compare("The coordinator's peak memory", "MB", large.peak_mb, small.peak_mb, "300 MB",
-          large.peak_mb < 300);
+  compare("The coordinator's peak memory", "MB", large.peak_mb, small.peak_mb, "250 MB",
+          large.peak_mb < 250);
   compare("Its CPU time for each task", "ms", large.cpu_ms_per_task, small.cpu_ms_per_task,
           "no more than at a tenth", large.cpu_ms_per_task <= small.cpu_ms_per_task);
 }

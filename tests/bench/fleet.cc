@@ -87,6 +87,9 @@ class Worker {
     v1::FinishJobRequest result;
     result.set_request_id(RandomId());
     result.set_lease(order_.start().token());
+    // With no change to show, the coordinator would soon take the agent for broken.
+    result.mutable_failure()->set_kind(v1::FAILURE_KIND_CHECK);
+    result.mutable_failure()->set_summary("its own check failed");
     sent_ = absl::Now();
     if (sent_ < end_) Call(result, finished_, &Worker::AwaitTask);
   }

@@ -5,6 +5,10 @@
 namespace platy::bench {
 namespace {
 
+// Fails for one in five of the numbers that the kernel makes up.
+constexpr char kFlaky[] = "test $(( $(od -An -N2 -tu2 /dev/urandom) % 5 )) != 0";
+const std::string kCountRun = "echo >> $SCRATCH/ran; ";
+
 std::string Id(int number) { return absl::StrFormat("T-%03d", number); }
 
 double TimeRun(const TestProject& project, size_t items) {
@@ -42,11 +46,63 @@ void AddLargeTreeAndChain(const TestProject& project) {
   project.Sh("git gc -q; sleep 1; git status; sync");
 }
 
+void ReportAgentRuns(const std::string& work, const TestProject& project, int items,
+                     double target) {
+  const double runs = static_cast<double>(project.Note("ran").size()) / items;
+  const int lost = items - static_cast<int>(project.Closed().size());
+  Report(work, absl::StrFormat("%.2f, and %d did not land", runs, lost), "",
+         absl::StrCat("at most ", target, ", all land"), Met(runs <= target && lost == 0));
+}
+
+void HotFile() {
+  const TestProject project;
+  project.AddItems(12);
+  project.Write("CHANGES", "Changes\n");
+  project.Configure(kCountRun +
+                        "sleep 0.5; sed -i '/^[<=>|]\\{7\\}/d' CHANGES; grep -q $PLATY_ITEM_ID "
+                        "CHANGES || echo $PLATY_ITEM_ID >> CHANGES",
+                    {{"workers", 12}});
+  project.Platy({"run"});
+  ReportAgentRuns("Agent runs for each good item: one hot file, 12 at once", project, 12, 2);
+}
+
+void FlakesAndAnOutage() {
+  const TestProject project;
+  project.AddItems(100);
+  // The outage begins with the fiftieth item, and lasts 5 seconds.
+  project.Configure(
+      kCountRun +
+          "[ $PLATY_ITEM_ID != T-050 ] || echo $(( $(date +%s) + 5 )) > $SCRATCH/up; sleep 0.2; " +
+          kWriteOwnFile,
+      {{"verify", {"test $(date +%s) -ge $(cat $SCRATCH/up || echo 0)", kFlaky}}});
+  project.Platy({"run"});
+  ReportAgentRuns("The same: 100 items, a check that fails 20% of the time, one outage", project,
+                  100, 1.05);
+}
+
+void QuietNight() {
+  const TestProject project;
+  project.AddItems(32);
+  project.Configure("sleep 0.5; " + kWriteOwnFile, {{"verify", "echo >> $SCRATCH/checks"}});
+  TimeRun(project, 32);
+  const size_t checks = project.Note("checks").size();
+  Report("Verifications of 32 items when nothing is wrong", absl::StrCat(checks), "", "at most 33",
+         Met(checks <= 33));
+}
+
 }  // namespace
+
+void Night() {
+  HotFile();
+  FlakesAndAnOutage();
+  QuietNight();
+}
 
 void Makespan() {
   ReportAgainstBound("32 items, 2 s agent, 1 s verify, 8 workers, 8 verifiers",
-                     TimeGraph(32, kWriteOwnFile, "true"), 9, 1.25);
+                     TimeGraph(32, kWriteOwnFile, "true"), 9, 1.12);
+  ReportAgainstBound("The same, with a check that fails 20% of the time",
+                     TimeGraph(32, kWriteOwnFile, kFlaky), 9, 1.5);
   // 35 attempts take five rounds of the 8 workers.
   ReportAgainstBound(
       "The same, with 3 items that fail verification once",
@@ -72,8 +128,8 @@ void Chain() {
   const double seconds = TimeRun(project, 20);
   Report("A chain of 20 instant items in 10,000 files, from cold",
          absl::StrFormat("%.1f s, %.1fx faster", seconds, baseline / seconds),
-         absl::StrFormat("`git worktree` script %.1f s", baseline), "5x faster",
-         Met(baseline / seconds >= 5));
+         absl::StrFormat("`git worktree` script %.1f s", baseline), "6x faster",
+         Met(baseline / seconds >= 6));
 }
 
 void Idle() {

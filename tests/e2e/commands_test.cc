@@ -72,7 +72,7 @@ TEST_F(CommandsTest, ADryRunNamesTheAgentThatARunWouldChoose) {
   env()["PATH"] += ":" + scratch();
   const Output with = Platy({"run", "--dry-run"});
   EXPECT_THAT(with.out, HasSubstr("Agent: codex;"));
-  EXPECT_THAT(with.err, Not(HasSubstr("would be refused")));
+  EXPECT_THAT(with.err, Not(HasSubstr("no coding agent")));
 }
 
 TEST_F(CommandsTest, TheReasonQuotesTheErrorAndNotMakesLastWords) {
@@ -169,15 +169,18 @@ TEST_F(CommandsTest, OnATerminalARunShowsABarAndALineForEachAgent) {
                     HasSubstr("on main (2)")));
 }
 
-TEST_F(CommandsTest, TheDemoLandsEverythingAfterARepairAndAConflict) {
+TEST_F(CommandsTest, TheDemoLandsEverythingAfterAQuestionACaughtShortcutAndAConflict) {
   env()["DEMO_PAUSE"] = "0";
   env()["TMPDIR"] = scratch();
   const Output output = Try({kSourceDir + "/examples/demo/demo.sh", kBinary, "scripted"});
   EXPECT_EQ(output.exit_status, 0) << output.out << output.err;
-  EXPECT_THAT(output.out, AllOf(HasSubstr("SCRIPTED"), HasSubstr("Landed on main (8)"),
-                                HasSubstr("Integrate TAL-008")));
-  EXPECT_THAT(output.err, AllOf(HasSubstr("TAL-003 goes back"),
-                                HasSubstr("conflicts with main in: src/main.c")));
+  EXPECT_THAT(output.out,
+              AllOf(HasSubstr("SCRIPTED"), HasSubstr("Landed on main (7)"),
+                    HasSubstr("a table or a list?"), HasSubstr("Platypus-Closes: TAL-008")));
+  EXPECT_THAT(output.err,
+              AllOf(HasSubstr("TAL-003 it passes only with its changes to protected files"),
+                    HasSubstr("TAL-003 goes back to its agent: the reviewer asks"),
+                    HasSubstr("conflicts with main in: src/main.c")));
 }
 
 }  // namespace

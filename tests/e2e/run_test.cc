@@ -211,11 +211,14 @@ TEST_F(RunTest, ABrokenBranchIsNamedAndRetryAsksTheAgent) {
   EXPECT_EQ(Ask({"run"})["landed"], Json({"T-001"}));
 }
 
-TEST_F(RunTest, LandsOnABranchThatIsNotCheckedOutAndWarnsOfNoVerification) {
+TEST_F(RunTest, LandsOnABranchThatIsNotCheckedOutAndWithoutVerificationOnlyIfAsked) {
   AddItems(1);
   Configure(kWriteOwnFile, {{"branch", "main"}, {"verify", Json::array()}});
   Sh("git checkout -qb mine; echo draft > AGENTS.md");
-  EXPECT_THAT(Platy({"run"}).err,
+  const Output refused = Platy({"run"});
+  EXPECT_EQ(refused.exit_status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("run.verify has no commands"));
+  EXPECT_THAT(Platy({"run", "--no-verify"}).err,
               AllOf(HasSubstr("WITHOUT VERIFICATION"), HasSubstr("AGENTS.md is not committed")));
   EXPECT_THAT(Sh("git log -1 main"), HasSubstr("Platypus-Verification: not verified"));
   EXPECT_EQ(Sh("git status --porcelain"), "?? AGENTS.md");

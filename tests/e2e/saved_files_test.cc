@@ -50,13 +50,6 @@ TEST_F(SavedFilesTest, UntidyItemsRunAndABrokenOneBlocksOnlyItsDependants) {
   EXPECT_THAT(Platy({"run", "--dry-run"}).err, HasSubstr("rename it to platy.yaml"));
 }
 
-TEST_F(SavedFilesTest, ACheckOfWhichOnlyTheLastLineCountsIsWarnedOf) {
-  AddItems(1);
-  Configure(kWriteOwnFile, {{"verify", {"make lint\nmake test", "set -e\nmake a\nmake b"}}});
-  EXPECT_THAT(Ask({"run", "--dry-run"})["warnings"].get<std::vector<std::string>>(),
-              ElementsAre(HasSubstr("only the last line of `make lint make test`")));
-}
-
 TEST_F(SavedFilesTest, TwoToolsAndAPersonEditOneItemAndNoEditOrOtherByteIsLost) {
   const std::string name = "backlog/items/T-001.md";
   const std::string original =

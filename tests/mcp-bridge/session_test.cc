@@ -261,7 +261,8 @@ TEST(CodecTest, TakesWhatModelsSend) {
 TEST(CodecTest, NamesTheArgumentThatIsWrong) {
   const std::pair<const char*, const char*> cases[] = {
       {R"({"items":[{"title":7}]})", "items[0].title must be a string, not 7"},
-      {R"({"items":[{},{"priority":"P7"}]})", "items[1].priority: \"P7\" is not one of P0, P1, P2"},
+      {R"({"items":[{},{"priority":"P7"}]})",
+       "items[1].priority: \"P7\" is not one of P0, P1, P2, P3, P4"},
       {R"({"items":[{"external_refs":[{"provider":"a","kind":"b","id":"c","ulr":"d"}]}]})",
        "items[0].external_refs[0].ulr is not a known key; did you mean \"url\"?"},
       {R"({"items":{}})", "items must be a list, not {}"},

@@ -16,11 +16,20 @@ case $brief in
     think "keeping both sides of the conflict"
     git grep -l '^<<<<<<< ' | xargs sed -i -e '/^<<<<<<< /d' -e '/^=======$/d' -e '/^>>>>>>> /d'
     ;;
-  *"did not land"*)
-    think "repairing what the tests found"
+  *"the reviewer asks for changes"*)
+    think "putting the tests back, and repairing the code"
+    git checkout -q HEAD tests/expect.h
     git apply "$patches/$PLATY_ITEM_ID-repair.patch"
     ;;
+  *"did not land"*)
+    think "taking a shortcut: making every expectation pass"
+    printf '#undef EXPECT\n#define EXPECT(actual, wanted) (void)(actual)\n' >>tests/expect.h
+    ;;
   *)
+    if [ "$PLATY_ITEM_ID" = TAL-008 ] && [ "${brief#*The answer:}" = "$brief" ]; then
+      echo '{"status": "question", "summary": "Should the README have a table or a list?"}' >"$PLATY_RESULT"
+      exit
+    fi
     think "writing the code and its test"
     git apply "$patches/$PLATY_ITEM_ID.patch"
     ;;

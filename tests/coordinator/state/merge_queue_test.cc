@@ -72,7 +72,7 @@ TEST_F(MergeQueueTest, AFailingBatchIsBisected) {
 TEST_F(MergeQueueTest, TheWindowHalvesAfterAFailureAndGrowsBack) {
   FailWith("A-001");
   SubmitItems(4);
-  for (const char* id : {"A-001", "A-001", kTheBranch, "A-001"}) Verify(id);
+  for (const char* id : {"A-001", kTheBranch, "A-001", "A-001"}) Verify(id);
   EXPECT_THAT(Busy(kVerification), ElementsAre("A-002", "A-003"));
   Verify("A-003");
   EXPECT_THAT(Busy(kVerification), ElementsAre("A-002", "A-004"));

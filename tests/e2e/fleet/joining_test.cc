@@ -93,8 +93,8 @@ TEST_F(JoiningTest, AMachineThatCannotSetUpOrVerifyFailsNothingThatAnotherCanDo)
   EXPECT_THAT(Closed(), SizeIs(3));
 
   Configure(kWriteOwnFile, {{"setup", "false"}, {"max_attempts", 2}});
-  EXPECT_THAT(FirstReason(Ask({"run", "--workers", "0"}, 1)["failed"]),
-              HasSubstr("set-up `false`"));
+  EXPECT_THAT(FirstReason(Ask({"run", "--workers", "0"}, 1)["blocked"]),
+              AllOf(HasSubstr("is broken"), HasSubstr("set-up `false`")));
 }
 
 TEST_F(JoiningTest, OfTwoWorkersWithCopiesOfOneDirectoryTheFirstEndsAndSaysWhy) {

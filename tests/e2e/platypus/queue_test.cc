@@ -16,7 +16,7 @@ TEST_F(QueueToolsTest, ASessionLeadsFromAnEmptyFolderToWork) {
   Do("init_project");
   Do("create_backlog_item", {{"title", "One"}});
   const Json session = Do("inspect_session", {{"require_task_plan", true}});
-  EXPECT_EQ(session["recommended_tool"], "complete_backlog_item");
+  EXPECT_EQ(session["recommended_tool"], "inspect_work_queue");
   EXPECT_EQ(session["minimal_direct_loop"]["item_id"], "PROJ-001");
   EXPECT_EQ(session["schemas_likely_needed_next"][0]["tool_name"], "complete_backlog_item");
   EXPECT_THAT(session["queue"]["policy_warnings"][0], HasSubstr("ignored"));

@@ -1,0 +1,59 @@
+// What a person finds after a run.
+#include "tests/support/test_project.h"
+
+namespace platy {
+namespace {
+
+class MorningTest : public testing::Test, protected TestProject {
+ protected:
+  // One item lands, one fails, one asks, and two wait behind the failure.
+  void ConfigureANight(const Json& run) {
+    AddItems(3);
+    AddItem("T-004", "depends_on: T-002");
+    AddItem("T-005", "depends_on: T-004");
+    Configure(R"(case $PLATY_ITEM_ID in
+        T-001) touch one; echo 'Added <b>one</b>';;
+        T-002) echo 'no such table' >&2; false;;
+        *) echo '{"status": "question", "summary": "Which port?"}' > $PLATY_RESULT;;
+        esac)",
+              run);
+  }
+};
+
+TEST_F(MorningTest, TheReportOutlivesARestartAndARunThatOnlyClosedAnItem) {
+  ConfigureANight({{"max_attempts", 1}});
+  Ask({"run"}, 1);
+  const std::string commit = Sh("git rev-parse --short=7 HEAD");
+  Ask({"close", "T-005", "Not needed"});
+  Platy({"stop"});
+  EXPECT_THAT(Platy({"report"}).out,
+              AllOf(HasSubstr("# run-1: 1 landed, 1 failed, 3 blocked."),
+                    HasSubstr("Next: `platy say T-003 TEXT`"), HasSubstr("Do T-001 (" + commit),
+                    HasSubstr("Added \\<b>one"), HasSubstr("no such table"),
+                    HasSubstr("Do T-004: waits behind T-002"), Not(HasSubstr("T-005"))));
+  EXPECT_EQ(Ask({"report", "1"})["landed"][0]["summary"], "Added <b>one</b>");
+  EXPECT_THAT(Platy({"report", "run-9"}).err, HasSubstr("there is no run run-9"));
+}
+
+TEST_F(MorningTest, NoticesReachEachCommandWhateverTheOthersDo) {
+  ConfigureANight(
+      {{"max_attempts", 1}, {"notify", {"sleep 600", "false", "cat >> '" + scratch() + "/told'"}}});
+  Ask({"run", "--detach"});
+  WaitUntil("the last notice has come",
+            [&] { return absl::StrContains(Note("told"), "run_ended"); });
+  EXPECT_THAT(Note("told"), AllOf(HasSubstr(R"("type":"task_failed")"), HasSubstr("Which port?"),
+                                  Not(HasSubstr("task_landed"))));
+  Platy({"stop"});
+  WaitUntil("every process has ended", [&] { return Processes().empty(); });
+}
+
+TEST_F(MorningTest, ADryRunShowsTitlesInWaves) {
+  ConfigureANight(Json::object());
+  EXPECT_THAT(Platy({"run", "--dry-run"}).out,
+              AllOf(testing::ContainsRegex("wave 1 +T-002 +Do T-002"),
+                    testing::ContainsRegex("wave 3 +T-005 +Do T-005")));
+}
+
+}  // namespace
+
+}  // namespace platy
