@@ -18,6 +18,8 @@ namespace {
 // For the supervisor of a killed worker, which may still be saving its work.
 constexpr absl::Duration kSlotPatience = absl::Seconds(60);
 constexpr int kMostTries = 3;
+// A task's own checks may be flaky, and running them again is cheaper than running the agent.
+constexpr int kMostCheckRuns = 3;
 constexpr absl::Duration kRetryPause = absl::Milliseconds(300);
 // An agent may well write a shorter one, such as "{}", by chance.
 constexpr size_t kShortestSecretFile = 8;
@@ -45,11 +47,20 @@ std::vector<std::string> HiddenFromJobs(const v1::Handover& handover) {
   return paths;
 }
 
+std::string Heading(v1::JobKind kind, const v1::Job& job) {
+  const std::string head = git::Abbreviate(job.head());
+  const std::string& agent = job.settings().agent().name();
+  if (kind == v1::JOB_KIND_VERIFICATION) return "verifying " + head;
+  if (kind == v1::JOB_KIND_REVIEW) return absl::StrCat("review of ", head, " by ", agent);
+  return absl::StrCat("attempt ", job.attempt(), " by ", agent, ", from ", head);
+}
+
 class Supervisor {
  public:
   Supervisor(const v1::Handover& handover, const std::string& slot_dir, Link& link,
              const Latch& stop)
       : lease_(handover.lease()),
+        is_local_(!handover.socket().empty()),
         hidden_(HiddenFromJobs(handover)),
         slot_dir_(slot_dir),
         link_(link),
@@ -82,7 +93,7 @@ class Supervisor {
     if (!outcome.ok()) {
       const bool interrupted = stop_.raised() || absl::IsAborted(outcome.status()) ||
                                absl::IsUnavailable(outcome.status());
-      const v1::FailureKind fault = is_attempt() ? v1::FAILURE_KIND_SETUP : v1::FAILURE_KIND_LOST;
+      const v1::FailureKind fault = has_agent() ? v1::FAILURE_KIND_SETUP : v1::FAILURE_KIND_LOST;
       *result().mutable_failure() =
           NewFailure(interrupted ? v1::FAILURE_KIND_INTERRUPTED : fault,
                      "the worktree could not be prepared: " + MessageOf(outcome.status()));
@@ -100,6 +111,7 @@ class Supervisor {
 
  private:
   bool is_attempt() const { return lease_.kind() == v1::JOB_KIND_ATTEMPT; }
+  bool has_agent() const { return lease_.kind() != v1::JOB_KIND_VERIFICATION; }
   v1::FinishJobRequest& result() { return *journal_.mutable_result(); }
 
   absl::Status WriteJournal(Sync sync) {
@@ -111,10 +123,10 @@ class Supervisor {
     request.set_lease(lease_.token());
     v1::Job job;
     RETURN_IF_ERROR(link_.Persist([&] { return link_.client().Call(request, job); }));
-    link_.Log(is_attempt() ? absl::StrCat("=== attempt ", job.attempt(), " by ",
-                                          job.settings().agent().name(), ", from ",
-                                          git::Abbreviate(job.head()), "\n")
-                           : absl::StrCat("=== verifying ", git::Abbreviate(job.head()), "\n"));
+    link_.Log(absl::StrCat("=== ", Heading(lease_.kind(), job), "\n"));
+    if (is_local_) {
+      hidden_.insert(hidden_.end(), job.clone().folders().begin(), job.clone().folders().end());
+    }
     link_.SetActivity("preparing the worktree");
     const Watchdog watchdog(stop_, absl::Milliseconds(job.settings().timeout_ms()));
     const absl::Status checked_out = CheckOut(job);
@@ -134,7 +146,7 @@ class Supervisor {
     }
     journal_.set_sandboxed(job.settings().sandbox());
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
-    return link_.Persist([&] { return worktree_.Reset(job, link_.client()); });
+    return link_.Persist([&] { return worktree_.Reset(job, lease_.kind(), link_.client()); });
   }
 
   Sandbox NewSandbox() const {
@@ -174,14 +186,30 @@ class Supervisor {
       worktree_.Confine(NewSandbox());
     }
     if (std::optional<v1::Failure> failure = shell.RunSetup()) {
-      // Saved work may be what breaks it, and then only the agent can mend that.
-      if (failure->kind() != v1::FAILURE_KIND_SETUP || job.start() == job.head()) return failure;
-      shell.AddToBrief(
-          absl::StrCat("\n## The set-up fails\n\nWith the work so far, ", failure->summary(),
-                       ". It has to pass for the work to land.\n\n", failure->detail(), "\n"));
+      if (failure->kind() != v1::FAILURE_KIND_SETUP || !has_agent() || !job.despite_setup())
+        return failure;
+      shell.AddToBrief(absl::StrCat(
+          "\n## The set-up fails\n\nOn the files that you start from, ", failure->summary(),
+          ". It has to pass for any work to land.\n\n", failure->detail(), "\n"));
     }
-    if (!is_attempt()) return shell.RunChecks();
+    if (!has_agent()) return shell.RunChecks();
+    return is_attempt() ? Attempt(job, shell) : Review(shell);
+  }
 
+  // Returns the agent's failure, if it has one.
+  std::optional<v1::Failure> TakeReport(const AgentReport& report) {
+    result().set_answer(report.answer);
+    result().set_ending(report.ending);
+    if (report.usage.ByteSizeLong() > 0) *result().mutable_usage() = report.usage;
+    if (report.failure.kind() == v1::FAILURE_KIND_UNSPECIFIED) return std::nullopt;
+    return report.failure;
+  }
+
+  std::optional<v1::Failure> Review(JobShell& shell) {
+    return TakeReport(shell.RunAgent(slot_dir_ + "/agent"));
+  }
+
+  absl::StatusOr<std::optional<v1::Failure>> Attempt(const v1::Job& job, JobShell& shell) {
     if (!job.settings().setup().empty()) {
       ASSIGN_OR_RETURN(*journal_.mutable_setup_tree(), worktree_.WriteTree(journal_));
     }
@@ -191,18 +219,32 @@ class Supervisor {
     AgentReport report = shell.RunAgent(
         slot_dir_ + "/agent",
         {absl::Milliseconds(job.settings().snapshot_ms()), [this] { SendProgress(); }});
-    result().set_answer(std::move(report.answer));
-    if (report.usage.ByteSizeLong() > 0) *result().mutable_usage() = report.usage;
+    const std::optional<v1::Failure> failure = TakeReport(report);
 
     // Before the checks, so that what they write is no part of the work.
     link_.SetActivity("saving the work");
     if (!SaveWork()) return result().failure();
     result().set_kept_conversation(KeepConversation(std::move(report.conversation)));
-    if (report.failure.kind() != v1::FAILURE_KIND_UNSPECIFIED) return report.failure;
-    if (job.checks().empty() || !(result().has_work() || job.may_change_nothing()))
-      return std::nullopt;
+    if (failure || !NeedsChecks(job)) return failure;
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
-    const std::optional<v1::Failure> failure = shell.RunChecks();
+    return RunOwnChecks(shell);
+  }
+
+  bool NeedsChecks(const v1::Job& job) {
+    const v1::Ending ending = result().ending();
+    if (job.checks().empty() || ending == v1::ENDING_QUESTION || ending == v1::ENDING_GAVE_UP)
+      return false;
+    return result().has_work() || job.may_change_nothing() || ending == v1::ENDING_ALREADY_DONE;
+  }
+
+  std::optional<v1::Failure> RunOwnChecks(JobShell& shell) {
+    std::optional<v1::Failure> failure = shell.RunChecks();
+    for (int run = 2; run <= kMostCheckRuns && failure && failure->kind() == v1::FAILURE_KIND_CHECK;
+         ++run) {
+      link_.Log(absl::StrCat("=== running the task's checks again, in case they are flaky (", run,
+                             " of ", kMostCheckRuns, ")\n"));
+      failure = shell.RunChecks();
+    }
     result().set_check_output(shell.check_output());
     return failure;
   }
@@ -279,7 +321,8 @@ class Supervisor {
   }
 
   const v1::Lease lease_;
-  const std::vector<std::string> hidden_;
+  const bool is_local_;
+  std::vector<std::string> hidden_;
   const std::string slot_dir_;
   Link& link_;
   const Latch& stop_;

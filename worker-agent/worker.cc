@@ -177,12 +177,14 @@ void Worker::RecoverNeighbours() {
 }
 
 std::string Worker::TakeSlot(v1::JobKind kind) {
-  const bool attempt = kind == v1::JOB_KIND_ATTEMPT;
-  const int count = attempt ? options_.offer.slots() : options_.offer.verify_slots();
+  const bool verifies = kind == v1::JOB_KIND_VERIFICATION;
+  const int count = verifies ? options_.offer.verify_slots() : options_.offer.slots();
+  // A review counts as an agent, but has a folder of its own, so that no attempt finds its files.
+  const char* prefix = verifies ? "verify-" : kind == v1::JOB_KIND_REVIEW ? "review-" : "agent-";
   absl::MutexLock lock(&mutex_);
   for (;; slot_released_.Wait(&mutex_)) {
     for (int number = 1; number <= count; ++number) {
-      std::string slot = absl::StrCat(attempt ? "agent-" : "verify-", number);
+      std::string slot = absl::StrCat(prefix, number);
       if (busy_slots_.insert(slot).second) return slot;
     }
   }

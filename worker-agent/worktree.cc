@@ -97,12 +97,12 @@ void Worktree::Confine(Sandbox sandbox) {
   SetUpGit(sandbox.Wrapper(dir_, CurrentEnvironment()));
 }
 
-absl::Status Worktree::Reset(const v1::Job& job, const rpc::Client& client) {
+absl::Status Worktree::Reset(const v1::Job& job, v1::JobKind kind, const rpc::Client& client) {
   SetUpGit({});
-  if (!CheckOut(job).ok()) {
+  if (!CheckOut(job, kind).ok()) {
     RETURN_IF_ERROR(RemoveTree(dir_));
     RETURN_IF_ERROR(RemoveTree(index_));
-    RETURN_IF_ERROR(CheckOut(job));
+    RETURN_IF_ERROR(CheckOut(job, kind));
   }
   RETURN_IF_ERROR(mirror_.FillLargeFiles(client, own_git_, dir_));
   RETURN_IF_ERROR(CreateRepository(job));
@@ -119,14 +119,15 @@ absl::Status Worktree::Reset(const v1::Job& job, const rpc::Client& client) {
   return absl::OkStatus();
 }
 
-absl::Status Worktree::CheckOut(const v1::Job& job) {
+absl::Status Worktree::CheckOut(const v1::Job& job, v1::JobKind kind) {
   RETURN_IF_ERROR(MakeDirs(dir_));
   RETURN_IF_ERROR(RemoveSubmodules());
   RETURN_IF_ERROR(RemoveTree(dir_ + "/.git"));
   const bool was_empty = ListDir(dir_).empty();
   RETURN_IF_ERROR(own_git_.Do({"read-tree", "--reset", "-u", job.start()}));
   if (was_empty) return absl::OkStatus();
-  return own_git_.Do({"clean", job.settings().reuse_worktrees() ? "-ffdq" : "-ffdqx"});
+  const bool stays_warm = kind == v1::JOB_KIND_ATTEMPT && job.settings().reuse_worktrees();
+  return own_git_.Do({"clean", stays_warm ? "-ffdq" : "-ffdqx"});
 }
 
 absl::Status Worktree::CreateRepository(const v1::Job& job) {

@@ -24,8 +24,8 @@ class Worktree {
 
   const std::string& dir() const { return dir_; }
 
-  // Discards what is there, apart from ignored files if the job's settings keep them.
-  absl::Status Reset(const v1::Job& job, const rpc::Client& client);
+  // Discards what is there, apart from ignored files if it is an attempt whose settings keep them.
+  absl::Status Reset(const v1::Job& job, v1::JobKind kind, const rpc::Client& client);
 
   // Until the next Reset, git runs in the sandbox too, since it obeys the configuration of any
   // repository that the job has left in the directory.
@@ -52,7 +52,7 @@ class Worktree {
  private:
   std::string kept_dir() const { return DirName(slot_dir_) + "/kept"; }
   void SetUpGit(const std::vector<std::string>& wrapper);
-  absl::Status CheckOut(const v1::Job& job);
+  absl::Status CheckOut(const v1::Job& job, v1::JobKind kind);
   absl::Status CreateRepository(const v1::Job& job);
   absl::Status RemoveSubmodules();
   absl::StatusOr<std::optional<v1::Work>> Commit(const v1::SlotJournal& journal,

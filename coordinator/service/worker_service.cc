@@ -40,7 +40,8 @@ void Heartbeat(Services& services, const v1::HeartbeatRequest& request, const rp
   services.engine.Post([&](State& state) {
     const LeaseEntry* entry = state.FindLease(request.lease());
     if (entry != nullptr && entry->last_heartbeat < request.sequence()) {
-      task_to_log = entry->lease.task_id();
+      // A verification of the branch itself is for no task.
+      task_to_log = Or(entry->lease.task_id(), "branch");
     }
     return status = state.Converse(request, response);
   });
