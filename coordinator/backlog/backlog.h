@@ -19,7 +19,7 @@ struct BacklogItem {
   const v1::Item* file = nullptr;
   // Null if it has none.
   const v1::Plan* plan = nullptr;
-  // The commit that closes it, if one does.
+  // The commit that closes it, if one does. After a rewrite it need not be on the branch.
   std::string closed_by;
   bool completed_directly = false;
   // The commits of its plan's tasks that have landed, by task.
@@ -27,17 +27,16 @@ struct BacklogItem {
   std::vector<const BacklogItem*> open_dependencies;
   // The file's own, and those with other files.
   std::vector<std::string> problems;
+  // Why it is neither closed nor to be worked, and what a person can do; "" if it is one of the
+  // two.
+  std::string doubt;
 
   const std::string& id() const { return file->id(); }
   bool closed() const { return completed_directly || !closed_by.empty(); }
-  bool runnable() const { return !closed() && problems.empty() && open_dependencies.empty(); }
+  bool runnable() const {
+    return !closed() && problems.empty() && open_dependencies.empty() && doubt.empty();
+  }
 };
-
-// The items that were completed directly, each with its commit if one was made.
-using Completions = absl::flat_hash_map<std::string, std::string>;
-
-bool IsCompleted(const std::string& id, const Completions& completions,
-                 const ClosureIndex& closure);
 
 // Immutable, so it can be shared between threads.
 class Backlog {
@@ -55,8 +54,12 @@ class Backlog {
   const BacklogItem* Find(const std::string& id) const;
   // Takes any letter case, and a task's id for its item's. NOT_FOUND comes with a suggestion.
   absl::StatusOr<const BacklogItem*> Resolve(const std::string& id) const;
+  // Whether a trailer on the branch, or a landing that Platy remembers, names the id in any letter
+  // case. Such an id is not to be given to a new item.
+  bool WasUsed(const std::string& id) const;
 
-  // Each item is in one of these. The runnable ones are by priority, the others by id.
+  // Each item is in one of these. The runnable ones are by priority, the others by id. HoldReason
+  // may still keep a runnable one from starting.
   const std::vector<const BacklogItem*>& runnable() const { return runnable_; }
   const std::vector<const BacklogItem*>& dependency_blocked() const { return dependency_blocked_; }
   const std::vector<const BacklogItem*>& invalid() const { return invalid_; }
@@ -79,6 +82,8 @@ class Backlog {
  private:
   void AddItems(const FolderIndex::Files& items);
   void AttachPlans(const FolderIndex::Files& plans);
+  void FindClosure(const ClosureIndex& closure, const Completions& completions,
+                   BacklogItem& item) const;
   void Link(const ClosureIndex& closure, const Completions& completions);
 
   std::vector<std::shared_ptr<const v1::CachedFile>> files_;
@@ -89,6 +94,7 @@ class Backlog {
   std::vector<const v1::Plan*> plans_;
   std::vector<const BacklogItem*> runnable_, dependency_blocked_, invalid_, closed_;
   std::vector<std::string> warnings_, ignored_items_;
+  std::shared_ptr<const UsedIds> used_ids_;
 };
 
 }  // namespace platy

@@ -1,4 +1,9 @@
 // Which items are closed, and what the open ones wait for.
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/backlog.h"
@@ -17,22 +22,37 @@ std::string At(const v1::Item& item, int line, const std::string& message) {
 
 }  // namespace
 
-bool IsCompleted(const std::string& id, const Completions& completions,
-                 const ClosureIndex& closure) {
-  const auto found = completions.find(id);
-  return found != completions.end() && !closure.WasReverted(found->second);
+bool Backlog::WasUsed(const std::string& id) const {
+  return used_ids_->Contains(absl::AsciiStrToUpper(id));
+}
+
+void Backlog::FindClosure(const ClosureIndex& closure, const Completions& completions,
+                          BacklogItem& item) const {
+  Closure whole = closure.OfItem(item.id(), item.file, completions);
+  if (!whole.done() && whole.doubt.empty()) {
+    // Of two items that were given one id, one gets another. While the old id's file has the same
+    // uid, this is a copy instead.
+    const auto [old_id, commit] = closure.UnderOtherId(*item.file);
+    const auto is_original = [&old_id = old_id, &item](const BacklogItem& other) {
+      return absl::EqualsIgnoreCase(other.id(), old_id) && other.file->uid() == item.file->uid();
+    };
+    if (!commit.empty() && std::none_of(items_.begin(), items_.end(), is_original))
+      whole.commit = commit;
+  }
+  item.closed_by = std::move(whole.commit);
+  item.completed_directly = whole.completed_directly;
+  item.doubt = std::move(whole.doubt);
+  if (item.plan == nullptr) return;
+  for (const v1::PlannedTask& task : item.plan->tasks()) {
+    Closure part = closure.OfTask(task.id(), item.file);
+    if (part.done()) item.landed_tasks[task.id()] = std::move(part.commit);
+    if (!item.closed() && item.doubt.empty()) item.doubt = std::move(part.doubt);
+  }
 }
 
 void Backlog::Link(const ClosureIndex& closure, const Completions& completions) {
-  for (BacklogItem& item : items_) {
-    if (const std::string* commit = closure.CommitOf(item.id())) item.closed_by = *commit;
-    item.completed_directly = IsCompleted(item.id(), completions, closure);
-    if (item.plan == nullptr) continue;
-    for (const v1::PlannedTask& task : item.plan->tasks()) {
-      if (const std::string* commit = closure.CommitOf(task.id()))
-        item.landed_tasks[task.id()] = *commit;
-    }
-  }
+  used_ids_ = closure.used_ids();
+  for (BacklogItem& item : items_) FindClosure(closure, completions, item);
   Dependencies dependencies(items_.size());
   for (size_t i = 0; i < items_.size(); ++i) {
     BacklogItem& item = items_[i];
@@ -41,14 +61,12 @@ void Backlog::Link(const ClosureIndex& closure, const Completions& completions) 
       item.problems.push_back(At(*item.file, item.file->epic_line(), problem));
     }
     for (const std::string& id : item.file->depends_on()) {
-      // The file of a closed item may have been archived.
-      if (IsCompleted(id, completions, closure) ||
-          (closure.CommitOf(id) != nullptr && IsItemId(id)))
-        continue;
       if (const auto found = index_.find(id); found != index_.end()) {
+        if (items_[found->second].closed()) continue;
         dependencies[i].push_back(found->second);
         item.open_dependencies.push_back(&items_[found->second]);
-      } else {
+      } else if (!closure.OfItem(id, nullptr, completions).done()) {
+        // The file of a closed item may have been archived, but this one is not closed.
         item.problems.push_back(At(*item.file, item.file->depends_on_line(),
                                    "depends_on names " + OneLine(id, 60) + ", which is no item"));
       }

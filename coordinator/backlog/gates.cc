@@ -34,6 +34,7 @@ Gate GateOf(const BacklogItem& item, const v1::Workflow& workflow, const Decisio
 
 std::string HoldReason(const BacklogItem& item, const Gate& gate) {
   if (!item.problems.empty()) return absl::StrJoin(item.problems, "; ");
+  if (!item.doubt.empty()) return item.doubt;
   switch (gate.verdict) {
     case Gate::kPlanMissing:
       return absl::StrCat("its planning gate is ", Spell(gate.required), "; write backlog/plans/",
@@ -54,7 +55,7 @@ std::string HoldReason(const BacklogItem& item, const Gate& gate) {
       static_cast<int>(item.landed_tasks.size()) == item.plan->tasks_size()) {
     return absl::StrCat(
         "every task of its plan has landed, but no commit closes it; add a task, or ",
-        "commit with the trailer `", kClosesTrailer, ": ", item.id(), "`");
+        "run `platy close ", item.id(), " REASON`");
   }
   return "";
 }

@@ -6,7 +6,9 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "common/base/layout.h"
@@ -32,8 +34,8 @@ struct ProjectView {
 // Thread-safe.
 class Project {
  public:
-  explicit Project(Layout layout, std::string home = "")
-      : layout_(std::move(layout)), home_(std::move(home)) {}
+  explicit Project(Layout layout, std::string home = "");
+  ~Project();
 
   const Layout& layout() const { return layout_; }
   // Tells this clone from others that share its store. Empty if the store is its own.
@@ -46,11 +48,25 @@ class Project {
   // was made before the call.
   ProjectView View(const std::string& branch = "");
 
-  // Whether the item is closed, or the task has landed.
+  // Whether the item is closed, or the task has landed, as a view would show it.
   absl::StatusOr<bool> HasLanded(const std::string& branch, const std::string& id);
 
-  // The item counts as closed from now on, unless `commit`, if there is one, is reverted.
-  void NoteCompleted(const std::string& item_id, const std::string& commit);
+  // Remembers that the branch has moved to the landing's candidate, for the day when its trailers
+  // are gone. A failure is no reason to stop: the next view tries again.
+  void NoteLanded(const v1::Landing& landing, const v1::TaskSpec& task);
+
+  // Takes in the landings that a store from before this memory holds. `read` gives them oldest
+  // first, and is called only once in a clone's life.
+  absl::Status RecallLandings(absl::FunctionRef<absl::StatusOr<std::vector<v1::Landing>>()> read);
+
+  // Ends the item's doubt, so that it is worked. Does nothing to an item that is closed or open.
+  // `branch` is as for View.
+  void ForgetLanded(const std::string& item_id, const std::string& branch = "");
+
+  // The item counts as closed from now on, unless `commit`, if there is one, is reverted or its
+  // change leaves the branch. `item` is given for a new completion, and null for a stored one.
+  void NoteCompleted(const std::string& item_id, const std::string& commit,
+                     const v1::Item* item = nullptr);
 
   // From now on, views also have each of these files that this clone lacks.
   void Borrow(const v1::FolderCache& files);
@@ -69,11 +85,18 @@ class Project {
 
  private:
   struct Branch {
+    Branch(const Layout& layout, const std::string& name, LandingMemory& memory)
+        : closure(layout, name, memory) {}
+
     ClosureIndex closure;
     std::shared_ptr<const Backlog> backlog;
     std::pair<int64_t, int64_t> versions;
   };
 
+  absl::Status OpenHistory() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Remember(const std::string& commit) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RefreshFiles(const Config& config) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Link(Branch& branch) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Branch& BranchNamed(const std::string& name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<std::string> Follow(const std::string& branch)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -88,6 +111,9 @@ class Project {
   std::map<FolderIndex::Kind, FolderIndex::Files> borrowed_ ABSL_GUARDED_BY(mutex_);
   Completions completions_ ABSL_GUARDED_BY(mutex_);
   int64_t files_version_ ABSL_GUARDED_BY(mutex_) = 0;
+  // A handle of its own, so that reading history keeps no other user of the repository waiting.
+  std::unique_ptr<git::Repository> history_ ABSL_GUARDED_BY(mutex_);
+  const std::unique_ptr<LandingMemory> memory_ ABSL_PT_GUARDED_BY(mutex_);
   std::map<std::string, Branch> branches_ ABSL_GUARDED_BY(mutex_);
 
   absl::Mutex repository_mutex_ ABSL_ACQUIRED_AFTER(mutex_);

@@ -4,6 +4,7 @@
 #include "absl/strings/strip.h"
 #include "common/base/enums.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/item_identity.h"
 #include "coordinator/platypus/events.h"
 #include "coordinator/platypus/handoffs.h"
 #include "coordinator/platypus/json_text.h"
@@ -135,8 +136,8 @@ absl::StatusOr<std::vector<std::string>> FindChanges(ToolCall& call, const Reque
   return uncommitted;
 }
 
-absl::Status Commit(ToolCall& call, const Request& request, const std::vector<std::string>& paths,
-                    Response& response) {
+absl::Status Commit(ToolCall& call, const Request& request, const v1::Item& item,
+                    const std::vector<std::string>& paths, Response& response) {
   Response::CommitOutcome& outcome = *response.mutable_commit_outcome();
   outcome.set_requested(request.commit());
   outcome.set_status(!request.commit() ? "not_requested" : paths.empty() ? "skipped" : "created");
@@ -149,8 +150,8 @@ absl::Status Commit(ToolCall& call, const Request& request, const std::vector<st
   const std::string message =
       absl::StrCat(AsCommitText(Or(request.commit_message(),
                                    absl::StrCat("Complete ", response.item_id(), " direct work"))),
-                   "\n", kClosesTrailer, ": ", response.item_id(), "\n", kVerificationTrailer,
-                   ": self-reported: ",
+                   "\n", kClosesTrailer, ": ", response.item_id(), "\n", IdentityTrailer(item),
+                   kVerificationTrailer, ": self-reported: ",
                    status.empty() && detail.empty()
                        ? "direct completion recorded"
                        : absl::StrCat(status, status.empty() || detail.empty() ? "" : ": ", detail),
@@ -296,9 +297,9 @@ absl::Status CompleteBacklogItem(ToolCall& call, const Request& request, Respons
   ASSIGN_OR_RETURN(const UnmetGates overridden, PassGates(call, request, *item));
   ASSIGN_OR_RETURN(const std::vector<std::string> uncommitted,
                    FindChanges(call, request, response));
-  RETURN_IF_ERROR(Commit(call, request, uncommitted, response));
+  RETURN_IF_ERROR(Commit(call, request, *item->file, uncommitted, response));
   RETURN_IF_ERROR(call.Look([&](State& state) { Close(state, request, overridden, response); }));
-  call.services().project.NoteCompleted(response.item_id(), response.commit());
+  call.services().project.NoteCompleted(response.item_id(), response.commit(), item->file);
   call.Refresh();
   RETURN_IF_ERROR(Summarize(call, request, response));
   return call.Done(response.compact().status_line(), "Call inspect_work_queue.");

@@ -1,6 +1,7 @@
 #include "coordinator/platypus/reconcile.h"
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "common/base/text.h"
@@ -94,8 +95,8 @@ void CheckCommits(const git::Repository& repository, Completed task, v1::Reconci
       continue;
     }
     const v1::MarkedCommit marks = ReadMarks(*message);
-    closes |= absl::c_linear_search(marks.closes(), task.item_id) ||
-              absl::c_linear_search(marks.tasks(), task.task_id);
+    closes |= absl::c_linear_search(marks.closes(), absl::AsciiStrToUpper(task.item_id)) ||
+              absl::c_linear_search(marks.tasks(), absl::AsciiStrToUpper(task.task_id));
     has_trailer |= absl::StrContains(*message, absl::StrCat("\n", kVerificationTrailer, ": "));
     task.verified |=
         absl::StrContains(*message, absl::StrCat("\n", kVerificationTrailer, ": passed"));

@@ -46,6 +46,17 @@ constexpr absl::Duration kRemotePatience = absl::Seconds(2);
 
 std::string HomeOf(const Layout& layout) { return OneLine(HostName() + ":" + layout.root, 4096); }
 
+absl::StatusOr<std::vector<v1::Landing>> LandedIn(Store& store) {
+  std::vector<v1::Landing> landed;
+  RETURN_IF_ERROR(store.Scan(RowKind::kLanding, [&](const Row& row) {
+    v1::Landing landing;
+    if (landing.ParseFromString(row.value) && landing.state() == v1::LANDING_STATE_LANDED)
+      landed.push_back(std::move(landing));
+    return absl::OkStatus();
+  }));
+  return landed;
+}
+
 class LocalCoordinator : public Coordinator {
  public:
   LocalCoordinator(const Layout& layout, Options options, std::string home = "")
@@ -112,11 +123,7 @@ class LocalCoordinator : public Coordinator {
     services_ =
         std::make_unique<Services>(project_, store, *engine_, *effects_, *access_, *archive_);
     RETURN_IF_ERROR(platypus::MoveIn(project_, *engine_));
-    RETURN_IF_ERROR(engine_->Execute([&](State& state) {
-      for (const v1::Completion& completion : state.records().completions().all())
-        project_.NoteCompleted(completion.id(), completion.commit());
-      return absl::OkStatus();
-    }));
+    RETURN_IF_ERROR(RecallClosures(store));
     follower_.emplace(project_, *engine_);
     if (project_.home().empty()) AwaitInterruptedLandings();
 
@@ -165,6 +172,21 @@ class LocalCoordinator : public Coordinator {
   std::unique_ptr<rpc::Client> NewClient() override { return server_->NewClient(); }
 
  private:
+  absl::Status RecallClosures(Store& store) {
+    // The landings in a shared store may be other clones', and their commits with them.
+    if (options_.mode != Mode::kEphemeral && project_.home().empty())
+      RETURN_IF_ERROR(project_.RecallLandings([&] { return LandedIn(store); }));
+    std::vector<v1::Completion> completions;
+    RETURN_IF_ERROR(engine_->Execute([&](State& state) {
+      for (const v1::Completion& completion : state.records().completions().all())
+        completions.push_back(completion);
+      return absl::OkStatus();
+    }));
+    for (const v1::Completion& completion : completions)
+      project_.NoteCompleted(completion.id(), completion.commit());
+    return absl::OkStatus();
+  }
+
   absl::Status Listen(const rpc::Handlers& handlers) {
     const Layout& layout = project_.layout();
     if (!options_.listen.empty()) {

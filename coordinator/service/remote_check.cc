@@ -1,7 +1,7 @@
 #include "coordinator/service/remote_check.h"
 
-#include "absl/strings/match.h"
 #include "common/git/command.h"
+#include "coordinator/backlog/trailers.h"
 #include "coordinator/landing/remote.h"
 
 namespace platy {
@@ -15,15 +15,17 @@ absl::Status RefuseUnpushedLandings(const git::Repository& repository, const std
   std::string found;
   RETURN_IF_ERROR(
       repository.Walk(local, remote_tip, [&](const std::string& id, const char* message) {
-        for (const absl::string_view trailer : {kClosesTrailer, kTaskTrailer}) {
-          if (absl::StrContains(message, absl::StrCat("\n", trailer, ":"))) found = id;
+        const v1::MarkedCommit marks = ReadMarks(message);
+        if ((!marks.closes().empty() || !marks.tasks().empty()) && found.empty() &&
+            !repository.Contains(remote_tip, id)) {
+          found = id;
         }
       }));
   if (found.empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      absl::StrCat(settings.branch(), " has landed work that is not on ", settings.remote(),
-                   ", such as ", git::Abbreviate(found),
-                   ", and agents would start without it; `git pull` and `git push` first"));
+  return absl::FailedPreconditionError(absl::StrCat(
+      settings.branch(), " has landed work that is not on ", settings.remote(), ", such as ",
+      git::Abbreviate(found),
+      ", and agents would start without it; `git pull --rebase` and `git push` first"));
 }
 
 }  // namespace
@@ -53,7 +55,7 @@ absl::Status MeetRemote(Project& project, NeedsAgent needs_agent, v1::Run& run) 
       }
       run.add_warnings(absl::StrCat(settings.branch(), " has commits that are not on ",
                                     settings.remote(), "; agents do not see them, and Platy does ",
-                                    "not push them. `git pull --rebase=merges` and `git push` do"));
+                                    "not push them. `git pull --rebase` and `git push` do"));
     }
     return absl::OkStatus();
   });

@@ -1,9 +1,9 @@
 // Commit messages, and a caller's text on its way into one.
-// Words: coordinator/backlog/closure.*
+// Words: coordinator/backlog/trailers.*
 #include "absl/strings/str_cat.h"
 #include "common/git/command.h"
-#include "coordinator/backlog/closure.h"
 #include "coordinator/backlog/item_file.h"
+#include "coordinator/backlog/trailers.h"
 #include "coordinator/platypus/workspace.h"
 #include "tests/fuzz/fuzzer.h"
 
@@ -13,7 +13,10 @@ void Fuzz(absl::string_view input) {
   const v1::MarkedCommit marks = ReadMarks(input);
   for (const std::string& id : marks.closes()) Require(IsItemId(id));
   for (const std::string& id : marks.tasks()) Require(IsTaskId(id));
-  for (const std::string& id : marks.reverts()) Require(git::IsObjectId(id));
+  for (const v1::RevertedCommit& reverted : marks.reverts()) {
+    const std::string& id = reverted.commit();
+    Require(id.size() <= 40 && git::IsObjectId(id + std::string(40 - id.size(), '0')));
+  }
 
   // The text neither adds a trailer nor hides the real one.
   const v1::MarkedCommit made = ReadMarks(absl::StrCat("Subject\n\n", platypus::AsCommitText(input),
