@@ -93,6 +93,14 @@ absl::StatusOr<std::shared_ptr<rpc::Client>> ReachJoined() {
   return client;
 }
 
+// Whatever is at the old path now is another project.
+absl::Status RefuseIfMoved(const FolderIdentity& folder) {
+  if (folder.IsStillThere()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("the project's folder, ", OneLine(folder.path()),
+                   ", was moved or replaced; start Platy again in the folder that you mean"));
+}
+
 rpc::Pause SayingOnce() {
   return [said = false](const absl::Status& cause, absl::Duration time) mutable {
     if (!std::exchange(said, true)) {
@@ -168,6 +176,7 @@ absl::Status Connection::Call(rpc::Message& request, rpc::Message& response,
 
 absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Client(const rpc::Pause& pause) {
   absl::MutexLock lock(&mutex_);
+  if (!remote_) RETURN_IF_ERROR(RefuseIfMoved(folder_));
   if (client_ != nullptr) return client_;
   if (!remote_ && !layout_.IsProject()) {
     ASSIGN_OR_RETURN(const std::shared_ptr<Coordinator> coordinator,
@@ -190,6 +199,7 @@ absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Client(const rpc::Pause
 
 absl::StatusOr<std::shared_ptr<rpc::Client>> Connection::Find() {
   if (remote_) return ReachJoined();
+  RETURN_IF_ERROR(RefuseIfMoved(folder_));
   const absl::Status elsewhere = RefuseIfServedFromElsewhere(layout_);
   if (elsewhere.ok()) return FindOrStart();
   ASSIGN_OR_RETURN(const Reached reached, Reach(layout_));

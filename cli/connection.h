@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "common/base/folder_identity.h"
 #include "common/base/layout.h"
 #include "common/base/status.h"
 #include "common/rpc/client.h"
@@ -49,7 +50,8 @@ class Connection {
                     rpc::Cancellation* cancellation = nullptr);
 
  private:
-  Connection(Layout layout, bool remote) : layout_(std::move(layout)), remote_(remote) {}
+  Connection(Layout layout, bool remote)
+      : layout_(std::move(layout)), remote_(remote), folder_(layout_.root) {}
 
   absl::StatusOr<std::shared_ptr<rpc::Client>> Find();
   absl::StatusOr<std::shared_ptr<rpc::Client>> FindOrStart();
@@ -57,6 +59,7 @@ class Connection {
 
   const Layout layout_;
   const bool remote_;
+  const FolderIdentity folder_;
   absl::Mutex mutex_;
   // Null until the first call to a real coordinator.
   std::shared_ptr<rpc::Client> client_ ABSL_GUARDED_BY(mutex_);

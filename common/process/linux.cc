@@ -168,6 +168,10 @@ ShortPath ShortenSocketPath(const std::string& path) {
                          "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") ==
                      std::string::npos;
   if (plain && path.size() < sizeof(sockaddr_un::sun_path)) return {path};
+  return PinSocketPath(path);
+}
+
+ShortPath PinSocketPath(const std::string& path) {
   Fd folder(open(DirName(path).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   return {absl::StrCat("/proc/self/fd/", folder.get(), "/", BaseName(path)), std::move(folder)};
 }

@@ -58,6 +58,8 @@ struct ShortPath {
   Fd folder;
 };
 ShortPath ShortenSocketPath(const std::string& path);
+// The same, but the name follows the folder when that is moved.
+ShortPath PinSocketPath(const std::string& path);
 
 }  // namespace platy
 

@@ -220,7 +220,8 @@ class GrpcServer : public Server {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     if (!socket_path.empty()) {
-      socket_ = ShortenSocketPath(socket_path);
+      // gRPC removes the socket by this name, and another project may take over the usual one.
+      socket_ = PinSocketPath(socket_path);
       builder.AddListeningPort("unix:" + socket_.path, grpc::InsecureServerCredentials());
     }
     return Build(builder) ? absl::OkStatus()

@@ -1,15 +1,19 @@
 #include "coordinator/backlog/scaffold.h"
 
-#include <set>
+#include <optional>
 #include <vector>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
+#include "common/base/agent_kinds.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/process/subprocess.h"
+#include "coordinator/backlog/build_systems.h"
+#include "coordinator/backlog/commit_hook.h"
+#include "coordinator/backlog/config.h"
 #include "coordinator/backlog/item_file.h"
 #include "embedded/scaffold_files.h"
 
@@ -29,7 +33,6 @@ struct Template {
 };
 
 constexpr Template kTemplates[] = {
-    {"platy.yaml", "platy.yaml"},
     {"AGENTS.md", "guidance.md", "Guidance for coding agents"},
     {"CLAUDE.md", "guidance.md", "Guidance for Claude Code"},
     {"WORKFLOW.md", "workflow.md"},
@@ -46,131 +49,140 @@ constexpr Template kTemplates[] = {
      "What these items achieve together."},
 };
 
-// A build file, text that it must hold, and the commands that it suggests. The first match wins.
-struct BuildSystem {
-  const char* file;
-  const char* holds;
-  const char* verify;
-  const char* setup = nullptr;
-};
-
-constexpr BuildSystem kBuildSystems[] = {
-    {"Makefile", "\ncheck:", "make check"},
-    {"Makefile", "\ntest:", "make test"},
-    {"Cargo.toml", "", "cargo test"},
-    {"go.mod", "", "go test ./..."},
-    {"pnpm-lock.yaml", "", "pnpm test", "pnpm install --frozen-lockfile"},
-    {"yarn.lock", "", "yarn test", "yarn install --frozen-lockfile"},
-    {"package-lock.json", "", "npm test", "npm ci"},
-    {"package.json", "\"test\"", "npm test", "npm install --no-package-lock"},
-    {"uv.lock", "", "uv run pytest"},
-    {"pyproject.toml", "", "python3 -m pytest"},
-    {"pytest.ini", "", "python3 -m pytest"},
-    {"CMakeLists.txt", "", "cmake -B build && cmake --build build && ctest --test-dir build"},
-    {"pom.xml", "", "mvn -q verify"},
-    {"gradlew", "", "./gradlew check"},
-    {"MODULE.bazel", "", "bazel test //..."},
-    {"Makefile", "", "make"},
-};
-
-constexpr const char* kIgnored[] = {".platy/", "__pycache__/",  "*.py[cod]",
-                                    ".venv/",  "node_modules/", "dist/",
-                                    "build/",  ".env",          ".env.*"};
-
-const BuildSystem* DetectBuildSystem(const std::string& root) {
-  for (const BuildSystem& system : kBuildSystems) {
-    const absl::StatusOr<std::string> text = ReadFile(root + "/" + system.file);
-    if (text.ok() && absl::StrContains("\n" + *text, system.holds)) return &system;
-  }
-  return nullptr;
+// The path in a project whose items or epics are configured to be elsewhere.
+std::string Placed(const std::string& path, const Config& config) {
+  const Config usual;
+  if (path == usual.items_dir) return config.items_dir;
+  if (path == usual.epics_dir) return config.epics_dir;
+  return DirName(path) == usual.epics_dir ? config.epics_dir + "/" + BaseName(path) : path;
 }
 
-std::string RunCommands(const BuildSystem* system) {
-  if (system == nullptr) return "  verify: []\n";
-  std::string text = absl::StrCat("  verify:\n  - ", YamlScalar(system->verify), "\n");
-  if (system->setup != nullptr) absl::StrAppend(&text, "  setup:\n  - ", system->setup, "\n");
+std::string RunList(const char* comment, const char* key, const std::vector<std::string>& values) {
+  std::string text =
+      absl::StrCat("  # ", comment, "\n  ", key, ":", values.empty() ? " []" : "", "\n");
+  for (const std::string& value : values) absl::StrAppend(&text, "  - ", YamlScalar(value), "\n");
   return text;
 }
 
-// The user's .gitignore with the missing lines added, in its own line ends.
-std::string MergeIgnores(std::string text) {
-  std::set<std::string> present;
-  for (absl::string_view line : absl::StrSplit(text, '\n')) {
-    present.emplace(absl::StripAsciiWhitespace(line));
+std::string RunCommands(const BuildCommands& commands) {
+  std::string text =
+      RunList("Shell commands that a commit must pass before the branch moves to it.", "verify",
+              commands.verify);
+  if (!commands.setup.empty())
+    text += RunList("They make a fresh clone ready for work.", "setup", commands.setup);
+  if (!commands.setup_inputs.empty()) {
+    text += RunList("What setup made is used again while these files are unchanged.",
+                    "setup_inputs", commands.setup_inputs);
   }
-  const char* line_end = absl::StrContains(text, "\r\n") ? "\r\n" : "\n";
-  for (const char* pattern : kIgnored) {
-    if (present.count(pattern) != 0) continue;
-    absl::StrAppend(&text, text.empty() || text.back() == '\n' ? "" : line_end, pattern, line_end);
-  }
+  if (!commands.cache.empty())
+    text += RunList("Ignored paths that a verifier keeps between jobs.", "cache", commands.cache);
   return text;
+}
+
+// A budget is in the unit that the agent reports.
+std::string AgentSettings(const std::string& root) {
+  for (const AgentFacts& cli : AgentClis()) {
+    if (!FindProgram(cli.program, GetEnv("PATH"), root)) continue;
+    return absl::StrCat("  agent: ", cli.program, "\n  reviewer: ", cli.program,
+                        "\n  # The most that one run, and one task, may spend.\n",
+                        cli.reports_cost
+                            ? "  budget_usd: 50\n  task_budget_usd: 10\n"
+                            : "  budget_tokens: 100000000\n  task_budget_tokens: 20000000\n");
+  }
+  return "  # agent: claude\n";
+}
+
+void Note(const std::string& path, const char* kind, bool created,
+          v1::InitProjectResponse& response) {
+  auto& entry = *response.add_entries();
+  entry.set_path(path);
+  entry.set_kind(kind);
+  entry.set_status(created ? "created" : "skipped");
+  if (created) {
+    response.set_created(response.created() + 1);
+  } else {
+    response.set_skipped(response.skipped() + 1);
+  }
+}
+
+absl::Status WriteConfig(const std::string& root, const v1::InitProjectRequest& request,
+                         const std::string& checks, v1::InitProjectResponse& response) {
+  BuildCommands commands = GuessBuildCommands(root);
+  response.mutable_suggested_verify()->Add(commands.verify.begin(), commands.verify.end());
+  const bool write = request.overwrite() || !Exists(root + "/platy.yaml");
+  Note("platy.yaml", "file", write, response);
+  if (!write) return absl::OkStatus();
+  if (const std::optional<CommitHook> hook = FindCommitHook(root)) {
+    commands.verify.push_back(hook->command);
+    if (!hook->copy.empty()) {
+      const std::string path = absl::StrCat(root, "/", kHookCopy);
+      const bool copy = request.overwrite() || !Exists(path);
+      Note(kHookCopy, "file", copy, response);
+      if (copy) RETURN_IF_ERROR(WriteFile(path, hook->copy, 0777));
+    }
+  }
+  const std::string name =
+      OneLine(request.project_name().empty() ? BaseName(root) : request.project_name());
+  return ReplaceFile(root + "/platy.yaml",
+                     absl::StrReplaceAll(ScaffoldFiles().at("platy.yaml"),
+                                         {{"{{name}}", YamlScalar(name)},
+                                          {"{{commands}}", RunCommands(commands)},
+                                          {"{{agent}}", AgentSettings(root)},
+                                          {"{{checks}}", checks}}),
+                     Sync::kNo);
 }
 
 }  // namespace
 
 absl::StatusOr<v1::InitProjectResponse> Scaffold(const std::string& root,
                                                  const v1::InitProjectRequest& request,
-                                                 const std::string& checks) {
+                                                 const std::string& checks, ScaffoldSize size) {
   v1::InitProjectResponse response;
   response.set_root(CleanUtf8(root));
-  const auto note = [&](const std::string& path, const char* kind, bool created) {
-    auto& entry = *response.add_entries();
-    entry.set_path(path);
-    entry.set_kind(kind);
-    entry.set_status(created ? "created" : "skipped");
-    created ? response.set_created(response.created() + 1)
-            : response.set_skipped(response.skipped() + 1);
-  };
-  for (const char* folder : kFolders) {
-    note(folder, "directory", !IsDir(root + "/" + folder));
+  const Config config = request.overwrite() ? Config() : LoadConfig(root);
+  for (const char* usual : kFolders) {
+    const std::string folder = Placed(usual, config);
+    if (size == ScaffoldSize::kSmall && folder != config.items_dir) continue;
+    Note(folder, "directory", !IsDir(root + "/" + folder), response);
     RETURN_IF_ERROR(MakeDirs(root + "/" + folder));
   }
+  RETURN_IF_ERROR(WriteConfig(root, request, checks, response));
+  if (size == ScaffoldSize::kSmall) return response;
 
-  const BuildSystem* system = DetectBuildSystem(root);
-  if (system != nullptr) response.add_suggested_verify(system->verify);
-  const std::string name =
-      OneLine(request.project_name().empty() ? BaseName(root) : request.project_name());
   // Claude Code does not read AGENTS.md unless CLAUDE.md names it.
   const bool has_own_guidance = !request.overwrite() && Exists(root + "/AGENTS.md");
   for (const Template& file : kTemplates) {
-    const std::string path = root + "/" + file.path;
-    const bool write = request.overwrite() || !Exists(path);
-    note(file.path, "file", write);
+    const std::string path = Placed(file.path, config);
+    const bool write = request.overwrite() || !Exists(root + "/" + path);
+    Note(path, "file", write, response);
     if (!write) continue;
     std::string text =
         absl::StrReplaceAll(ScaffoldFiles().at(file.source), {{"{{title}}", file.title},
                                                               {"{{id}}", file.id},
                                                               {"{{purpose}}", file.purpose},
-                                                              {"{{name}}", YamlScalar(name)},
-                                                              {"{{commands}}", RunCommands(system)},
-                                                              {"{{checks}}", checks}});
-    if (has_own_guidance && absl::string_view(file.path) == "CLAUDE.md") text += "\n@AGENTS.md\n";
-    RETURN_IF_ERROR(ReplaceFile(path, text, Sync::kNo));
+                                                              {"backlog/items", config.items_dir},
+                                                              {"backlog/epics", config.epics_dir}});
+    if (has_own_guidance && path == "CLAUDE.md") text += "\n@AGENTS.md\n";
+    RETURN_IF_ERROR(ReplaceFile(root + "/" + path, text, Sync::kNo));
   }
-
-  const absl::StatusOr<std::string> ignores = ReadFile(root + "/.gitignore");
-  if (!ignores.ok() && !absl::IsNotFound(ignores.status())) return ignores.status();
-  const std::string merged = MergeIgnores(ignores.value_or(""));
-  if (merged != ignores.value_or("")) RETURN_IF_ERROR(WriteFile(root + "/.gitignore", merged));
-  note(".gitignore", "file", merged != ignores.value_or(""));
   return response;
 }
 
 std::string GuessTestCommand(const std::string& dir, bool with_setup) {
-  const BuildSystem* system = DetectBuildSystem(dir);
-  if (system == nullptr) return "";
-  return with_setup && system->setup != nullptr
-             ? absl::StrCat(system->setup, " && ", system->verify)
-             : system->verify;
+  BuildCommands commands = GuessBuildCommands(dir);
+  if (with_setup && !commands.verify.empty())
+    commands.verify.insert(commands.verify.begin(), commands.setup.begin(), commands.setup.end());
+  return absl::StrJoin(commands.verify, " && ");
 }
 
 std::vector<std::string> MissingFromScaffold(const std::string& root) {
   std::vector<std::string> missing;
+  if (!Exists(root + "/platy.yaml")) missing.emplace_back("platy.yaml");
+  const Config config = LoadConfig(root);
   for (const Template& file : kTemplates) {
-    if (!Exists(root + "/" + file.path)) missing.emplace_back(file.path);
+    std::string path = Placed(file.path, config);
+    if (!Exists(root + "/" + path)) missing.push_back(std::move(path));
   }
-  const std::string ignores = ReadFile(root + "/.gitignore").value_or("");
-  if (MergeIgnores(ignores) != ignores) missing.emplace_back(".gitignore");
   return missing;
 }
 

@@ -81,10 +81,12 @@ absl::Status SendWorkerGuidance(ToolCall& call, const v1::SendWorkerGuidanceRequ
   ASSIGN_OR_RETURN(const std::vector<v1::Event> earlier, EventsOfTask(call, id));
   return call.Conclude([&](State& state) {
     const TaskEntry* task = state.graph().Find(id);
+    // The task that lands a graph is handed out too, but has no handoff.
+    const v1::Handoff* handoff = state.records().handoffs().Find(id);
     const bool ended =
         task == nullptr || task->state() == v1::TASK_STATE_FAILED ||
         task->state() == v1::TASK_STATE_CANCELLED || task->state() == v1::TASK_STATE_LANDED ||
-        (task->handed_out() ? HasEnded(state.records().handoffs().Find(id)->task().status())
+        (task->handed_out() ? handoff == nullptr || HasEnded(handoff->task().status())
                             : task->owner() == nullptr);
     if (ended) return Skipped(NotNow("Nobody is working on ", id, "."), "Call inspect_task.");
     Said said = {Said::kOutOfReach,

@@ -10,6 +10,15 @@ namespace platy::platypus {
 namespace {
 
 constexpr int kMostUnresolved = 100;
+// Of evidence, and of findings. Records that name no item count as one item's.
+constexpr size_t kMostBytesOfItem = 4 << 20;
+
+absl::Status RefuseIfFull(size_t bytes, const char* noun, const std::string& item_id) {
+  if (bytes <= kMostBytesOfItem) return absl::OkStatus();
+  return Invalid("the ", noun, " of ", Or(item_id, "no item"), " would pass the limit of ",
+                 kMostBytesOfItem >> 20, " MB for one item; ",
+                 item_id.empty() ? "name an item" : "record further work under a new item");
+}
 
 template <typename Record>
 bool Matches(const v1::Source& filter, const Record& record) {
@@ -53,6 +62,10 @@ absl::Status Record(ToolCall& call, v1::EvidenceKind kind, const v1::NewEvidence
     if (state.records().evidence().Find(evidence.id()) != nullptr) {
       return absl::AlreadyExistsError("there is evidence " + evidence.id() + " already");
     }
+    size_t bytes = evidence.ByteSizeLong();
+    for (const v1::Evidence* other : state.records().EvidenceOf(evidence.source_item_id()))
+      bytes += other->ByteSizeLong();
+    RETURN_IF_ERROR(RefuseIfFull(bytes, "evidence", evidence.source_item_id()));
     *response.mutable_evidence() = state.records().Add(evidence);
     return call.Done("Recorded " + response.evidence().id() + ".");
   });
@@ -93,6 +106,11 @@ absl::Status RecordFinding(ToolCall& call, const v1::RecordFindingRequest& reque
     if (state.records().findings().Find(finding.id()) != nullptr) {
       return absl::AlreadyExistsError("there is a finding " + finding.id() + " already");
     }
+    size_t bytes = finding.ByteSizeLong();
+    for (const v1::Finding& other : state.records().findings().all()) {
+      if (other.source_item_id() == finding.source_item_id()) bytes += other.ByteSizeLong();
+    }
+    RETURN_IF_ERROR(RefuseIfFull(bytes, "findings", finding.source_item_id()));
     *response.mutable_finding() = state.records().Add(finding);
     return call.Done("Recorded " + response.finding().id() + ".",
                      finding.required() ? "Settle it with update_finding_disposition." : "");

@@ -1,7 +1,11 @@
 #include "coordinator/platypus/tool_call.h"
 
+#include <memory>
+
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "common/base/text.h"
 #include "google/protobuf/reflection.h"
@@ -12,6 +16,35 @@ namespace {
 // A status payload, which holds the next action.
 constexpr char kSkipMark[] = "platy/skipped";
 constexpr size_t kSummaryLength = 300;
+// What these files' tools are told is kept in memory, as records, events and receipts.
+constexpr const char* kRecordingFiles[] = {"platy/v1/recording.proto", "platy/v1/handoff.proto",
+                                           "platy/v1/dispatch.proto"};
+constexpr size_t kMostRecordedBytes = 64 << 10;
+constexpr size_t kMostPathBytes = 1 << 20;
+
+absl::Status RefuseLargeRecord(const rpc::Message& request) {
+  const google::protobuf::Descriptor& type = *request.GetDescriptor();
+  if (request.ByteSizeLong() <= kMostRecordedBytes ||
+      !(absl::c_linear_search(kRecordingFiles, type.file()->name()) ||
+        absl::StrContains(type.name(), "ExternalReport"))) {
+    return absl::OkStatus();
+  }
+  const std::unique_ptr<rpc::Message> rest(request.New());
+  rest->CopyFrom(request);
+  const auto take_out = [&](const char* name) {
+    const size_t before = rest->ByteSizeLong();
+    if (const auto* field = type.FindFieldByName(name))
+      rest->GetReflection()->ClearField(rest.get(), field);
+    return before - rest->ByteSizeLong();
+  };
+  take_out("environment");
+  if (take_out("changed_files") > kMostPathBytes)
+    return Invalid("changed_files may hold 1 MB at most; name folders instead");
+  if (rest->ByteSizeLong() <= kMostRecordedBytes) return absl::OkStatus();
+  return Invalid("this call holds ", rest->ByteSizeLong() >> 10,
+                 " kB, and one that is recorded may hold ", kMostRecordedBytes >> 10,
+                 " kB at most; put long output in a file, and name that");
+}
 
 }  // namespace
 
@@ -36,6 +69,7 @@ ToolCall::ToolCall(Services& services, rpc::Call& call, const rpc::Message& requ
 
 absl::Status ToolCall::Run(Services& services, rpc::Call& call, const rpc::Message& request,
                            rpc::Message& response, Body body) {
+  RETURN_IF_ERROR(RefuseLargeRecord(request));
   ToolCall tool(services, call, request, response);
   const absl::Status status = tool.request_id_ ? tool.RunOnce(body) : body(tool);
   if (status.ok()) {

@@ -7,6 +7,7 @@
 
 #include "absl/time/clock.h"
 #include "common/base/files.h"
+#include "common/base/folder_identity.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -44,6 +45,9 @@ constexpr absl::Duration kLandingPatience = absl::Seconds(10);
 // For a fetch or a push that is under way. The next coordinator finds out what became of it.
 constexpr absl::Duration kRemotePatience = absl::Seconds(2);
 
+// The kernel does not tell a folder's watcher that one above it has moved.
+constexpr int kMoveCheckIntervalMs = 250;
+
 std::string HomeOf(const Layout& layout) { return OneLine(HostName() + ":" + layout.root, 4096); }
 
 absl::StatusOr<std::vector<v1::Landing>> LandedIn(Store& store) {
@@ -60,7 +64,7 @@ absl::StatusOr<std::vector<v1::Landing>> LandedIn(Store& store) {
 class LocalCoordinator : public Coordinator {
  public:
   LocalCoordinator(const Layout& layout, Options options, std::string home = "")
-      : options_(std::move(options)), project_(layout, std::move(home)) {}
+      : options_(std::move(options)), project_(layout, std::move(home)), folder_(layout.root) {}
 
   ~LocalCoordinator() override {
     Latch done;
@@ -148,6 +152,7 @@ class LocalCoordinator : public Coordinator {
     FolderWatch watch(project_.layout().state_dir(), FolderWatch::Events::kRemovals);
     while (!exit_.raised()) {
       watch.TakeChanges();
+      RETURN_IF_ERROR(RefuseIfMoved());
       if ((own_store_ && !Exists(store_file_)) || !Exists(project_.layout().coordinator_lock())) {
         return absl::DataLossError("the coordinator's files in .platy/ were removed");
       }
@@ -155,8 +160,7 @@ class LocalCoordinator : public Coordinator {
       const absl::Duration limit = dashboard_->listening() ? kIdleLimitWithDashboard : kIdleLimit;
       if (options_.mode == Mode::kOnDemand && idle >= limit) break;
       pollfd fds[] = {{exit_.fd(), POLLIN, 0}, {watch.fd(), POLLIN, 0}};
-      const auto patience = static_cast<int>(absl::ToInt64Milliseconds(limit - idle)) + 1;
-      poll(fds, 2, options_.mode == Mode::kOnDemand ? patience : -1);
+      poll(fds, 2, kMoveCheckIntervalMs);
     }
     engine_->Close();
     absl::MutexLock lock(&mutex_);
@@ -172,6 +176,12 @@ class LocalCoordinator : public Coordinator {
   std::unique_ptr<rpc::Client> NewClient() override { return server_->NewClient(); }
 
  private:
+  // Its socket has moved with the folder, but every path that it knows leads to the old place.
+  absl::Status RefuseIfMoved() const {
+    if (folder_.IsStillThere()) return absl::OkStatus();
+    return absl::AbortedError("the project's folder was moved or removed");
+  }
+
   absl::Status RecallClosures(Store& store) {
     // The landings in a shared store may be other clones', and their commits with them.
     if (options_.mode != Mode::kEphemeral && project_.home().empty())
@@ -277,6 +287,7 @@ class LocalCoordinator : public Coordinator {
   void AddAdminService(rpc::Handlers& handlers) {
     handlers.AddQuick<v1::GetInfoRequest>(
         [this](const v1::GetInfoRequest&, const rpc::CallPtr& call) {
+          if (const absl::Status moved = RefuseIfMoved(); !moved.ok()) RequestExit(moved);
           // Or a client would spend all its retries on a coordinator that is on its way out.
           if (exit_.raised())
             return call->Finish(absl::UnavailableError("the coordinator is stopping"));
@@ -302,6 +313,7 @@ class LocalCoordinator : public Coordinator {
   absl::Mutex mutex_;
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   Project project_;
+  const FolderIdentity folder_;
   std::string store_file_;
   // Null if the store is shared.
   std::unique_ptr<Store> own_store_;

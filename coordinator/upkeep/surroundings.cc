@@ -1,9 +1,14 @@
 #include "coordinator/upkeep/surroundings.h"
 
 #include <filesystem>
+#include <optional>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
+#include "coordinator/backlog/commit_hook.h"
+#include "coordinator/backlog/item_file.h"
 #include "coordinator/service/preflight.h"
 #include "coordinator/service/setup_checks.h"
 
@@ -29,6 +34,27 @@ void CheckRun(Project& project, const ProjectView& view, const Environment& env,
   for (const std::string& warning : run->warnings()) AddCheck(doctor, kName, kWarn, warning);
 }
 
+void CheckCommitHook(const std::string& root, const v1::RunSettings& run, v1::Doctor& doctor) {
+  constexpr char kName[] = "commit_hook";
+  const std::optional<CommitHook> hook = FindCommitHook(root);
+  if (!hook) return;
+  const std::string commands = absl::StrJoin(run.verify(), "\n");
+  const std::string copy_it =
+      absl::StrCat("Copy ", hook->source, " to ", kHookCopy, ", and commit it.");
+  if (!absl::StrContains(commands, hook->keyword)) {
+    AddCheck(doctor, kName, kWarn,
+             absl::StrCat("Platy runs no commit hooks, and run.verify does not run ", hook->source),
+             absl::StrCat(hook->copy.empty() ? "" : copy_it + " ",
+                          "Add to run.verify: ", YamlScalar(hook->command)));
+  } else if (!hook->copy.empty() && absl::StrContains(commands, kHookCopy) &&
+             ReadFile(absl::StrCat(root, "/", kHookCopy)).value_or("") != hook->copy) {
+    AddCheck(doctor, kName, kWarn, absl::StrCat(kHookCopy, " differs from ", hook->source),
+             copy_it);
+  } else {
+    AddCheck(doctor, kName, kPass, "run.verify runs " + hook->source);
+  }
+}
+
 void CheckDisk(const Layout& layout, v1::Doctor& doctor) {
   std::error_code error;
   const uintmax_t free =
@@ -51,6 +77,7 @@ void CheckSurroundings(Project& project, const Environment& env, v1::Doctor& doc
   // Otherwise a run would only say the same again.
   if (health.git_ok() && health.workflow_ok() && project.layout().IsProject()) {
     CheckRun(project, view, env, doctor);
+    CheckCommitHook(project.layout().root, view.config.run, doctor);
   }
   CheckDisk(project.layout(), doctor);
 }
