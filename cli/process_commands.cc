@@ -12,6 +12,7 @@
 #include "common/base/labels.h"
 #include "common/base/slots.h"
 #include "common/base/text.h"
+#include "common/base/worker_home.h"
 #include "common/process/signals.h"
 #include "common/process/subprocess.h"
 #include "common/rpc/join.h"
@@ -64,8 +65,7 @@ absl::StatusOr<ClaimedDir> ClaimAmong(const std::string& workers_dir) {
 // The lock files of the project's workers, and after each those of its worker-agents.
 std::vector<std::string> WorkerLocks(const Layout& layout) {
   std::vector<std::string> locks;
-  for (const std::string& worker : ListDir(layout.workers_dir())) {
-    const std::string dir = layout.workers_dir() + "/" + worker;
+  for (const std::string& dir : WorkerFolders(layout)) {
     locks.push_back(LockOf(dir));
     for (const std::string& slot : ListDir(dir)) locks.push_back(LockOf(dir + "/" + slot));
   }
@@ -88,8 +88,7 @@ bool EndHolder(const std::string& lock) {
 
 // Where a worker without a project keeps its directories.
 absl::StatusOr<std::string> OwnWorkersDir() {
-  if (!GetEnv("XDG_STATE_HOME").empty()) return GetEnv("XDG_STATE_HOME") + "/platy/workers";
-  if (!GetEnv("HOME").empty()) return GetEnv("HOME") + "/.local/state/platy/workers";
+  if (const std::string state = UserStateDir(); !state.empty()) return state + "/workers";
   return absl::FailedPreconditionError("$HOME is not set; give the worker a directory with --dir");
 }
 
@@ -119,7 +118,7 @@ absl::StatusOr<std::string> ChooseCoordinator(const WorkerFlags& flags, Worker::
     return connection->Reconnect(pause);
   };
   RETURN_IF_ERROR(layout.CreateStateDir());
-  return layout.workers_dir();
+  return MakeWorkerHome(layout);
 }
 
 Result ServeWorker(const WorkerFlags& flags) {
@@ -198,7 +197,7 @@ void AddProcessCommands(const Command& platy) {
       .Between(1, kMostSlots);
   worker
       .Value("--dir", &flags.dir,
-             "For its mirror and worktrees. Default: under .platy/workers, or ~/.local/state/platy")
+             "For its mirror and worktrees. Default: under ~/.local/state/platy")
       .Named("DIR");
   worker.Value("--label", &flags.labels, "What items may ask for under worker_labels. Repeatable")
       .Named("LABEL")

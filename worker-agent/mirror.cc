@@ -29,6 +29,8 @@ constexpr char kConfig[] = R"([core]
 	sparseCheckout = false
 	untrackedCache = false
 	ignoreStat = false
+	trustCtime = true
+	checkStat = default
 	safecrlf = false
 	packedGitWindowSize = 16m
 	packedGitLimit = 64m
@@ -75,15 +77,32 @@ Mirror Mirror::OfSubmodule(const std::string& path) const {
           submodule_.empty() ? path : submodule_ + "/" + path};
 }
 
+std::vector<std::string> Mirror::Tips() const {
+  return absl::StrSplit(ReadFile(tips_file()).value_or(""), '\n', absl::SkipEmpty());
+}
+
 absl::Status Mirror::Fetch(const rpc::Client& client, const std::string& commit) const {
-  // The newest commits that are here with all their history, one a line.
-  const std::string tips_path = dir_ + "/platy-tips";
+  std::vector<std::string> tips = Tips();
+  // A job whose commit is here does not wait for another's fetch.
+  if (std::count(tips.begin(), tips.end(), commit) > 0) return absl::OkStatus();
   RETURN_IF_ERROR(MakeDirs(dir_));
   ASSIGN_OR_RETURN(const Fd lock, LockFile(dir_ + ".lock", absl::InfiniteDuration()));
-  std::vector<std::string> tips =
-      absl::StrSplit(ReadFile(tips_path).value_or(""), '\n', absl::SkipEmpty());
+  tips = Tips();
   if (std::count(tips.begin(), tips.end(), commit) > 0) return absl::OkStatus();
   if (tips.empty()) RETURN_IF_ERROR(Create());
+
+  v1::FetchSubmoduleRequest request;
+  request.set_submodule(submodule_);
+  request.mutable_objects()->set_want(commit);
+  request.mutable_objects()->mutable_have()->Add(tips.begin(), tips.end());
+  RETURN_IF_ERROR(
+      Receive(*(submodule_.empty() ? client.Open(request.objects()) : client.Open(request))));
+  tips.insert(tips.begin(), commit);
+  tips.resize(std::min(tips.size(), kTipsRemembered));
+  return ReplaceFile(tips_file(), absl::StrJoin(tips, "\n"), Sync::kNo);
+}
+
+absl::Status Mirror::Receive(rpc::Stream& stream) const {
   // Only a fetch makes these, so they are from one that was killed, and can be as large as a clone.
   for (const std::string& folder : {dir_ + "/objects/", dir_ + "/objects/pack/"}) {
     for (const std::string& name : ListDir(folder)) {
@@ -92,34 +111,34 @@ absl::Status Mirror::Fetch(const rpc::Client& client, const std::string& commit)
       }
     }
   }
-
-  v1::FetchSubmoduleRequest request;
-  request.set_submodule(submodule_);
-  request.mutable_objects()->set_want(commit);
-  request.mutable_objects()->mutable_have()->Add(tips.begin(), tips.end());
-  const std::unique_ptr<rpc::Stream> stream =
-      submodule_.empty() ? client.Open(request.objects()) : client.Open(request);
   std::string shallow;
   bool ended = false;
   const auto next_piece = [&] {
     v1::PackChunk chunk;
-    ended = ended || !stream->Read(chunk);
+    ended = ended || !stream.Read(chunk);
     shallow += chunk.shallow();
     return std::move(*chunk.mutable_data());
   };
   const absl::Status received = git::ReceivePack(git_, git::Trust::kTrusted, next_piece);
   while (received.ok() && !ended) next_piece();
-  if (ended) RETURN_IF_ERROR(stream->Finish());
+  if (ended) RETURN_IF_ERROR(stream.Finish());
   RETURN_IF_ERROR(received);
 
   // Edges are only ever added: history that the project fetches later does not come here.
   const std::string edges = ReadFile(dir_ + "/shallow").value_or("");
-  if (!absl::StrContains(edges, shallow)) {
-    RETURN_IF_ERROR(ReplaceFile(dir_ + "/shallow", edges + shallow, Sync::kYes));
-  }
-  tips.insert(tips.begin(), commit);
-  tips.resize(std::min(tips.size(), kTipsRemembered));
-  return ReplaceFile(tips_path, absl::StrJoin(tips, "\n"), Sync::kNo);
+  if (absl::StrContains(edges, shallow)) return absl::OkStatus();
+  return ReplaceFile(dir_ + "/shallow", edges + shallow, Sync::kYes);
+}
+
+absl::Status Mirror::AdoptRules(const v1::CloneFacts& clone) const {
+  const auto write = [&](const char* name, const std::string& text) {
+    const std::string path = absl::StrCat(dir_, "/info/", name);
+    if (ReadFile(path).value_or("") == text) return absl::OkStatus();
+    RETURN_IF_ERROR(MakeDirs(DirName(path)));
+    return ReplaceFile(path, text, Sync::kNo);
+  };
+  RETURN_IF_ERROR(write("exclude", clone.excludes()));
+  return write("attributes", clone.attributes());
 }
 
 absl::Status Mirror::Push(const rpc::Client& client, const std::string& task_id,
@@ -178,6 +197,7 @@ absl::Status Mirror::UseLargeFiles() const {
 }
 
 absl::Status Mirror::Create() const {
+  RETURN_IF_ERROR(RemoveTree(tags_file()));
   RETURN_IF_ERROR(MakeDirs(dir_ + "/objects/pack"));
   RETURN_IF_ERROR(MakeDirs(dir_ + "/refs"));
   RETURN_IF_ERROR(WriteFile(dir_ + "/config", kConfig + FileModeConfig(dir_)));

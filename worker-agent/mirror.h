@@ -3,12 +3,14 @@
 #define PLATY_WORKER_AGENT_MIRROR_H_
 
 #include <map>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "common/git/command.h"
 #include "common/rpc/client.h"
-#include "platy/v1/model.pb.h"
+#include "platy/v1/worker.pb.h"
 
 namespace platy {
 
@@ -27,6 +29,16 @@ class Mirror {
 
   // Gets the commit and its history, unless they are here.
   absl::Status Fetch(const rpc::Client& client, const std::string& commit) const;
+
+  // Gets what the clone's tags name, and returns them as the text of a packed-refs file. If they
+  // have changed again meanwhile, or cannot be read, it returns those that were here before.
+  absl::StatusOr<std::string> FetchTags(const rpc::Client& client,
+                                        const v1::CloneFacts& clone) const;
+  // The ids that the tags name.
+  std::set<std::string> TaggedObjects() const;
+
+  // Has git follow the clone's ignore rules and attributes.
+  absl::Status AdoptRules(const v1::CloneFacts& clone) const;
 
   // Has the coordinator keep a snapshot of the attempt under a ref.
   absl::Status Push(const rpc::Client& client, const std::string& task_id, const std::string& lease,
@@ -47,7 +59,13 @@ class Mirror {
  private:
   Mirror(const std::string& folder, std::string submodule);
 
+  std::string tips_file() const { return dir_ + "/platy-tips"; }
+  std::string tags_file() const { return dir_ + "/platy-tags"; }
+  // The newest commits that are here with all their history.
+  std::vector<std::string> Tips() const;
   absl::Status Create() const;
+  // Stores a pack. The caller holds the mirror's lock.
+  absl::Status Receive(rpc::Stream& stream) const;
   // Has git run git-lfs from now on, whatever this machine's own configuration says.
   absl::Status UseLargeFiles() const;
   absl::Status PushLargeFiles(const rpc::Client& client, const std::string& lease,

@@ -4,6 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "worker-agent/secret_search.h"
 
 namespace platy {
 namespace {
@@ -29,6 +30,7 @@ void Secrets::AddFrom(const Environment& env) {
       if (absl::StrContains(upper, word)) Add(value);
     }
   }
+  for (const auto& [value, name] : SecretsIn(env)) Add(value);
 }
 
 void Secrets::AddFrom(absl::string_view file_content) {
@@ -40,6 +42,7 @@ void Secrets::AddFrom(absl::string_view file_content) {
     if (const size_t mark = line.find_first_of("=:"); mark != line.npos)
       Add(Unquoted(line.substr(mark + 1)));
   }
+  for (const auto& [value, name] : SecretsInFile("", file_content)) Add(value);
 }
 
 std::string Secrets::Mask(absl::string_view text) const {

@@ -2,13 +2,21 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/worker_home.h"
 #include "common/git/repository.h"
 #include "common/process/frames.h"
+#include "common/process/linux.h"
 #include "common/rpc/join.h"
+#include "worker-agent/folder_walk.h"
+#include "worker-agent/job_repository.h"
 #include "worker-agent/job_shell.h"
+#include "worker-agent/setup_store.h"
+#include "worker-agent/snapshotter.h"
 #include "worker-agent/watchdog.h"
 #include "worker-agent/worktree.h"
 
@@ -40,10 +48,18 @@ v1::Failure NewFailure(v1::FailureKind kind, absl::string_view summary) {
   return failure;
 }
 
+// For a worker on the coordinator's machine, the project's worker home. Otherwise "".
+std::string HomeOf(const v1::Handover& handover) {
+  return handover.socket().empty() ? "" : FindWorkerHome({DirName(DirName(handover.socket()))});
+}
+
 std::vector<std::string> HiddenFromJobs(const v1::Handover& handover) {
   std::vector<std::string> paths(handover.secret_files().begin(), handover.secret_files().end());
   if (!handover.socket().empty()) paths.push_back(DirName(handover.socket()));
-  paths.push_back(handover.worker_dir());
+  // Other workers' folders hold their jobs' secrets, also those of other projects.
+  for (const std::string& folder : {handover.worker_dir(), HomeOf(handover), UserStateDir()}) {
+    if (!folder.empty()) paths.push_back(folder);
+  }
   return paths;
 }
 
@@ -59,8 +75,9 @@ class Supervisor {
  public:
   Supervisor(const v1::Handover& handover, const std::string& slot_dir, Link& link,
              const Latch& stop)
-      : lease_(handover.lease()),
-        is_local_(!handover.socket().empty()),
+      : handover_(handover),
+        lease_(handover.lease()),
+        home_(HomeOf(handover)),
         hidden_(HiddenFromJobs(handover)),
         slot_dir_(slot_dir),
         link_(link),
@@ -78,12 +95,14 @@ class Supervisor {
     }
     KillMarked(JobMark(result().lease()));
     if (journal_.sandboxed()) worktree_.Confine(NewSandbox());
-    SaveWork();
+    worktree_.LoadRules(journal_);
+    if (SaveWork() && refusal_) *result().mutable_failure() = WithRefusal(result().failure());
     return Deliver();
   }
 
   absl::Status Run() {
     journal_.Clear();
+    refusal_.reset();
     result().set_request_id(RandomId());
     result().set_lease(lease_.token());
     result().set_task_id(lease_.task_id());
@@ -124,7 +143,7 @@ class Supervisor {
     v1::Job job;
     RETURN_IF_ERROR(link_.Persist([&] { return link_.client().Call(request, job); }));
     link_.Log(absl::StrCat("=== ", Heading(lease_.kind(), job), "\n"));
-    if (is_local_) {
+    if (!handover_.socket().empty()) {
       hidden_.insert(hidden_.end(), job.clone().folders().begin(), job.clone().folders().end());
     }
     link_.SetActivity("preparing the worktree");
@@ -138,7 +157,8 @@ class Supervisor {
   }
 
   absl::Status CheckOut(const v1::Job& job) {
-    RETURN_IF_ERROR(link_.Persist([&] { return mirror_.Fetch(link_.client(), job.start()); }));
+    for (const std::string& commit : {BaseOf(job), job.start()})
+      RETURN_IF_ERROR(link_.Persist([&] { return mirror_.Fetch(link_.client(), commit); }));
     for (const v1::CopiedFile& file : job.files()) {
       journal_.add_copied(file.path());
       if (file.content().size() >= kShortestSecretFile)
@@ -146,7 +166,19 @@ class Supervisor {
     }
     journal_.set_sandboxed(job.settings().sandbox());
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
-    return link_.Persist([&] { return worktree_.Reset(job, lease_.kind(), link_.client()); });
+    if (journal_.sandboxed()) RETURN_IF_ERROR(EmptyTemp());
+    worktree_.Confine(journal_.sandboxed() ? std::optional(NewSandbox()) : std::nullopt);
+    SetupStore(slot_dir_, worktree_.dir(), worktree_.IndexGit()).PutAway();
+    RETURN_IF_ERROR(
+        link_.Persist([&] { return worktree_.Reset(job, lease_.kind(), link_.client()); }));
+    for (const Filter& filter : worktree_.filters()) {
+      if (filter.failure().empty()) continue;
+      link_.Log(
+          absl::StrCat("the git filter ", filter.name(),
+                       " does not run here, so its files are as committed, and cannot be changed: ",
+                       filter.failure(), "\n"));
+    }
+    return absl::OkStatus();
   }
 
   Sandbox NewSandbox() const {
@@ -178,14 +210,12 @@ class Supervisor {
     ASSIGN_OR_RETURN(const ReservedPort port, ReservePort());
     JobShell shell(job, lease_, worktree_.dir(), port.number, link_, stop_);
     if (journal_.sandboxed()) {
-      RETURN_IF_ERROR(EmptyTemp());
       if (std::optional<v1::Failure> failure = shell.Confine(NewSandbox())) {
         failure->set_may_be_machine(true);
         return failure;
       }
-      worktree_.Confine(NewSandbox());
     }
-    if (std::optional<v1::Failure> failure = shell.RunSetup()) {
+    if (std::optional<v1::Failure> failure = SetUp(job, shell)) {
       if (failure->kind() != v1::FAILURE_KIND_SETUP || !has_agent() || !job.despite_setup())
         return failure;
       shell.AddToBrief(absl::StrCat(
@@ -194,6 +224,25 @@ class Supervisor {
     }
     if (!has_agent()) return shell.RunChecks();
     return is_attempt() ? Attempt(job, shell) : Review(shell);
+  }
+
+  std::optional<v1::Failure> SetUp(const v1::Job& job, JobShell& shell) {
+    SetupStore store(slot_dir_, worktree_.dir(), worktree_.IndexGit());
+    if (store.Restore(job)) {
+      link_.Log("reusing what the set-up made, since run.setup_inputs are unchanged\n");
+      return std::nullopt;
+    }
+    if (job.settings().setup().empty() || job.settings().setup_inputs().empty())
+      return shell.RunSetup();
+    const absl::StatusOr<absl::Time> start = MarkTime(slot_dir_);
+    if (std::optional<v1::Failure> failure = shell.RunSetup()) return failure;
+    absl::Status kept = start.status();
+    if (!std::ranges::all_of(Children(), HasExited))
+      kept = absl::FailedPreconditionError("it leaves a process running");
+    if (kept.ok()) kept = store.Keep(job, *start);
+    if (!kept.ok())
+      link_.Log(absl::StrCat("the set-up cannot be reused: ", OneLine(kept.message()), "\n"));
+    return std::nullopt;
   }
 
   // Returns the agent's failure, if it has one.
@@ -211,11 +260,14 @@ class Supervisor {
 
   absl::StatusOr<std::optional<v1::Failure>> Attempt(const v1::Job& job, JobShell& shell) {
     if (!job.settings().setup().empty()) {
-      ASSIGN_OR_RETURN(*journal_.mutable_setup_tree(), worktree_.WriteTree(journal_));
+      ASSIGN_OR_RETURN(*journal_.mutable_setup_tree(),
+                       Snapshotter(worktree_, journal_).WriteTree());
     }
     journal_.set_base(job.head());
     journal_.set_start(job.start());
+    RETURN_IF_ERROR(worktree_.StoreRules());
     RETURN_IF_ERROR(WriteJournal(Sync::kYes));
+    ASSIGN_OR_RETURN(agent_start_, MarkTime(slot_dir_));
     AgentReport report = shell.RunAgent(
         slot_dir_ + "/agent",
         {absl::Milliseconds(job.settings().snapshot_ms()), [this] { SendProgress(); }});
@@ -225,16 +277,28 @@ class Supervisor {
     link_.SetActivity("saving the work");
     if (!SaveWork()) return result().failure();
     result().set_kept_conversation(KeepConversation(std::move(report.conversation)));
+    if (refusal_ && (failure || !HasStoppedShort()))
+      return failure ? WithRefusal(*failure) : refusal_;
+    if (refusal_) absl::StrAppend(result().mutable_answer(), "\n\n", refusal_->detail());
     if (failure || !NeedsChecks(job)) return failure;
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
     return RunOwnChecks(shell);
   }
 
+  // The failure, also telling the next attempt what was taken out of the work.
+  v1::Failure WithRefusal(v1::Failure failure) const {
+    if (refusal_) absl::StrAppend(failure.mutable_detail(), "\n", refusal_->detail());
+    return failure;
+  }
+
+  bool HasStoppedShort() {
+    return result().ending() == v1::ENDING_QUESTION || result().ending() == v1::ENDING_GAVE_UP;
+  }
+
   bool NeedsChecks(const v1::Job& job) {
-    const v1::Ending ending = result().ending();
-    if (job.checks().empty() || ending == v1::ENDING_QUESTION || ending == v1::ENDING_GAVE_UP)
-      return false;
-    return result().has_work() || job.may_change_nothing() || ending == v1::ENDING_ALREADY_DONE;
+    if (job.checks().empty() || HasStoppedShort()) return false;
+    return result().has_work() || job.may_change_nothing() ||
+           result().ending() == v1::ENDING_ALREADY_DONE;
   }
 
   std::optional<v1::Failure> RunOwnChecks(JobShell& shell) {
@@ -253,7 +317,7 @@ class Supervisor {
   void SendProgress() {
     std::string tree = sent_tree_;
     const std::optional<v1::Work> work =
-        worktree_.SnapshotMeanwhile(journal_, tree).value_or(std::nullopt);
+        Snapshotter(worktree_, journal_).TakeMeanwhile(tree).value_or(std::nullopt);
     if (!work || !mirror_.Push(link_.client(), lease_.task_id(), lease_.token(), *work).ok())
       return;
     v1::KeepProgressRequest request;
@@ -266,12 +330,19 @@ class Supervisor {
   // Takes a snapshot, if the worktree may hold work that has none. Returns whether that went well.
   bool SaveWork() {
     if (journal_.base().empty()) return true;
-    absl::StatusOr<std::optional<v1::Work>> work;
-    TryAFewTimes([&] { return (work = worktree_.Snapshot(journal_)).status(); }).IgnoreError();
+    absl::StatusOr<WorkSnapshot> snapshot;
+    const absl::Status taken = TryAFewTimes(
+        [&] { return (snapshot = Snapshotter(worktree_, journal_).Take(agent_start_)).status(); });
     journal_.clear_base();
-    if (!work.ok()) KeepFiles(work.status());
-    if (work.ok() && *work) *result().mutable_work() = **work;
-    return work.ok();
+    if (!taken.ok()) {
+      KeepFiles(taken);
+      return false;
+    }
+    if (snapshot->work) *result().mutable_work() = *snapshot->work;
+    result().mutable_ignored_files()->Assign(snapshot->ignored_files.begin(),
+                                             snapshot->ignored_files.end());
+    refusal_ = snapshot->refusal;
+    return true;
   }
 
   // Git can fail for a passing cause, such as a command that a killed process has left running.
@@ -295,14 +366,22 @@ class Supervisor {
     result().clear_work();
     *result().mutable_failure() = NewFailure(
         v1::FAILURE_KIND_SETUP,
-        absl::StrCat("the work could not be committed (", cause.message(), "); ",
-                     aside.ok() ? "its files are in " + *aside : MessageOf(aside.status())));
+        absl::StrCat(
+            "the work could not be committed (",
+            WithoutSecrets(MessageOf(cause), SecretSearch(worktree_.rules()).Find(cause.message())),
+            "); ", aside.ok() ? "its files are in " + *aside : MessageOf(aside.status())));
   }
 
   absl::Status Deliver(bool is_own_job = false) {
     worktree_.RemoveCopiedFiles(journal_);
+    // Another clone may answer at the project's old path. The result waits in the slot.
+    const auto has_moved = [&] { return HomeOf(handover_) != home_; };
+    const auto moved = [] {
+      return absl::UnauthenticatedError("the project was moved or removed");
+    };
     if (result().has_work()) {
       const auto push = [&] {
+        if (has_moved()) return moved();
         return mirror_.Push(link_.client(), result().task_id(), result().lease(), result().work());
       };
       const absl::Status pushed = TryAFewTimes([&] { return link_.Persist(push); });
@@ -311,8 +390,8 @@ class Supervisor {
     }
     if (is_own_job) link_.EndHeartbeats();
     v1::FinishJobResponse response;
-    const absl::Status finished =
-        link_.Persist([&] { return link_.client().Call(result(), response); });
+    const absl::Status finished = link_.Persist(
+        [&] { return has_moved() ? moved() : link_.client().Call(result(), response); });
     // A lapsed lease is the end of the matter: the work is under its ref. So is one that was given
     // under another join string: the files have been set aside.
     if (!finished.ok() && !absl::IsAborted(finished) && !absl::IsPermissionDenied(finished))
@@ -320,8 +399,9 @@ class Supervisor {
     return RemoveTree(JournalPath(slot_dir_));
   }
 
+  const v1::Handover& handover_;
   const v1::Lease lease_;
-  const bool is_local_;
+  const std::string home_;
   std::vector<std::string> hidden_;
   const std::string slot_dir_;
   Link& link_;
@@ -330,6 +410,10 @@ class Supervisor {
   Worktree worktree_;
   v1::SlotJournal journal_;
   std::string sent_tree_;
+  // Unknown for a job that is recovered.
+  absl::Time agent_start_ = absl::InfiniteFuture();
+  // Says what was taken out of the work, if anything was.
+  std::optional<v1::Failure> refusal_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "common/base/host.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/worker_home.h"
 #include "common/process/frames.h"
 #include "common/process/linux.h"
 #include "common/process/subprocess.h"
@@ -34,10 +35,19 @@ Worker::Worker(Options options) : options_(std::move(options)) {}
 absl::Status Worker::Run() {
   AdoptOrphans();
   RETURN_IF_ERROR(Identify());
+  // Another clone may have taken its place, and must not be given its work.
+  const auto is_project_there = [&,
+                                 home = options_.project ? FindWorkerHome(*options_.project) : ""] {
+    return !options_.project || FindWorkerHome(*options_.project) == home;
+  };
   absl::Status status;
   for (int failures = 0; !stop_.raised(); stop_.WaitFor(PauseAfter(setbacks_++))) {
     if (!Exists(options_.dir + "/id")) {
       status = absl::DataLossError("the worker's directory was removed");
+      break;
+    }
+    if (!is_project_there()) {
+      status = absl::DataLossError("the worker's project was moved or removed");
       break;
     }
     const absl::StatusOr<std::shared_ptr<rpc::Client>> client = Connect();
@@ -54,6 +64,7 @@ absl::Status Worker::Run() {
     for (auto& [lease, job] : jobs_) job = {.stopped = true};
   }
   threads_.Drain();
+  if (!is_project_there()) return status;
   // A slot that no later job has used may still hold a result that could not be delivered.
   if (options_.project && LockHolder(options_.project->coordinator_lock())) RecoverSlots();
   RecoverNeighbours();
@@ -165,8 +176,7 @@ void Worker::RecoverSlots() {
 
 void Worker::RecoverNeighbours() {
   if (!options_.project) return;
-  for (const std::string& name : ListDir(options_.project->workers_dir())) {
-    const std::string dir = options_.project->workers_dir() + "/" + name;
+  for (const std::string& dir : WorkerFolders(*options_.project)) {
     std::vector<std::string> slots = ListDir(dir);
     std::erase_if(slots, [&](const std::string& slot) { return !HasUnfinishedJob(dir, slot); });
     if (slots.empty() || RealPath(dir).value_or("") == options_.dir) continue;
@@ -211,7 +221,8 @@ absl::Status Worker::Supervise(const std::string& dir, const std::string& slot,
     absl::MutexLock lock(&mutex_);
     if (lease != nullptr) {
       Job& job = jobs_.at(lease->token());
-      job.stopped ? input.write.Close() : void(job.input = std::move(input.write));
+      if (!job.stopped) job.input = std::move(input.write);
+      input.write.Close();
     }
     ASSIGN_OR_RETURN(pid, Spawn(command, {input.read.get(), -1, STDERR_FILENO}));
     supervisors_.insert(pid);

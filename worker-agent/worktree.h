@@ -8,7 +8,9 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/files.h"
+#include "platy/v1/slot.pb.h"
 #include "platy/v1/worker.pb.h"
+#include "worker-agent/filters.h"
 #include "worker-agent/mirror.h"
 #include "worker-agent/sandbox.h"
 
@@ -23,26 +25,32 @@ class Worktree {
   Worktree(const Mirror& mirror, std::string slot_dir);
 
   const std::string& dir() const { return dir_; }
+  const std::string& index() const { return index_; }
+  const Mirror& mirror() const { return mirror_; }
+  // Where work goes that cannot be committed.
+  std::string kept_dir() const { return DirName(slot_dir_) + "/kept"; }
 
-  // Discards what is there, apart from ignored files if it is an attempt whose settings keep them.
+  // These two use the mirror and the outside index. The first is for commands that run nothing of
+  // the job's, and has the user's filters turned off. The second has them on, and is confined.
+  git::Git IndexGit() const;
+  git::Git FilesGit() const;
+  // With the job's own .git, and confined.
+  git::Git JobGit() const;
+
+  // Git obeys the configuration of any repository that a job leaves in the directory, and a filter
+  // may be a script of the job's commit. So for a sandboxed job, they run in the sandbox too.
+  void Confine(std::optional<Sandbox> sandbox);
+
+  // Leaves the files of the job's `start` and of `run.copy`, and of what was there before only:
+  // for an attempt, the ignored files, unless its settings say otherwise; for an attempt or a
+  // verification, the paths of `run.cache`. Also sets the rules from the job.
   absl::Status Reset(const v1::Job& job, v1::JobKind kind, const rpc::Client& client);
 
-  // Until the next Reset, git runs in the sandbox too, since it obeys the configuration of any
-  // repository that the job has left in the directory.
-  void Confine(Sandbox sandbox);
-
-  // The tree of all that is there and not ignored.
-  absl::StatusOr<std::string> WriteTree(const v1::SlotJournal& journal);
-
-  // Commits the files, less what `run.setup` changed and the agent left alone. Commits that the
-  // agent made become further parents. Nothing if there is no work to keep. A repository that the
-  // agent has put inside, of which a commit holds only the name, is set aside.
-  absl::StatusOr<std::optional<v1::Work>> Snapshot(const v1::SlotJournal& journal);
-
-  // The same while the agent works, with no effect on later snapshots. `tree` is that of the last
-  // such snapshot, and is updated. Nothing if it is still the same.
-  absl::StatusOr<std::optional<v1::Work>> SnapshotMeanwhile(const v1::SlotJournal& journal,
-                                                            std::string& tree) const;
+  const v1::ScreeningRules& rules() const { return rules_; }
+  Filters& filters() { return *rules_.mutable_filters(); }
+  // For a process that saves the work of one that was killed.
+  absl::Status StoreRules() const;
+  void LoadRules(const v1::SlotJournal& journal);
 
   void RemoveCopiedFiles(const v1::SlotJournal& journal);
 
@@ -50,30 +58,26 @@ class Worktree {
   absl::StatusOr<std::string> SetAside(const std::string& name);
 
  private:
-  std::string kept_dir() const { return DirName(slot_dir_) + "/kept"; }
-  void SetUpGit(const std::vector<std::string>& wrapper);
-  absl::Status CheckOut(const v1::Job& job, v1::JobKind kind);
-  absl::Status CreateRepository(const v1::Job& job);
+  // What of an earlier job stays.
+  struct Leftovers {
+    bool ignored_files = false;
+    std::vector<std::string> cache;
+  };
+
+  absl::Status CheckOut(const std::string& commit, const Leftovers& stay,
+                        const v1::CheckoutRecord& last);
+  // Converts the files as their attributes say. Returns what stands for those.
+  absl::StatusOr<std::string> Convert(const v1::Job& job, const v1::CheckoutRecord& last,
+                                      const rpc::Client& client);
   absl::Status RemoveSubmodules();
-  absl::StatusOr<std::optional<v1::Work>> Commit(const v1::SlotJournal& journal,
-                                                 const std::string& tree);
-  absl::Status Untrack(const std::vector<std::string>& paths);
-  absl::Status FollowAgentsIndex();
-  // Returns the tree without the files of `run.copy` that it has under other names.
-  absl::StatusOr<std::string> WithoutCopies(const v1::SlotJournal& journal,
-                                            const std::string& tree);
-  // Whether the agent's commit, or one before it, may hold a file of `run.copy`.
-  bool Leaks(const v1::SlotJournal& journal, const std::string& commit) const;
-  absl::Status UndoSetup(const v1::SlotJournal& journal);
-  absl::StatusOr<std::vector<std::string>> KeepAgentCommits(const v1::SlotJournal& journal);
+  absl::Status WriteCopiedFiles(const v1::Job& job);
 
   const Mirror& mirror_;
   const std::string slot_dir_;
   const std::string dir_;
   const std::string index_;
-  // With the mirror and the outside index; and with the job's own .git.
-  git::Git own_git_;
-  git::Git agent_git_;
+  std::optional<Sandbox> sandbox_;
+  v1::ScreeningRules rules_;
 };
 
 }  // namespace platy

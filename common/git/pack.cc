@@ -3,6 +3,9 @@
 #include <cstdint>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "common/base/status.h"
 
 namespace platy::git {
 namespace {
@@ -24,17 +27,34 @@ std::vector<std::string> InBoundedMemory(std::initializer_list<const char*> argu
   return all;
 }
 
-}  // namespace
-
-absl::Status SendPack(const Git& git, const std::string& want, const std::vector<std::string>& have,
-                      std::function<bool(absl::string_view)> sink) {
+absl::Status PackObjects(const Git& git, const std::string& want,
+                         const std::vector<std::string>& have,
+                         std::function<bool(absl::string_view)> sink) {
   std::string revisions = want + "\n";
-  for (const std::string& commit : have) absl::StrAppend(&revisions, "^", commit, "\n");
+  for (const std::string& id : have) absl::StrAppend(&revisions, "^", id, "\n");
   return git
       .Run(InBoundedMemory(
                {"pack-objects", "--revs", "--thin", "--delta-base-offset", "--stdout", "-q"}),
            {.input = std::move(revisions), .on_output = std::move(sink)})
       .status();
+}
+
+}  // namespace
+
+absl::Status SendPack(const Git& git, const std::string& want, const std::vector<std::string>& have,
+                      std::function<bool(absl::string_view)> sink) {
+  bool has_begun = false;
+  absl::Status sent = PackObjects(git, want, have, [&](absl::string_view data) {
+    has_begun = true;
+    return sink(data);
+  });
+  if (sent.ok() || has_begun || have.empty()) return sent;
+  // `git gc` may have pruned some. That is rare, so it is asked only now.
+  ASSIGN_OR_RETURN(const std::string listed, git.Run({"cat-file", "--batch-check=%(objectname)"},
+                                                     {.input = absl::StrJoin(have, "\n")}));
+  std::vector<std::string> present = absl::StrSplit(listed, '\n');
+  std::erase_if(present, [](const std::string& line) { return !IsObjectId(line); });
+  return PackObjects(git, want, present, std::move(sink));
 }
 
 absl::Status ReceivePack(const Git& git, Trust trust, std::function<std::string()> source) {

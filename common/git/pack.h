@@ -11,8 +11,8 @@
 
 namespace platy::git {
 
-// Gives `sink` a pack with all that the commit `want` needs beyond the commits `have`, which must
-// exist here. The sink returns false to give up.
+// Gives `sink` a pack with all that `want`, which has one id a line, needs beyond the objects
+// `have`. Those that do not exist here are ignored. The sink returns false to give up.
 absl::Status SendPack(const Git& git, const std::string& want, const std::vector<std::string>& have,
                       std::function<bool(absl::string_view)> sink);
 

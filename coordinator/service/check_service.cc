@@ -2,6 +2,7 @@
 #include "absl/strings/match.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/base/worker_home.h"
 #include "coordinator/checks/validator.h"
 #include "coordinator/service/call_latch.h"
 #include "coordinator/service/services.h"
@@ -31,8 +32,8 @@ absl::StatusOr<std::vector<std::string>> WorktreesOf(Services& services, const s
     }
     return absl::OkStatus();
   }));
-  for (const std::string& worker : ListDir(layout.workers_dir())) {
-    const std::string dir = absl::StrCat(layout.workers_dir(), "/", worker, "/");
+  for (const std::string& worker : WorkerFolders(layout)) {
+    const std::string dir = worker + "/";
     for (const std::string& slot : ListDir(dir)) {
       v1::SlotJournal journal;
       if (journal.ParseFromString(ReadFile(dir + slot + "/journal").value_or("")) &&

@@ -1,9 +1,13 @@
 #include "coordinator/service/content_service.h"
 
+#include <set>
+
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/large_files.h"
+#include "coordinator/service/clone_facts.h"
 #include "coordinator/service/past_leases.h"
 #include "coordinator/service/transfers.h"
 #include "coordinator/service/work_archive.h"
@@ -52,6 +56,24 @@ absl::Status FetchSubmodule(Services& services, const v1::FetchSubmoduleRequest&
   ASSIGN_OR_RETURN(const std::string edges,
                    git.Run({"rev-parse", "--path-format=absolute", "--git-path", "shallow"}));
   return StreamPack(git, want, have, ReadFile(edges).value_or(""), call);
+}
+
+absl::Status FetchTags(Services& services, const v1::FetchTagsRequest& request, rpc::Call& call) {
+  ASSIGN_OR_RETURN(const v1::CloneFacts facts, DescribeClone(services.project, {}));
+  std::set<std::string> tagged;
+  for (const auto& [name, id] : facts.refs()) tagged.insert(id);
+  for (const std::string& id : request.want()) {
+    if (tagged.count(id) == 0) return absl::NotFoundError("no tag names " + OneLine(id, 40));
+  }
+  if (request.want().empty()) return absl::InvalidArgumentError("no object is asked for");
+  std::vector<std::string> have(request.have().begin(), request.have().end());
+  std::erase_if(have, [](const std::string& id) { return !git::IsObjectId(id); });
+  const auto read_edges = [](const git::Repository& repository) -> absl::StatusOr<std::string> {
+    return ReadFile(repository.common_dir() + "shallow").value_or("");
+  };
+  ASSIGN_OR_RETURN(std::string edges, services.project.WithRepository(read_edges));
+  return StreamPack(git::Git(services.project.layout().root), absl::StrJoin(request.want(), "\n"),
+                    have, std::move(edges), call);
 }
 
 // Has git-lfs download the file, from wherever the project's set-up says.
@@ -108,6 +130,7 @@ absl::StatusOr<v1::PushLargeFileResponse> PushLargeFile(Services& services,
 
 void AddContentService(Services& services, rpc::Handlers& handlers) {
   Serve(services, handlers, FetchSubmodule);
+  Serve(services, handlers, FetchTags);
   Serve(services, handlers, FetchLargeFiles);
   Serve(services, handlers, PushLargeFile);
 }

@@ -12,6 +12,7 @@
 #include "coordinator/service/task_logs.h"
 #include "coordinator/service/transfers.h"
 #include "coordinator/service/work_archive.h"
+#include "coordinator/upkeep/forgotten_work.h"
 
 namespace platy {
 namespace {
@@ -49,6 +50,12 @@ void Heartbeat(Services& services, const v1::HeartbeatRequest& request, const rp
     AppendToLog(services.project.layout().logs_dir(), task_to_log, request.log());
   }
   status.ok() ? call->Reply(response) : call->Finish(status);
+}
+
+absl::StatusOr<v1::Job> BeginJobFromSavedWork(Services& services,
+                                              const v1::BeginJobRequest& request, rpc::Call& call) {
+  RETURN_IF_ERROR(upkeep::RecallForgottenWork(services, request.lease()));
+  return BeginJob(services, request, call);
 }
 
 absl::Status CheckIds(const v1::Work& work) {
@@ -166,7 +173,7 @@ void AddWorkerService(Services& services, rpc::Handlers& handlers) {
           own.ok() ? FinishJob(services, request, call) : call->Finish(own);
         });
       });
-  Serve(services, handlers, BeginJob);
+  Serve(services, handlers, BeginJobFromSavedWork);
   Serve(services, handlers, KeepConversation);
   Serve(services, handlers, KeepProgress);
   Serve(services, handlers, FetchObjects);

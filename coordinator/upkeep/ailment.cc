@@ -28,7 +28,8 @@ void Report(const char* name, const char* healthy, const absl::StatusOr<Ailments
     if (!ailment.mend) {
       add(kWarn, ailment.summary, ailment.remedy);
     } else if (!repair) {
-      add(kFail, ailment.summary, absl::StrCat("`platy doctor --repair` ", ailment.remedy, "."));
+      add(ailment.harmless ? kWarn : kFail, ailment.summary,
+          absl::StrCat("`platy doctor --repair` ", ailment.remedy, "."));
     } else if (const absl::StatusOr<std::string> done = ailment.mend(); done.ok()) {
       add(kRepaired, absl::StrCat(ailment.summary, ": ", *done), "");
     } else {

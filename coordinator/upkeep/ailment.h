@@ -22,6 +22,8 @@ struct Ailment {
   // Returns what it did. An ailment that has one is a failure until it is mended, and any other is
   // a warning.
   std::function<absl::StatusOr<std::string>()> mend;
+  // It is only a warning even though it has a `mend`.
+  bool harmless = false;
 };
 
 using Ailments = std::vector<Ailment>;

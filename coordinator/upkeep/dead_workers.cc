@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "common/base/files.h"
+#include "common/base/worker_home.h"
 #include "common/process/background.h"
 #include "common/process/linux.h"
 #include "coordinator/upkeep/examinations.h"
@@ -34,6 +37,7 @@ std::string MirrorDamage(platypus::ToolCall& call, const WorkerFolder& folder) {
 
 absl::StatusOr<Ailments> FindDeadWorkers(platypus::ToolCall& call) {
   const Layout& layout = call.services().project.layout();
+  RETURN_IF_ERROR(SettleWorkerHome(layout));
   Ailments found;
   for (const WorkerFolder& folder : IdleWorkerFolders(layout)) {
     if (!folder.unfinished.empty()) {
@@ -56,6 +60,23 @@ absl::StatusOr<Ailments> FindDeadWorkers(platypus::ToolCall& call) {
   for (const std::string& folder : KeptFolders(layout)) {
     found.push_back({folder + " holds work that could not be committed",
                      "Take what you need, then remove the folder."});
+  }
+  for (const AbandonedHome& home : AbandonedHomes(layout)) {
+    const std::string project = absl::StrCat(" of ", CleanUtf8(home.project), ", which is gone");
+    for (const std::string& folder : home.work) {
+      found.push_back({absl::StrCat(folder, " holds work", project),
+                       "If that project was moved, run `platy doctor` in it. Otherwise take what "
+                       "you need, then remove the folder."});
+    }
+    const auto has_caches = [](const WorkerFolder& folder) { return !folder.caches.empty(); };
+    if (!home.work.empty() && std::none_of(home.idle.begin(), home.idle.end(), has_caches))
+      continue;
+    found.push_back({absl::StrCat(home.path, " holds the workers' caches", project), "removes them",
+                     [home]() -> absl::StatusOr<std::string> {
+                       RETURN_IF_ERROR(ClearOut(home));
+                       return "removed them";
+                     },
+                     /*harmless=*/true});
   }
   return found;
 }

@@ -1,5 +1,8 @@
+#include "common/base/worker_home.h"
 #include "coordinator/upkeep/disk_use.h"
+#include "coordinator/upkeep/forgotten_work.h"
 #include "coordinator/upkeep/garbage.h"
+#include "coordinator/upkeep/snapshots.h"
 #include "coordinator/upkeep/store_repair.h"
 #include "coordinator/upkeep/worker_folders.h"
 
@@ -59,11 +62,8 @@ absl::Status CollectWorkerFolders(const Layout& layout, const Policy& policy,
   return absl::OkStatus();
 }
 
-absl::Status CollectSetAside(const Layout& layout, const Policy& policy, Collected& collected) {
-  std::vector<std::string> folders = KeptFolders(layout);
-  for (const std::string& name : ListDir(DamagedDir(layout))) {
-    folders.push_back(DamagedDir(layout) + "/" + name);
-  }
+absl::Status CollectUnlanded(const std::vector<std::string>& folders, const Policy& policy,
+                             Collected& collected) {
   for (const std::string& folder : folders) {
     const bool goes = policy.drop_unlanded && IsOld(folder, policy);
     (goes ? collected.add_dropped_unlanded() : collected.add_kept_unlanded())
@@ -73,12 +73,61 @@ absl::Status CollectSetAside(const Layout& layout, const Policy& policy, Collect
   return absl::OkStatus();
 }
 
+absl::Status CollectSetAside(const Layout& layout, const Policy& policy, Collected& collected) {
+  std::vector<std::string> folders = KeptFolders(layout);
+  for (const std::string& name : ListDir(DamagedDir(layout))) {
+    folders.push_back(DamagedDir(layout) + "/" + name);
+  }
+  return CollectUnlanded(folders, policy, collected);
+}
+
+absl::Status CollectAbandonedHomes(const Layout& layout, const Policy& policy,
+                                   Collected& collected) {
+  for (const AbandonedHome& home : AbandonedHomes(layout)) {
+    RETURN_IF_ERROR(CollectUnlanded(home.work, policy, collected));
+    int64_t bytes = 0;
+    int64_t workers = 0;
+    for (const WorkerFolder& folder : home.idle) {
+      for (const std::string& cache : folder.caches) bytes += BytesUnder(cache);
+      if (!folder.caches.empty()) ++workers;
+    }
+    const absl::Status removed = policy.dry_run ? absl::OkStatus() : ClearOut(home);
+    if (absl::IsUnavailable(removed)) continue;
+    RETURN_IF_ERROR(removed);
+    collected.set_worker_folders(collected.worker_folders() + workers);
+    collected.set_freed_bytes(collected.freed_bytes() + bytes);
+  }
+  return absl::OkStatus();
+}
+
+// The notes that RecallForgottenWork reads are of no use once a task has no snapshot.
+absl::Status CollectStartNotes(platypus::ToolCall& call, const Policy& policy) {
+  const std::string dir = StartNotesDir(call.services().project.layout()) + "/";
+  std::vector<std::string> tasks = ListDir(dir);
+  ASSIGN_OR_RETURN(const std::vector<Snapshot> snapshots, ListSnapshots(call));
+  std::set<std::string> saved;
+  for (const Snapshot& snapshot : snapshots) saved.insert(snapshot.task_id);
+  RETURN_IF_ERROR(call.Look([&](State& state) {
+    std::erase_if(tasks, [&](const std::string& id) {
+      const TaskEntry* task = state.graph().Find(id);
+      return saved.count(id) != 0 || (task != nullptr && task->in_flight());
+    });
+  }));
+  for (const std::string& id : tasks) {
+    if (!policy.dry_run && IsOld(dir + id, policy)) RETURN_IF_ERROR(RemoveTree(dir + id));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CollectFiles(platypus::ToolCall& call, const Policy& policy, Collected& collected) {
   const Layout& layout = call.services().project.layout();
   RETURN_IF_ERROR(CollectLogs(call, policy, collected));
+  RETURN_IF_ERROR(CollectStartNotes(call, policy));
+  if (!policy.dry_run) RETURN_IF_ERROR(SettleWorkerHome(layout));
   RETURN_IF_ERROR(CollectWorkerFolders(layout, policy, collected));
+  RETURN_IF_ERROR(CollectAbandonedHomes(layout, policy, collected));
   return CollectSetAside(layout, policy, collected);
 }
 

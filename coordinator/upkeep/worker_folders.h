@@ -27,6 +27,22 @@ absl::Status RemoveCaches(const std::string& folder);
 // The folders that hold files which could not be committed.
 std::vector<std::string> KeptFolders(const Layout& layout);
 
+// The workers' home of a project that is not where it was, and that no worker is using.
+struct AbandonedHome {
+  std::string path;
+  // Where the project was.
+  std::string project;
+  // Those without an unfinished job.
+  std::vector<WorkerFolder> idle;
+  // The folders that hold work which the project never got. It may have been moved, and come back.
+  std::vector<std::string> work;
+};
+
+std::vector<AbandonedHome> AbandonedHomes(const Layout& layout);
+
+// Removes all of it but its work. UNAVAILABLE if a worker has taken it meanwhile.
+absl::Status ClearOut(const AbandonedHome& home);
+
 }  // namespace platy::upkeep
 
 #endif  // PLATY_COORDINATOR_UPKEEP_WORKER_FOLDERS_H_

@@ -56,7 +56,7 @@ TEST_F(ContentFaultsTest, WorkInsideASubmoduleIsKeptAsideAndNoDanglingPointerLan
             {{"max_attempts", 2}});
   const std::string failure = FailureOfRun();
   EXPECT_THAT(failure, HasSubstr("unpushed commits inside the submodule lib/deep"));
-  EXPECT_EQ(Sh("cat .platy/workers/1/kept/*/lib/deep/name"), "precious\nprecious");
+  EXPECT_EQ(Sh("cat $(cat .git/platy-workers/home)/1/kept/*/lib/deep/name"), "precious\nprecious");
 }
 
 TEST_F(ContentFaultsTest, AnAgentCanMoveASubmoduleToACommitOfItsUpstream) {

@@ -28,7 +28,7 @@ TEST_F(FileFaultsTest, ARepositoryInsideTheWorktreeIsKeptAndItsFolderCanBeUsedAg
       touch other; git init -q lib; cd lib; echo precious > a; git add a; git commit -qm A
     else echo plain > lib/a; fi)");
   EXPECT_EQ(Changes(), "A\tlib/a\nA\tother");
-  EXPECT_EQ(Sh("git -C .platy/workers/1/kept/T-001* show HEAD:a"), "precious");
+  EXPECT_EQ(Sh("git -C $(cat .git/platy-workers/home)/1/kept/T-001* show HEAD:a"), "precious");
 }
 
 TEST_F(FileFaultsTest, IgnoredFilesAreTrackedAsTheAgentLeftThem) {

@@ -108,9 +108,12 @@ TEST_F(FaultsTest, WhenAllOfPlatyIsKilledTheNextRunEndsTheAgentAndGoesOn) {
 }
 
 TEST_F(FaultsTest, AWorkerDirectoryThatNobodyTakesAgainIsStillRecovered) {
-  Write(".platy/.gitignore", "*\n");
-  Must(MakeDirs(root() + "/.platy/workers/1"));
-  Fd first = Must(LockFile(root() + "/.platy/workers/1/lock", absl::ZeroDuration()));
+  const std::string home = DirName(root()) + "/workers";
+  Write(".git/platy-workers/home", home);
+  Write("../workers/project", root());
+  const std::string folder = home + "/1";
+  Must(MakeDirs(folder));
+  Fd first = Must(LockFile(folder + "/lock", absl::ZeroDuration()));
   const Running run = StartStubborn();
   for (const int signal : {SIGSTOP, SIGKILL}) {
     for (const pid_t pid : Processes(kBinary)) kill(pid, signal);
@@ -247,7 +250,7 @@ TEST_F(FaultsTest, WorkThatCannotBeCommittedIsMovedAsideNotReset) {
   AddItems(1);
   Configure("echo precious > draft; git init -q nested", {{"max_attempts", 2}});
   EXPECT_THAT(FirstReason(Ask({"run"}, 1)["failed"]), HasSubstr("its files are in"));
-  EXPECT_EQ(Sh("cat .platy/workers/1/kept/*/draft"), "precious\nprecious");
+  EXPECT_EQ(Sh("cat $(cat .git/platy-workers/home)/1/kept/*/draft"), "precious\nprecious");
 }
 
 }  // namespace

@@ -202,7 +202,7 @@ TEST_F(DoctorTest, ADamagedMirrorAndLostRefsAreMended) {
   EXPECT_THAT(Checks(Ask({"doctor"}), "warn"), Contains(HasSubstr("T-002-T001: the agent exited")));
   const std::string ref = Ask({"why", "T-002"})["tasks"][0]["saved_ref"];
   Sh("git update-ref -d " + ref + "; touch -d '1 hour ago' .git/" + ref + ".lock");
-  Sh("rm -rf .platy/workers/1/mirror.git/objects/??");
+  Sh("rm -rf $(cat .git/platy-workers/home)/1/mirror.git/objects/??");
   EXPECT_THAT(Failures(), ElementsAre(HasSubstr(".lock"), HasSubstr("mirror"),
                                       HasSubstr("no ref keeps the saved work")));
   EXPECT_THAT(Repair(), SizeIs(3));

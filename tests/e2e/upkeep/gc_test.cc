@@ -27,7 +27,7 @@ TEST_F(GcTest, RemovesWhatIsOldAndSpentAndADryRunOnlySaysSo) {
   const Json done = Collect();
   planned["dry_run"] = false;
   EXPECT_EQ(done, planned);
-  EXPECT_EQ(done["logs"], 2);
+  EXPECT_EQ(done["logs"], 3) << "one for each task, and the branch's";
   EXPECT_EQ(done["snapshots"], 2) << "one has landed, and another was gone on from";
   EXPECT_EQ(done["records"], 4) << "the task, attempt and landing of T-001, and one mark";
   EXPECT_EQ(done["worker_folders"], 1);
@@ -52,7 +52,8 @@ TEST_F(GcTest, WorkThatHasNotLandedGoesOnlyWhenItIsToldTo) {
   Ask({"retry", "T-002", "--fresh"});
   Ask({"run"}, 1);
   Sh("git reset -q --hard HEAD^");
-  Write(".platy/workers/1/kept/T-003-T001-1/draft", "precious");
+  const std::string kept = Sh("cat .git/platy-workers/home") + "/1/kept";
+  Must(WriteFile(kept + "/T-003-T001-1/draft", "precious"));
   const Json done = Collect();
   EXPECT_EQ(done["snapshots"], 2);
   EXPECT_THAT(done["kept_unlanded"], SizeIs(4));
@@ -64,7 +65,7 @@ TEST_F(GcTest, WorkThatHasNotLandedGoesOnlyWhenItIsToldTo) {
               HasSubstr(Sh("git rev-parse " + given_up)));
   EXPECT_EQ(Collect({"--drop-unlanded"})["dropped_unlanded"], done["kept_unlanded"]);
   EXPECT_EQ(WorkRefs(), "");
-  EXPECT_THAT(ListDir(root() + "/.platy/workers/1/kept"), IsEmpty());
+  EXPECT_THAT(ListDir(kept), IsEmpty());
   EXPECT_EQ(Ask({"diff", "T-002"})["patch"], "");
   Ask({"doctor"});
 }
@@ -94,7 +95,7 @@ TEST_F(GcTest, WithoutTheStoreOnlyWhatGitShowsToHaveLandedGoes) {
 
 TEST_F(GcTest, SizeLimitsTakeTheOldestWhateverTheirAge) {
   LandOneAndFailOne();
-  Sh("cd .platy/logs; truncate -s 700K *; touch -d '1 hour ago' T-002*");
+  Sh("cd .platy/logs; truncate -s 700K *; touch -d '1 hour ago' T-002* branch.log");
   Ask({"gc", "--max-log-mb", "1", "--max-events", "3"});
   EXPECT_THAT(ListDir(root() + "/.platy/logs"), ElementsAre("T-001-T001.log"));
   EXPECT_THAT(Tool("list_events")["data"]["events"], SizeIs(3));
@@ -105,11 +106,13 @@ TEST_F(GcTest, SizeLimitsTakeTheOldestWhateverTheirAge) {
 
 TEST_F(GcTest, ARunIsNotDisturbed) {
   AddItems(1);
-  Configure("echo working; " + kWriteOwnFile, {{"verify", PauseAt("verify")}});
+  Configure("echo working; " + kWriteOwnFile,
+            {{"verify", "[ -e T-001.txt ] || exit 0; " + PauseAt("verify")}});
   const Running run = Start({"run"});
   AwaitPause("verify");
   const Json done = Collect({"--drop-unlanded", "--max-log-mb", "0", "--max-events", "0"});
-  for (const char* kind : {"logs", "snapshots", "events", "records", "worker_folders"}) {
+  EXPECT_THAT(ListDir(root() + "/.platy/logs"), Contains("T-001-T001.log"));
+  for (const char* kind : {"snapshots", "events", "records", "worker_folders"}) {
     EXPECT_EQ(done[kind], 0) << kind;
   }
   EXPECT_THAT(WorkRefs(), HasSubstr("T-001-T001"));
