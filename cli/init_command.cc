@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "cli/connection.h"
 #include "cli/output.h"
 #include "common/base/files.h"
@@ -52,7 +53,8 @@ absl::Status CommitFiles(const git::Git& git, const std::vector<std::string>& pa
 void DescribeSettings(const std::string& root, const v1::InitProjectResponse& response) {
   Print(response.suggested_verify().empty()
             ? "\nPut your test command under run.verify in platy.yaml; `platy run` needs one.\n"
-            : absl::StrCat("\nWork will land only if `", GuessTestCommand(root, false),
+            : absl::StrCat("\nWork will land only if `",
+                           absl::StrJoin(response.suggested_verify(), " && "),
                            "` passes; change that under run.verify in platy.yaml.\n"));
   if (const std::optional<CommitHook> hook = FindCommitHook(root)) {
     Print(absl::StrCat("Platy runs no commit hooks, so run.verify runs ",

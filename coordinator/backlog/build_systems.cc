@@ -242,7 +242,9 @@ std::optional<BuildCommands> PythonCommands(const Folder& folder) {
   } else {
     InstallWithPip(folder, requirements, is_package, commands);
   }
-  if (!folder.Ignores(".venv/x")) commands.setup.push_back(Hide(".venv"));
+  // First, so that a failed install is hidden too. uv hides the folder by itself.
+  if (!folder.Has("uv.lock") && !folder.Ignores(".venv/x"))
+    commands.setup.insert(commands.setup.begin(), Hide(".venv"));
   if (is_package && !is_poetry && !folder.Ignores("x.egg-info/x"))
     commands.setup.push_back(HideEach("*.egg-info"));
   if (!folder.Ignores("__pycache__/x.pyc")) {

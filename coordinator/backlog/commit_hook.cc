@@ -64,7 +64,7 @@ std::optional<CommitHook> FindCommitHook(const std::string& root) {
       continue;
     return CommitHook{path,
                       WithChangeStaged(absl::StrCat(has("package.json") ? kWithNodePrograms : "",
-                                                    "lefthook run pre-commit")),
+                                                    "lefthook run pre-commit --no-auto-install")),
                       "lefthook"};
   }
 

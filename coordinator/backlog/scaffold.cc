@@ -170,8 +170,12 @@ absl::StatusOr<v1::InitProjectResponse> Scaffold(const std::string& root,
 
 std::string GuessTestCommand(const std::string& dir, bool with_setup) {
   BuildCommands commands = GuessBuildCommands(dir);
-  if (with_setup && !commands.verify.empty())
-    commands.verify.insert(commands.verify.begin(), commands.setup.begin(), commands.setup.end());
+  if (commands.verify.empty()) return "";
+  if (!with_setup) {
+    return absl::StrReplaceAll(absl::StrJoin(commands.verify, " && "),
+                               {{".venv/bin/python", "python3"}, {". .venv/bin/activate && ", ""}});
+  }
+  commands.verify.insert(commands.verify.begin(), commands.setup.begin(), commands.setup.end());
   return absl::StrJoin(commands.verify, " && ");
 }
 

@@ -26,7 +26,7 @@ absl::StatusOr<v1::InitProjectResponse> Scaffold(const std::string& root,
                                                  ScaffoldSize size = ScaffoldSize::kWhole);
 
 // The command that the folder's build files suggest for its tests, or "". `with_setup` puts the
-// installing of its dependencies before it.
+// installing of its dependencies before it; without, it uses what is installed.
 std::string GuessTestCommand(const std::string& dir, bool with_setup);
 
 // The files that the whole scaffold would add. Git keeps no empty folder, so folders do not count.
