@@ -17,7 +17,7 @@
 namespace platy {
 namespace {
 
-constexpr char kFile[] = "platy/landed";
+constexpr char kFile[] = "platy-landed";
 constexpr char kRefs[] = "refs/platy/landed/";
 // Ends each line, so that one that a crash has cut short is not read.
 constexpr char kEnd[] = ".";
@@ -121,7 +121,6 @@ absl::Status LandingMemory::Append(const std::vector<Fields>& lines) {
   }
   if (repository_ == nullptr) return absl::OkStatus();
   const std::string path = repository_->common_dir() + kFile;
-  RETURN_IF_ERROR(MakeDirs(DirName(path)));
   ASSIGN_OR_RETURN(const Fd file, OpenFile(path, O_WRONLY | O_CREAT | O_APPEND));
   return WriteAll(file.get(), text);
 }
