@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -44,8 +45,15 @@ Git Git::Under(const std::vector<std::string>& wrapper) const {
   return copy;
 }
 
+Git Git::Within(absl::Duration limit) const {
+  Git copy = Under({"timeout", "--kill-after=5", absl::StrCat(absl::ToDoubleSeconds(limit))});
+  copy.limit_ = limit;
+  return copy;
+}
+
 absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
                                      Plumbing plumbing) const {
+  const absl::Time start = absl::Now();
   Command command = command_;
   command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
   ASSIGN_OR_RETURN(const Output output, RunCommand(command, std::move(plumbing)));
@@ -53,6 +61,11 @@ absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
   size_t verb = 0;
   while (verb + 1 < arguments.size() && arguments[verb][0] == '-')
     verb += arguments[verb].size() == 2 ? 2 : 1;
+  if (absl::Now() - start >= limit_) {
+    return absl::DeadlineExceededError(
+        absl::StrCat("git ", arguments.at(verb), " gave no answer within ",
+                     FormatMillis(absl::ToInt64Milliseconds(limit_))));
+  }
   return absl::InternalError(
       absl::StrCat("git ", arguments.at(verb), " failed: ", OneLine(Tail(output.err, 1000), 1000)));
 }

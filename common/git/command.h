@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "common/process/subprocess.h"
 #include "platy/v1/model.pb.h"
 
@@ -25,6 +26,10 @@ class Git {
   // A copy that runs git through this command, such as a sandbox.
   Git Under(const std::vector<std::string>& wrapper) const;
 
+  // A copy whose commands end with DEADLINE_EXCEEDED after this long, with all that they started.
+  // It is for those that run programs of the user's, such as a signer or a filter.
+  Git Within(absl::Duration limit) const;
+
   // Returns the output less its last newline. An exit status other than 0 is an error that quotes
   // git. No hook runs, and paths are never patterns.
   absl::StatusOr<std::string> Run(const std::vector<std::string>& arguments,
@@ -41,6 +46,7 @@ class Git {
 
  private:
   Command command_;
+  absl::Duration limit_ = absl::InfiniteDuration();
 };
 
 // The author of snapshots, which must not depend on the user's configuration.

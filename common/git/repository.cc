@@ -38,7 +38,6 @@ class Handle {
 };
 
 using CommitHandle = Handle<git_commit, git_commit_free>;
-using Index = Handle<git_index, git_index_free>;
 using Object = Handle<git_object, git_object_free>;
 using Reference = Handle<git_reference, git_reference_free>;
 using Signature = Handle<git_signature, git_signature_free>;
@@ -95,59 +94,6 @@ absl::StatusOr<Tree> LookUpTree(git_repository* repository, const std::string& i
   return tree;
 }
 
-// One side of a conflict, copied out of the index.
-struct Side {
-  explicit Side(const git_index_entry* from) {
-    if (from == nullptr) return;
-    entry = *from;
-    path = from->path;
-  }
-  const git_index_entry* get() {
-    entry.path = path.c_str();
-    return path.empty() ? nullptr : &entry;
-  }
-  bool is_file() const { return entry.mode == kModeFile || entry.mode == kModeExecutable; }
-
-  git_index_entry entry{};
-  std::string path;
-};
-
-struct Conflict {
-  Side base, target, work;
-};
-
-// Replaces the conflict by the file that an agent should be shown, and returns its path.
-absl::StatusOr<std::string> Materialize(git_repository* repository, git_index* index,
-                                        Conflict& conflict) {
-  for (const Side* side : {&conflict.base, &conflict.target, &conflict.work}) {
-    if (!side->path.empty()) git_index_conflict_remove(index, side->path.c_str());
-  }
-  Side& kept = conflict.work.path.empty() ? conflict.target : conflict.work;
-  if (kept.path.empty()) return conflict.base.path;
-  git_index_entry entry = *kept.get();
-  if (conflict.target.is_file() && conflict.work.is_file()) {
-    const std::string target_label(absl::StripPrefix(kConflictMarker, "<<<<<<< "));
-    git_merge_file_options options;
-    git_merge_file_options_init(&options, GIT_MERGE_FILE_OPTIONS_VERSION);
-    options.our_label = target_label.c_str();
-    options.their_label = "platy: your work";
-    git_merge_file_result result{};
-    const absl::Cleanup free_result = [&] { git_merge_file_result_free(&result); };
-    RETURN_IF_ERROR(
-        Check(git_merge_file_from_index(&result, repository, conflict.base.get(),
-                                        conflict.target.get(), conflict.work.get(), &options),
-              "merge " + CleanUtf8(kept.path)));
-    // Binary files give no text.
-    if (result.ptr != nullptr) {
-      RETURN_IF_ERROR(Check(
-          git_blob_create_from_buffer(&entry.id, repository, result.ptr, result.len), "write"));
-    }
-  }
-  GIT_INDEX_ENTRY_STAGE_SET(&entry, 0);
-  RETURN_IF_ERROR(Check(git_index_add(index, &entry), "merge " + CleanUtf8(kept.path)));
-  return kept.path;
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Repository>> Repository::Open(const std::string& root) {
@@ -177,12 +123,7 @@ Repository::~Repository() { git_repository_free(repository_); }
 
 std::string Repository::common_dir() const { return git_repository_commondir(repository_); }
 
-bool Repository::ConfigIsTrue(const char* key) const {
-  Handle<git_config, git_config_free> config;
-  int value = 0;
-  return git_repository_config_snapshot(config.out(), repository_) == 0 &&
-         git_config_get_bool(&value, config.get(), key) == 0 && value != 0;
-}
+std::string Repository::work_dir() const { return git_repository_workdir(repository_); }
 
 std::optional<std::string> Repository::CurrentBranch() const {
   Reference head;
@@ -222,7 +163,7 @@ bool Repository::Contains(const std::string& commit, const std::string& ancestor
   for (int i = 0; i < 64 && step.ok(); ++i, step = FirstParent(*step)) {
     if (*step == ancestor) return true;
   }
-  return Git(common_dir()).Do({"merge-base", "--is-ancestor", ancestor, commit}).ok();
+  return Git(work_dir()).Do({"merge-base", "--is-ancestor", ancestor, commit}).ok();
 }
 
 absl::StatusOr<std::string> Repository::TreeOf(const std::string& commit) const {
@@ -261,6 +202,29 @@ absl::StatusOr<std::string> Repository::ReadBlob(const std::string& id) const {
   RETURN_IF_ERROR(Check(git_blob_lookup(blob.out(), repository_, &oid), "read blob " + id));
   return std::string(static_cast<const char*>(git_blob_rawcontent(blob.get())),
                      git_blob_rawsize(blob.get()));
+}
+
+absl::StatusOr<size_t> Repository::BlobSize(const std::string& id) const {
+  const git_oid oid = Oid(id);
+  Handle<git_odb, git_odb_free> objects;
+  size_t size = 0;
+  git_object_t type = GIT_OBJECT_ANY;
+  RETURN_IF_ERROR(Check(git_repository_odb(objects.out(), repository_), "read blob " + id));
+  RETURN_IF_ERROR(Check(git_odb_read_header(&size, &type, objects.get(), &oid), "read blob " + id));
+  return size;
+}
+
+absl::StatusOr<std::vector<std::string>> Repository::ListFolder(const std::string& commit,
+                                                                const std::string& folder) const {
+  ASSIGN_OR_RETURN(const Entry entry,
+                   folder.empty() ? Entry({kModeFolder, commit}) : EntryAt(commit, folder));
+  std::vector<std::string> names;
+  if (entry.mode != kModeFolder) return names;
+  ASSIGN_OR_RETURN(const Tree tree, LookUpTree(repository_, entry.id));
+  for (size_t i = 0; i < git_tree_entrycount(tree.get()); ++i) {
+    names.emplace_back(git_tree_entry_name(git_tree_entry_byindex(tree.get(), i)));
+  }
+  return names;
 }
 
 absl::Status Repository::Walk(
@@ -351,36 +315,34 @@ absl::StatusOr<std::vector<Change>> Repository::Diff(const std::string& from,
   return changes;
 }
 
-absl::StatusOr<Merged> Repository::Merge(const std::string& base, const std::string& target,
-                                         const std::string& work) {
-  ASSIGN_OR_RETURN(const Tree base_tree, LookUpTree(repository_, base));
-  ASSIGN_OR_RETURN(const Tree target_tree, LookUpTree(repository_, target));
-  ASSIGN_OR_RETURN(const Tree work_tree, LookUpTree(repository_, work));
-  if (git_oid_equal(git_tree_id(base_tree.get()), git_tree_id(target_tree.get())) != 0) {
-    return Merged{Hex(git_tree_id(work_tree.get()))};
-  }
-  Index index;
-  RETURN_IF_ERROR(Check(git_merge_trees(index.out(), repository_, base_tree.get(),
-                                        target_tree.get(), work_tree.get(), nullptr),
-                        "merge"));
-  std::vector<Conflict> conflicts;
-  {
-    Handle<git_index_conflict_iterator, git_index_conflict_iterator_free> iterator;
-    RETURN_IF_ERROR(Check(git_index_conflict_iterator_new(iterator.out(), index.get()), "merge"));
-    const git_index_entry *ancestor = nullptr, *ours = nullptr, *theirs = nullptr;
-    while (git_index_conflict_next(&ancestor, &ours, &theirs, iterator.get()) == 0) {
-      conflicts.push_back({Side(ancestor), Side(ours), Side(theirs)});
+absl::StatusOr<std::string> Repository::WriteBlob(absl::string_view content) {
+  git_oid oid;
+  RETURN_IF_ERROR(
+      Check(git_blob_create_from_buffer(&oid, repository_, content.data(), content.size()),
+            "write a blob"));
+  return Hex(&oid);
+}
+
+absl::StatusOr<std::string> Repository::EditTree(const std::string& tree,
+                                                 const std::map<std::string, Entry>& entries) {
+  std::string edited = tree;
+  // Removals come first, since a file may take the place of a folder.
+  for (const git_tree_update_t action : {GIT_TREE_UPDATE_REMOVE, GIT_TREE_UPDATE_UPSERT}) {
+    std::vector<git_tree_update> updates;
+    for (const auto& [path, entry] : entries) {
+      if ((entry.mode == 0) != (action == GIT_TREE_UPDATE_REMOVE)) continue;
+      updates.push_back(
+          {action, Oid(entry.id), static_cast<git_filemode_t>(entry.mode), path.c_str()});
     }
+    if (updates.empty()) continue;
+    ASSIGN_OR_RETURN(const Tree before, LookUpTree(repository_, edited));
+    git_oid oid;
+    RETURN_IF_ERROR(Check(
+        git_tree_create_updated(&oid, repository_, before.get(), updates.size(), updates.data()),
+        "write a tree"));
+    edited = Hex(&oid);
   }
-  Merged merged;
-  for (Conflict& conflict : conflicts) {
-    ASSIGN_OR_RETURN(std::string path, Materialize(repository_, index.get(), conflict));
-    merged.conflicts.push_back(CleanUtf8(path));
-  }
-  git_oid tree;
-  RETURN_IF_ERROR(Check(git_index_write_tree_to(&tree, index.get(), repository_), "write a tree"));
-  merged.tree = Hex(&tree);
-  return merged;
+  return edited;
 }
 
 absl::StatusOr<std::string> Repository::Commit(const NewCommit& commit) {

@@ -1,9 +1,11 @@
-// The project's repository through libgit2: reading, diffing, merging in memory and moving refs.
+// The project's repository through libgit2: reading, diffing, writing objects and moving refs.
+// Merging is left to the git command, in merge.cc.
 #ifndef PLATY_COMMON_GIT_REPOSITORY_H_
 #define PLATY_COMMON_GIT_REPOSITORY_H_
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,11 +20,9 @@ namespace platy::git {
 
 inline constexpr uint32_t kModeFile = 0100644;
 inline constexpr uint32_t kModeExecutable = 0100755;
+inline constexpr uint32_t kModeFolder = 040000;
 inline constexpr uint32_t kModeSymlink = 0120000;
 inline constexpr uint32_t kModeSubmodule = 0160000;
-
-// Starts each conflict that Merge leaves in a file.
-inline constexpr absl::string_view kConflictMarker = "<<<<<<< platy: the target branch";
 
 // What a tree or an index has at a path. Mode 0: nothing.
 struct Entry {
@@ -40,6 +40,8 @@ struct Change {
 struct Merged {
   std::string tree;
   std::vector<std::string> conflicts;
+  // Git's own words on them, a line each.
+  std::string explanation;
 };
 
 struct NewCommit {
@@ -59,7 +61,8 @@ class Repository {
 
   // The folder that holds objects and refs, with a slash at the end.
   std::string common_dir() const;
-  bool ConfigIsTrue(const char* key) const;
+  // The top of the working tree, likewise.
+  std::string work_dir() const;
 
   // The branch that HEAD names, with or without commits. Nothing if HEAD is detached.
   std::optional<std::string> CurrentBranch() const;
@@ -78,6 +81,11 @@ class Repository {
   absl::StatusOr<Entry> EntryAt(const std::string& commit, const std::string& path) const;
   absl::StatusOr<std::string> ReadBlob(const std::string& id) const;
 
+  absl::StatusOr<size_t> BlobSize(const std::string& id) const;
+  // The names in a folder of the commit; "" is the top. None if there is no such folder.
+  absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& commit,
+                                                      const std::string& folder) const;
+
   // Visits each commit that `tip` contains and `known` (which may be empty) does not.
   absl::Status Walk(
       const std::string& tip, const std::string& known,
@@ -86,11 +94,16 @@ class Repository {
   // Between two commits or trees. A rename is a removal and an addition.
   absl::StatusOr<std::vector<Change>> Diff(const std::string& from, const std::string& to) const;
 
-  // Applies what `work` changed since `base` to `target`. Conflicting text is left between
-  // markers; in other conflicts the work's side is kept.
+  // Applies what `work` changed since `base` to `target`, as `git merge` would in a checkout of
+  // `target`. After a conflict the tree has what git would leave there, with the ids of two commits
+  // in its markers.
   absl::StatusOr<Merged> Merge(const std::string& base, const std::string& target,
                                const std::string& work);
 
+  absl::StatusOr<std::string> WriteBlob(absl::string_view content);
+  // The tree with these entries in place of its own. Mode 0 removes one.
+  absl::StatusOr<std::string> EditTree(const std::string& tree,
+                                       const std::map<std::string, Entry>& entries);
   // Unsigned, and on no ref.
   absl::StatusOr<std::string> Commit(const NewCommit& commit);
 

@@ -13,7 +13,7 @@ namespace platy {
 absl::StatusOr<std::string> LandingTip(const git::Repository& repository, const std::string& remote,
                                        const std::string& branch);
 
-// Merges the work onto its parent in memory and checks its scope. Only the work's tree is used:
+// Takes the work through the gates, and merges it onto its parent. Only the work's tree is used:
 // nothing that an agent wrote in a commit message reaches the branch.
 absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
                                                  const BuildCandidate& order, bool closes_item);
@@ -24,6 +24,8 @@ struct StartingPoint {
   // A commit whose tree is the saved work merged with `head`; `head` itself if there is none.
   std::string start;
   std::vector<std::string> conflicts;
+  // Git's own words on them.
+  std::string explanation;
 };
 
 absl::StatusOr<StartingPoint> PrepareStart(git::Repository& repository,

@@ -11,10 +11,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/landing/gates/gate.h"
 #include "coordinator/landing/leftovers.h"
 
 namespace platy {
@@ -29,11 +31,9 @@ constexpr absl::Duration kLockPatience = absl::Seconds(3);
 constexpr size_t kMostPathsRefreshed = 100;
 // Keeps a command line within the system's limit.
 constexpr size_t kPathsPerCommand = 256;
-constexpr uint32_t kModeFolder = 040000;
-
-bool IsFile(const Entry& entry) {
-  return entry.mode == git::kModeFile || entry.mode == git::kModeExecutable;
-}
+// A filter is a program of the user's, and may hang.
+constexpr absl::Duration kLongestFilter = absl::Minutes(2);
+using git::kModeFolder;
 
 std::string FirstLine(const std::string& path) {
   return std::string(absl::StripAsciiWhitespace(ReadFile(path).value_or("")));
@@ -104,7 +104,8 @@ absl::StatusOr<std::map<std::string, Entry>> ReadDisk(const git::Git& git, const
       disk[path] = {kModeFolder, "other"};
     }
   }
-  ASSIGN_OR_RETURN(const auto ids, ForPaths(git, {"hash-object"}, files, '\n'));
+  ASSIGN_OR_RETURN(const auto ids,
+                   ForPaths(git.Within(kLongestFilter), {"hash-object"}, files, '\n'));
   for (size_t i = 0; i < files.size(); ++i) {
     const bool executable = access((dir + "/" + files[i]).c_str(), X_OK) == 0;
     disk[files[i]] = {executable ? git::kModeExecutable : git::kModeFile, ids.at(i)};
@@ -178,6 +179,24 @@ std::optional<Checkout> Checkout::Of(const std::string& branch, const std::strin
   // A submodule's git folder is elsewhere. That of a bare repository has no working tree.
   const auto own = git::Git(root).Run({"rev-parse", "--absolute-git-dir"});
   return own.ok() && *own == git_dir ? std::optional(Checkout(root, git_dir)) : std::nullopt;
+}
+
+Checkout Checkout::Main(const git::Repository& repository) {
+  const std::string dir = fs::path(repository.work_dir()).parent_path();
+  const std::string link(absl::StripPrefix(FirstLine(dir + "/.git"), "gitdir: "));
+  return {dir, link.empty() ? dir + "/.git" : (fs::path(dir) / link).string()};
+}
+
+std::vector<std::string> Checkout::AllDirs(const git::Repository& repository) {
+  const std::string common_dir = repository.common_dir();
+  std::vector<std::string> dirs = {Main(repository).dir(), DirName(DirName(common_dir))};
+  for (const std::string& name : ListDir(common_dir + "worktrees")) {
+    const std::string git_dir = absl::StrCat(common_dir, "worktrees/", name);
+    const std::string dir = DirName((fs::path(git_dir) / FirstLine(git_dir + "/gitdir")).string());
+    // What a host does in a handoff's worktree concerns only its own branch.
+    if (!absl::StrContains(dir, "/.platy/")) dirs.push_back(dir);
+  }
+  return dirs;
 }
 
 std::string Checkout::Operation() const {
@@ -286,7 +305,8 @@ absl::Status Checkout::WriteFiles(const std::vector<Change>& changes) {
   const git::Git scratch = git_.With("GIT_INDEX_FILE", git_dir_ + "/platy/files.index");
   RETURN_IF_ERROR(
       scratch.Do({"update-index", "--no-split-index", "-z", "--index-info"}, IndexInfo(changes)));
-  RETURN_IF_ERROR(scratch.Do({"checkout-index", "--all", "--force", "--prefix=" + staging}));
+  RETURN_IF_ERROR(scratch.Within(kLongestFilter)
+                      .Do({"checkout-index", "--all", "--force", "--prefix=" + staging}));
   for (const Change& change : changes) {
     if (change.after.mode != 0) continue;
     if (unlink((dir_ + "/" + change.path).c_str()) != 0) return FileError("remove", change.path);
@@ -321,10 +341,11 @@ absl::Status Checkout::UpdateIndex(const Survey& survey) {
   }
   // Matching many paths costs more than looking at every file.
   if (written.size() > kMostPathsRefreshed || !survey.sparse.empty()) {
-    scratch.Do({"update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"})
+    scratch.Within(kLongestFilter)
+        .Do({"update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"})
         .IgnoreError();
   } else if (!written.empty()) {
-    scratch
+    scratch.Within(kLongestFilter)
         .Do({"add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul"},
             git::NulSeparated(written))
         .IgnoreError();

@@ -21,6 +21,10 @@ class Checkout {
   static std::optional<Checkout> Of(const std::string& branch, const std::string& common_dir,
                                     const std::string& root);
 
+  // The project's own working tree, whatever it has checked out; and the folders of all of them.
+  static Checkout Main(const git::Repository& repository);
+  static std::vector<std::string> AllDirs(const git::Repository& repository);
+
   const std::string& dir() const { return dir_; }
 
   // What git is in the middle of, such as "a rebase", or "".

@@ -11,6 +11,8 @@
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/landing/candidate.h"
 #include "coordinator/landing/checkout.h"
+#include "coordinator/landing/checkout_hold.h"
+#include "coordinator/landing/git_activity.h"
 #include "coordinator/landing/leftovers.h"
 #include "coordinator/landing/remote.h"
 #include "coordinator/state/branch_rules.h"
@@ -21,6 +23,8 @@ namespace {
 constexpr absl::Duration kFetchInterval = absl::Seconds(2);
 // For a branch on a remote that is waited for until somebody repairs it.
 constexpr absl::Duration kWatchInterval = absl::Seconds(15);
+constexpr absl::Duration kLongestPause = absl::Minutes(1);
+constexpr absl::Duration kLongestOutage = absl::Hours(1);
 // A push can fail for a passing cause, such as a lock on the server.
 constexpr int kMostPushes = 3;
 constexpr int kMostUpdates = 4;
@@ -77,7 +81,8 @@ absl::Status Follow(Checkout& checkout, const std::vector<git::Change>& changes,
     return checkout.Apply(again);
   };
   absl::Status status = survey ? checkout.Apply(*survey) : afresh();
-  for (int tries = 1; !status.ok() && tries < kMostUpdates; ++tries) {
+  for (int tries = 1; !status.ok() && !absl::IsDeadlineExceeded(status) && tries < kMostUpdates;
+       ++tries) {
     absl::SleepFor(kUpdatePause);
     status = afresh();
   }
@@ -127,7 +132,7 @@ absl::StatusOr<BuildResult> Lander::TryBuild(const BuildCandidate& order) {
     }
   }
   // A task graph is not in the backlog, so there is nothing for a trailer to close.
-  if (!IsItemId(order.task.item_id())) {
+  if (!IsItemId(order.task.item_id()) || !order.task.commit_message().empty()) {
     return BuildCandidateCommit(*repository_, order, /*closes_item=*/false);
   }
   // The parent is fixed first, so that it holds no closure that the look below has missed.
@@ -162,17 +167,30 @@ absl::StatusOr<MoveResult> Lander::MoveOnRemote(const MoveBranch& order) {
     pushed =
         is_here ? remote.Push(exists ? parent : "", last.candidate()) : absl::NotFoundError("");
     const absl::StatusOr<std::string> tip = pushed.ok() ? last.candidate() : remote.Fetch();
-    contacts_[last.branch()] = {absl::Now(), tip.status()};
+    NoteContact(last.branch(), tip.status());
     if (!tip.ok()) return BlockAll(order, v1::OBSTACLE_REMOTE, MessageOf(tip.status()));
     // A branch that the remote lacks is made by the push.
     const MoveStanding standing =
         tip->empty() ? MoveStanding::kDue : StandingAt(*repository_, order, *tip);
     if (standing == MoveStanding::kDone) {
+      contacts_[last.branch()].outage_began.reset();
       return MoveResult{.kind = MoveResult::kMoved, .warning = CatchUp(last, *tip)};
     }
     if (!is_here || standing == MoveStanding::kOvertaken)
       return MoveResult{MoveResult::kTipChanged};
   }
+  // Fetching may work while pushing does not. Such an outage is waited out, but not for ever.
+  Contact& contact = contacts_[last.branch()];
+  if (absl::IsUnavailable(pushed) || absl::IsDeadlineExceeded(pushed)) {
+    contact.outage_began = contact.outage_began.value_or(absl::Now());
+    if (absl::Now() - *contact.outage_began < kLongestOutage) {
+      NoteContact(last.branch(),
+                  absl::UnavailableError(absl::StrCat(
+                      "the remote ", last.remote(), " cannot be written to: ", pushed.message())));
+      return BlockAll(order, v1::OBSTACLE_REMOTE, MessageOf(contact.outcome));
+    }
+  }
+  contact.outage_began.reset();
   return BlockAll(order, v1::OBSTACLE_UNSPECIFIED,
                   absl::StrCat(last.remote(), " refused the push: ", pushed.message(),
                                ". The work is kept; once that is mended, `platy run` lands it"));
@@ -190,27 +208,37 @@ std::string Lander::CatchUp(const v1::Landing& last, const std::string& tip) {
     cause = "its checkout is in use";
   }
   return absl::StrCat("landed on ", last.remote(), ", but your own ", last.branch(),
-                      " stays behind, since ", cause, "; `git pull` catches up");
+                      " stays behind, since ", cause, "; `git pull --rebase` catches up");
 }
 
 absl::Status Lander::FetchIfDue(const v1::Landing& landing) {
   if (landing.remote().empty()) return absl::OkStatus();
-  auto& [time, outcome] = contacts_[landing.branch()];
-  if (absl::AbsDuration(absl::Now() - time) < kFetchInterval) return outcome;
-  outcome = RemoteBranch(project_, landing.remote(), landing.branch()).Fetch().status();
-  time = absl::Now();
-  return outcome;
+  const Contact& contact = contacts_[landing.branch()];
+  // The longer the remote has been failing, the less often it is asked.
+  const absl::Duration failing = absl::Now() - contact.outage_began.value_or(contact.last_success);
+  const absl::Duration pause = contact.outcome.ok()
+                                   ? kFetchInterval
+                                   : std::clamp(failing / 4, kFetchInterval, kLongestPause);
+  if (absl::AbsDuration(absl::Now() - contact.time) >= pause) {
+    NoteContact(landing.branch(),
+                RemoteBranch(project_, landing.remote(), landing.branch()).Fetch().status());
+  }
+  return contact.outcome;
+}
+
+void Lander::NoteContact(const std::string& branch, absl::Status outcome) {
+  Contact& contact = contacts_[branch];
+  contact.time = absl::Now();
+  if (contact.outcome.ok()) contact.last_success = contact.time;
+  contact.outcome = std::move(outcome);
 }
 
 absl::StatusOr<MoveResult> Lander::MoveLocally(const MoveBranch& order) {
   const v1::Landing& first = order.landings.front();
   const v1::Landing& last = order.landings.back();
-  std::optional<Checkout> checkout =
-      Checkout::Of(last.branch(), repository_->common_dir(), project_.layout().root);
-  const absl::Status locked = checkout ? checkout->Lock() : absl::OkStatus();
-  const absl::Cleanup unlock = [&] {
-    if (checkout) checkout->Unlock();
-  };
+  CheckoutHold hold(*repository_, last.branch());
+  Checkout* const checkout = hold.checkout();
+  const absl::Status& locked = hold.status();
 
   // The tip is read under the lock, which keeps `git commit` out.
   ASSIGN_OR_RETURN(const std::string tip, repository_->LocalTip(last.branch()));
@@ -258,7 +286,7 @@ absl::StatusOr<bool> Lander::TryProbe(const ProbeLanding& order) {
   const v1::Landing& landing = order.landing;
   if (landing.obstacle() == v1::OBSTACLE_UNSPECIFIED) return false;
   if (landing.obstacle() == v1::OBSTACLE_REMOTE) return FetchIfDue(landing).ok();
-  if (absl::Now() - contacts_[landing.branch()].first > kWatchInterval) {
+  if (absl::Now() - contacts_[landing.branch()].time > kWatchInterval) {
     RETURN_IF_ERROR(FetchIfDue(landing));
   }
   ASSIGN_OR_RETURN(const std::string tip,
@@ -267,7 +295,9 @@ absl::StatusOr<bool> Lander::TryProbe(const ProbeLanding& order) {
   const std::optional<Checkout> checkout =
       Checkout::Of(landing.branch(), repository_->common_dir(), project_.layout().root);
   if (!checkout) return true;
-  if (!checkout->Operation().empty() || checkout->IsLockedByOther()) return false;
+  if (!checkout->Operation().empty() || checkout->IsLockedByOther() ||
+      !ActiveGitCommand({checkout->dir()}).empty())
+    return false;
   ASSIGN_OR_RETURN(auto changes, repository_->Diff(landing.parent(), landing.candidate()));
   for (git::Change& change : changes) {
     ASSIGN_OR_RETURN(change.before, repository_->EntryAt(tip, change.path));

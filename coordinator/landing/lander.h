@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/time/time.h"
@@ -24,6 +25,17 @@ class Lander {
   bool Probe(const ProbeLanding& order);
 
  private:
+  struct Contact {
+    // When the remote was last asked, and how that went.
+    absl::Time time;
+    absl::Status outcome;
+    // When it last worked, or first failed after that.
+    absl::Time last_success;
+    // Set while pushes do not reach it.
+    std::optional<absl::Time> outage_began;
+  };
+
+  void NoteContact(const std::string& branch, absl::Status outcome);
   absl::Status OpenRepository();
   absl::StatusOr<BuildResult> TryBuild(const BuildCandidate& order);
   // UNAVAILABLE if the user is in the middle of something.
@@ -38,8 +50,8 @@ class Lander {
 
   Project& project_;
   std::unique_ptr<git::Repository> repository_;
-  // By branch: when its remote was last asked, and how that went.
-  std::map<std::string, std::pair<absl::Time, absl::Status>> contacts_;
+  // By branch.
+  std::map<std::string, Contact> contacts_;
 };
 
 }  // namespace platy

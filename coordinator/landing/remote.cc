@@ -10,11 +10,16 @@
 #include "common/base/text.h"
 #include "common/git/large_files.h"
 #include "common/git/repository.h"
+#include "re2/re2.h"
 
 namespace platy {
 namespace {
 
 constexpr absl::Duration kHangUpCheck = absl::Milliseconds(100);
+
+// How servers and git word a lack of rights.
+constexpr LazyRE2 kRefusal = {
+    R"((?i)permission|denied|not allowed|forbidden|unauthorized|authentication|read.only|error: 40[134]|could not read Username|does not appear to be a git)"};
 
 // One talk at a time, or a slow fetch could put an older tip in the place of one that has been
 // pushed since.
@@ -111,21 +116,19 @@ absl::Status RemoteBranch::Push(const std::string& from, const std::string& to) 
   for (const absl::string_view line : absl::StrSplit(report, '\n')) {
     if (absl::StartsWith(line, "!\t")) why = OneLine(line.substr(line.rfind('\t') + 1)) + "; ";
   }
-  return absl::AbortedError(absl::StrCat(why, pushed.message()));
+  const std::string message = absl::StrCat(why, pushed.message());
+  const bool was_refused = !why.empty() || RE2::PartialMatch(message, *kRefusal);
+  return was_refused ? absl::AbortedError(message) : absl::UnavailableError(message);
 }
 
 absl::Status RemoteBranch::Talk(const std::vector<std::string>& arguments, absl::Time deadline,
                                 Plumbing plumbing) const {
   const absl::Status hung_up = absl::UnavailableError("the coordinator is stopping");
   if (hang_up_.raised()) return hung_up;
-  const int64_t seconds = std::max<int64_t>(absl::ToInt64Seconds(deadline - absl::Now()), 0) + 1;
   plumbing.cancel_fd = hang_up_.fd();
-  const absl::Status status = git_.Under({"timeout", "--kill-after=5", absl::StrCat(seconds)})
+  const absl::Status status = git_.Within(std::max(deadline - absl::Now(), absl::Seconds(1)))
                                   .Run(arguments, std::move(plumbing))
                                   .status();
-  if (!status.ok() && absl::Now() >= deadline) {
-    return absl::DeadlineExceededError(absl::StrCat("no answer within ", seconds, " s"));
-  }
   return !status.ok() && hang_up_.raised() ? hung_up : status;
 }
 

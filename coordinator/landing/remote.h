@@ -26,7 +26,8 @@ class RemoteBranch {
   absl::StatusOr<std::string> Fetch(absl::Duration patience = kLongestTalk) const;
 
   // Moves the branch to `to` if it is at `from`, or for an empty `from`, if it does not exist.
-  // After an error, only a fetch tells where the branch is.
+  // ABORTED if the remote refuses, and UNAVAILABLE if it cannot be reached. After an error, only a
+  // fetch tells where the branch is.
   absl::Status Push(const std::string& from, const std::string& to) const;
 
  private:

@@ -3,6 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/text.h"
 #include "coordinator/state/tool_limits.h"
 
 namespace platy {
@@ -10,6 +11,7 @@ namespace {
 
 // From here on, no more answers of other tasks are added.
 constexpr size_t kLongestBrief = 100 << 10;
+constexpr size_t kLongestExplanation = 16 << 10;
 
 template <typename Strings>
 void AppendBullets(std::string& text, const Strings& entries) {
@@ -107,6 +109,10 @@ void AppendEarlierAttempts(std::string& text, const JobOrder& order, const Start
         "\nThese files conflict with the branch. Keep the intent of both sides, and remove the "
         "conflict markers:\n\n";
     AppendBullets(text, point.conflicts);
+    text +=
+        "\nIn each conflict the branch's side comes first. Where a file has no markers, git says "
+        "why:\n";
+    AppendFenced(text, Head(point.explanation, kLongestExplanation));
   }
 }
 

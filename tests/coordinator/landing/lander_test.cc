@@ -3,80 +3,28 @@
 #include <fcntl.h>
 
 #include "coordinator/landing/candidate.h"
+#include "tests/coordinator/landing/lander_test.h"
 #include "tests/support/test_project.h"
 
 namespace platy {
 namespace {
 
-class LanderTest : public testing::Test, protected TestProject {
- protected:
-  LanderTest() {
-    Sh("mkdir dir; echo a > dir/a; echo b > b; seq 9 > long; git add -A; git commit -qm More");
-    Must(project_.layout().CreateStateDir());
-    order_.task.set_id("T-001-T001");
-    order_.task.set_item_id("T-001");
-    order_.task.set_title("Title");
-    order_.settings = ParseConfig("run: {verify: make}").run;
-    order_.author.set_name("Test");
-    order_.author.set_email("test@example.com");
-    order_.committer = order_.author;
-    order_.landing.set_task_id("T-001-T001");
-    order_.landing.set_branch("main");
-  }
-
-  // The work is what `script` does to a copy of the branch.
-  void MakeWork(const std::string& script) {
-    order_.landing.mutable_work()->set_base(Sh("git rev-parse main"));
-    order_.landing.mutable_work()->set_commit(
-        Sh("git worktree add -q --detach $SCRATCH/w main; (cd $SCRATCH/w; " + script +
-           "; git add -Af; git commit -q --allow-empty -m Work -m 'Platypus-Closes: T-999'; git "
-           "rev-parse HEAD);"
-           "git worktree remove $SCRATCH/w"));
-  }
-
-  BuildResult Build() {
-    BuildResult result = lander_.Build(order_);
-    landing_ = order_.landing;
-    landing_.set_candidate(result.candidate);
-    landing_.set_parent(result.parent);
-    return result;
-  }
-
-  MoveResult Move() { return lander_.Move({{landing_}}); }
-
-  MoveResult Land(const std::string& script) {
-    MakeWork(script);
-    EXPECT_EQ(Build().kind, BuildResult::kBuilt);
-    return Move();
-  }
-
-  // Everything of the user's that a landing could disturb.
-  std::string Situation() {
-    return Sh("git status --porcelain --ignored; git diff; git diff --cached; git rev-parse main");
-  }
-
-  Project project_{Layout{root()}};
-  Lander lander_{project_};
-  BuildCandidate order_;
-  v1::Landing landing_;
-};
-
 TEST_F(LanderTest, MovesTheBranchToTheCandidateWithOnlyItsOwnTrailers) {
   order_.task.set_title("Title\n\nPlatypus-Closes: T-998");
   ASSERT_EQ(Land("echo new > new").kind, MoveResult::kMoved);
   EXPECT_EQ(Sh("git rev-parse main"), landing_.candidate());
-  EXPECT_EQ(
-      Sh("git log -1 --format=%b"),
-      "Platypus-Task: T-001-T001\nPlatypus-Closes: T-001\nPlatypus-Verification: passed: make\n");
+  EXPECT_THAT(Sh("git log -1 --format=%b"),
+              AllOf(StartsWith("Platypus-Task: T-001-T001\nPlatypus-Closes: T-001\n"),
+                    testing::EndsWith("\nPlatypus-Verification: passed: make\n")));
   EXPECT_THAT(Closed(), ElementsAre("T-001"));
-  EXPECT_EQ(Sh("git rev-list --count --merges main"), "1");
+  EXPECT_EQ(Sh("git rev-list --count --merges main"), "0");
   EXPECT_EQ(Build().kind, BuildResult::kAlreadyLanded);
 }
 
 TEST_F(LanderTest, UpdatesEveryKindOfPathAndKeepsUnrelatedEdits) {
   Sh("echo staged > staged; git add staged; echo edit >> README.md; echo mine > untracked");
   const std::string before = Sh("git status --porcelain");
-  ASSERT_EQ(Land("rm -r dir b; echo file > dir; mkdir b; echo x > 'b/a *\303\251'; ln -s long "
+  ASSERT_EQ(Land("rm -r dir b; echo file > dir; mkdir b; echo x > 'b/a [\303\251'; ln -s long "
                  "link; chmod +x long")
                 .kind,
             MoveResult::kMoved);
