@@ -136,6 +136,7 @@ void ReadRun(Fields& fields, Config& config) {
   run.set_sandbox(fields.Bool("sandbox").value_or(false));
   *run.mutable_sandbox_writable() = ReadMachinePaths(fields, "sandbox_writable");
   *run.mutable_sandbox_readable() = ReadMachinePaths(fields, "sandbox_readable");
+  config.notify = fields.Commands("notify");
   run.set_remote(fields.Text("remote").value_or(""));
   if (!run.remote().empty() && !git::IsValidBranchName(run.remote())) {
     fields.Complain("remote", "takes the name of a git remote, such as origin");

@@ -20,6 +20,8 @@ struct Config {
 
   // Without its own agent. `branch` is empty and `verifiers` is 0 unless they are set.
   v1::RunSettings run;
+  // Shell commands that are told when something needs a person, and when a run ends.
+  Strings notify;
   std::string agent;
   int agent_line = 0;
   // The CLIs that Platy knows, and those under run.agents.

@@ -9,6 +9,7 @@
 #include "coordinator/platypus/handoffs.h"
 #include "coordinator/platypus/task_worktree.h"
 #include "coordinator/platypus/workspace.h"
+#include "coordinator/backlog/commit_hook.h"
 
 namespace platy::platypus {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 constexpr const char* kProjectFiles[] = {
     "platy.yaml",           "AGENTS.md",         "CLAUDE.md",          "WORKFLOW.md",
     ".gitignore",           "backlog/README.md", "backlog/templates",  "docs/product.md",
-    "docs/architecture.md", "docs/testing.md",   "docs/engineering.md"};
+    "docs/architecture.md", "docs/testing.md",   "docs/engineering.md", kHookCopy};
 
 // The task under way whose surfaces overlap the spec's, or "".
 std::string RivalOf(State& state, const v1::TaskSpec& spec, const v1::RunSettings& settings) {

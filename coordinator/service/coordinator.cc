@@ -23,6 +23,7 @@
 #include "coordinator/platypus/moving_in.h"
 #include "coordinator/platypus/tool_call.h"
 #include "coordinator/service/backlog_follower.h"
+#include "coordinator/service/notifier.h"
 #include "coordinator/service/services.h"
 #include "coordinator/service/work_archive.h"
 #include "coordinator/store/sqlite_store.h"
@@ -254,6 +255,7 @@ class LocalCoordinator : public Coordinator {
 
   void Observe(const v1::Event& event) {
     options_.on_event(event);
+    notifier_.Tell(event);
     if (event.type() != "task_landed" || project_.home().empty()) return;
     // If this fails, the next coordinator does it.
     tidier_.Run([this, id = event.task_id()] { archive_->Drop(id).IgnoreError(); });
@@ -319,6 +321,7 @@ class LocalCoordinator : public Coordinator {
   std::unique_ptr<Store> own_store_;
   std::optional<WorkArchive> archive_;
   ThreadPool tidier_{1};
+  Notifier notifier_{project_.layout().root};
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<EffectRunner> effects_;
   std::unique_ptr<Access> access_;

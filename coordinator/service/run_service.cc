@@ -247,6 +247,7 @@ absl::StatusOr<bool> SendUpdate(Services& services, const std::string& run_id, i
       v1::RunUpdate earlier;
       earlier.mutable_events()->Swap(standing.mutable_events());
       call.Send(earlier);
+      call.Flush();
     }
     cursor = events.empty() ? last_event : events.back().sequence();
     for (v1::Event& event : events) {

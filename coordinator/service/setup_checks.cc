@@ -35,11 +35,13 @@ v1::InspectSessionResponse::Health CheckSetup(const std::string& root, const Pro
   const char* init = host ? "Call init_project." : "Run `platy init`.";
   bool scaffold_ok =
       check("project_config", "platy.yaml is there", missing("platy.yaml"), kFail, init);
-  scaffold_ok &= check("backlog_items", "the items' folder is there",
-                       missing(view.config.items_dir), kFail, init);
-  // A project can do without epics.
-  check("backlog_epics", "the epics' folder is there", missing(view.config.epics_dir),
-        scaffold_ok ? kWarn : kFail, init);
+  // Git keeps no empty folder, so only one that platy.yaml names has to be there.
+  const auto lacking = [&, has_config = scaffold_ok](const std::string& dir, const std::string& usual) {
+    return has_config && dir == usual ? "" : missing(dir);
+  };
+  scaffold_ok &= check("backlog_items", "the items' folder is in order", lacking(view.config.items_dir, Config().items_dir), kFail, init);
+  check("backlog_epics", "the epics' folder is in order", lacking(view.config.epics_dir, Config().epics_dir), scaffold_ok ? kWarn : kFail, init);
+
   v1::InspectSessionResponse::Health health;
   health.set_scaffold_ok(scaffold_ok);
   health.set_git_ok(check("git_readiness", "the branch has a commit", MessageOf(view.tip.status()),

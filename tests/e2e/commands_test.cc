@@ -22,8 +22,8 @@ TEST_F(CommandsTest, InitAndAddLeadToALandedCommit) {
   EXPECT_EQ(Platy({"add", "First: it's \"odd\" #1"}).out, "PROJ-001  backlog/items/PROJ-001.md\n");
   EXPECT_EQ(Ask({"add", "Second", "--after", "proj-001", "--surface", "./PROJ-002.txt"})["item_id"],
             "PROJ-002");
-  Sh("sed -i 's/^  # agent: claude/  agents: {scripted: {command: touch $PLATY_ITEM_ID.txt}}/' "
-     "platy.yaml");
+  Sh(R"(sed -i -e '/^  agent:/d; /^  reviewer:/d; /budget_/d' )"
+     R"(-e 's/^run:/run:\n  agents: {scripted: {command: touch $PLATY_ITEM_ID.txt}}/' platy.yaml)");
   EXPECT_EQ(Ask({"run", "--agent", "scripted"})["landed"], Json({"PROJ-001", "PROJ-002"}));
   EXPECT_EQ(Sh("git log -1 --format=%s main~1"), "Integrate PROJ-001: First: it's \"odd\" #1");
 
