@@ -75,7 +75,8 @@ Result AgentMcp(const AgentMcpArguments& arguments) {
           rpc::Cancellation& cancellation) {
         return backend.Call(request, response, cancellation);
       },
-      {.confined = true, .only_tools = {"validate_code", "report_progress", "record_finding"}});
+      {.confined = true,
+       .only_tools = {"validate_code", "report_progress", "report_result", "record_finding"}});
   return kDone;
 }
 

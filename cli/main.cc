@@ -11,6 +11,7 @@
 #include "cli/output.h"
 #include "cli/ui_command.h"
 #include "cli/upkeep_commands.h"
+#include "common/process/landlock.h"
 
 namespace platy::cli {
 namespace {
@@ -64,6 +65,8 @@ std::vector<std::string> WordsOf(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   namespace cli = platy::cli;
+  if (argc > 1 && absl::string_view(argv[1]) == platy::kLandlockFlag)
+    platy::ExecUnderLandlock(argv + 2);
   std::signal(SIGPIPE, SIG_IGN);
   cli::TakeJoinFromEnvironment();
   // Debian's abseil checks lock order by default, at the cost of a stack trace for each lock.

@@ -26,6 +26,7 @@ absl::Status MakeRepository(const std::string& root, const std::string& gate) {
   config["run"]["agent"] = "scripted";
   config["run"]["agents"]["scripted"]["command"] = {"sh", "-c", kAgent, gate};
   config["run"]["verify"] = "true";
+  config["run"]["sandbox_readable"] = DirName(gate);
   RETURN_IF_ERROR(WriteFile(root + "/platy.yaml", mcp::Dump(config, 1)));
   const git::Git git(root);
   for (const std::vector<std::string>& command :

@@ -4,7 +4,7 @@ set -euo pipefail
 
 case "${1:-}" in
   build)
-    packages=(ca-certificates ccache cmake g++ git libabsl-dev libc-ares-dev libcli11-dev
+    packages=(bubblewrap ca-certificates ccache cmake g++ git libabsl-dev libc-ares-dev libcli11-dev
       libcpp-httplib-dev libgit2-dev libgmock-dev libgrpc++-dev libgtest-dev libmd4c-dev libpq-dev
       libprotobuf-dev libre2-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libutf8proc-dev
       libyaml-cpp-dev mold ninja-build nlohmann-json3-dev pkg-config prometheus-cpp-dev
@@ -12,8 +12,9 @@ case "${1:-}" in
     ;;
   check)
     # clang-tidy reads the sanitizers' headers too, which come with clang's runtime.
-    packages=(bubblewrap chromium clang-22 clang-format clang-tidy-22 fish fonts-dejavu-core git-lfs
-      iproute2 libclang-rt-22-dev nftables postgresql shellcheck zsh)
+    packages=(chromium clang-22 clang-format clang-tidy-22 fish fonts-dejavu-core git-lfs
+      iproute2 libclang-rt-22-dev nftables postgresql python3-pytest python3-venv python3-wheel
+      shellcheck zsh)
     # Node.js may have come from elsewhere, in a package that conflicts with Debian's.
     command -v npm >/dev/null || packages+=(nodejs npm)
     ;;

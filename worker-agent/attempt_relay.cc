@@ -36,7 +36,8 @@ void Relay(rpc::Handlers& handlers, Link& link, Mask mask) {
 std::string RelaySocket(const std::string& dir) { return dir + "/socket"; }
 
 absl::StatusOr<std::unique_ptr<rpc::Server>> StartRelay(const std::string& dir, Link& link,
-                                                        const Secrets& secrets) {
+                                                        const Secrets& secrets,
+                                                        const ResultFile& result) {
   const auto hide = [&secrets](std::string* text) { *text = CleanUtf8(secrets.Mask(*text)); };
   rpc::Handlers handlers;
   Relay<v1::ReportProgressRequest, v1::ReportProgressResponse>(
@@ -49,7 +50,15 @@ absl::StatusOr<std::unique_ptr<rpc::Server>> StartRelay(const std::string& dir, 
     for (std::string& reference : *finding.mutable_evidence_refs()) hide(&reference);
   });
   Relay<v1::ReadProjectConfigRequest, v1::ReadProjectConfigResponse>(handlers, link, [](auto&) {});
-  RETURN_IF_ERROR(MakeDirs(dir));
+  handlers.Add<v1::ReportResultRequest>(
+      [result](const v1::ReportResultRequest& request,
+               rpc::Call&) -> absl::StatusOr<v1::ReportProgressResponse> {
+        RETURN_IF_ERROR(result.Write(request.status(), Head(request.summary(), kLargestRequest)));
+        v1::ReportProgressResponse response;
+        response.mutable_outcome()->set_status(v1::OUTCOME_STATUS_COMPLETED);
+        response.mutable_outcome()->set_summary("Noted. End your turn now.");
+        return response;
+      });
   return rpc::Server::Start(std::move(handlers), RelaySocket(dir));
 }
 

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/rpc/server.h"
+#include "worker-agent/agent_result.h"
 #include "worker-agent/link.h"
 #include "worker-agent/secrets.h"
 
@@ -17,7 +18,8 @@ std::string RelaySocket(const std::string& dir);
 
 // Serves AttemptService there. `link` and `secrets` must outlive the server.
 absl::StatusOr<std::unique_ptr<rpc::Server>> StartRelay(const std::string& dir, Link& link,
-                                                        const Secrets& secrets);
+                                                        const Secrets& secrets,
+                                                        const ResultFile& result);
 
 }  // namespace platy
 

@@ -1,7 +1,9 @@
 #include "worker-agent/handoff.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/git/repository.h"
 #include "platy/v1/handoff.pb.h"
 #include "worker-agent/job_shell.h"
 
@@ -10,6 +12,8 @@ namespace {
 
 constexpr int kVerificationSeconds = 600;
 
+std::string TempOf(const Takeover& takeover) { return takeover.worktree + ".tmp"; }
+
 template <typename Response>
 absl::StatusOr<Response> Ask(const Takeover& takeover, rpc::Message& request) {
   Response response;
@@ -17,9 +21,23 @@ absl::StatusOr<Response> Ask(const Takeover& takeover, rpc::Message& request) {
   return response;
 }
 
-// Returns when the lease has ended, and nothing of the agent's is running.
+// The worktree shares the user's repository, which it may only read.
+absl::StatusOr<Sandbox> SandboxFor(const Takeover& takeover) {
+  ASSIGN_OR_RETURN(const auto repository, git::Repository::Open(takeover.project.root));
+  Sandbox sandbox = {.hidden = {takeover.project.root},
+                     .readable = {repository->common_dir(), OwnProgram()},
+                     .writable = {takeover.worktree},
+                     .frozen = {takeover.worktree + "/.git"},
+                     .temp = TempOf(takeover)};
+  RETURN_IF_ERROR(MakeDirs(sandbox.temp));
+  return sandbox;
+}
+
+// Returns when the lease has ended, and nothing of the agent's is running. Puts the sandbox into
+// `verification`.
 absl::StatusOr<v1::FinishJobRequest> RunAttempt(const Takeover& takeover,
-                                                const v1::AttachToWorktreeResponse& attached) {
+                                                const v1::AttachToWorktreeResponse& attached,
+                                                v1::RunTaskVerificationRequest& verification) {
   AdoptOrphans();
   Latch stop;
   const SignalWatcher signals([&] { stop.Raise(); });
@@ -30,12 +48,21 @@ absl::StatusOr<v1::FinishJobRequest> RunAttempt(const Takeover& takeover,
   result.set_lease(attached.lease().token());
   result.set_task_id(takeover.task_id);
   {
-    JobShell shell(attached.job(), attached.lease(), takeover.worktree, port.number, link, stop);
-    AgentReport report;
-    if (const std::optional<v1::Failure> failure = shell.RunSetup()) {
-      report.failure = *failure;
-    } else {
-      report = shell.RunAgent(takeover.worktree + ".agent");
+    v1::Job job = attached.job();
+    job.mutable_clone()->add_folders(takeover.project.root);
+    JobShell shell(job, attached.lease(), takeover.worktree, port.number, link, stop);
+    std::optional<v1::Failure> failure;
+    if (job.settings().sandbox()) {
+      ASSIGN_OR_RETURN(Sandbox sandbox, SandboxFor(takeover));
+      failure = shell.Confine(std::move(sandbox));
+    }
+    for (const std::string& word : shell.Wrapper()) verification.add_wrapper(word);
+    if (!failure) failure = shell.RunSetup();
+    AgentReport report =
+        failure ? AgentReport{*failure} : shell.RunAgent(takeover.worktree + ".agent");
+    if (report.ending == v1::ENDING_QUESTION || report.ending == v1::ENDING_GAVE_UP) {
+      report.failure.set_kind(v1::FAILURE_KIND_AGENT);
+      report.failure.set_summary("the agent stopped short: " + OneLine(report.answer));
     }
     if (report.failure.kind() != v1::FAILURE_KIND_UNSPECIFIED)
       *result.mutable_failure() = report.failure;
@@ -48,9 +75,8 @@ absl::StatusOr<v1::FinishJobRequest> RunAttempt(const Takeover& takeover,
   return result;
 }
 
-absl::StatusOr<v1::VerificationStatus> Verify(const Takeover& takeover, const v1::Turn& turn) {
-  v1::RunTaskVerificationRequest request;
-  *request.mutable_turn() = turn;
+absl::StatusOr<v1::VerificationStatus> Verify(const Takeover& takeover,
+                                              v1::RunTaskVerificationRequest& request) {
   request.set_timeout_seconds(kVerificationSeconds);
   ASSIGN_OR_RETURN(const auto response, Ask<v1::RunTaskVerificationResponse>(takeover, request));
   takeover.say(response.outcome().summary());
@@ -71,7 +97,9 @@ absl::StatusOr<bool> TakeOver(const Takeover& takeover) {
   takeover.say(absl::StrCat("Working ", attached.assignment_id(), " with ",
                             attached.job().settings().agent().name(), "; `platy logs -f ",
                             takeover.task_id, "` follows it."));
-  ASSIGN_OR_RETURN(const v1::FinishJobRequest result, RunAttempt(takeover, attached));
+  const absl::Cleanup remove_temp = [&] { RemoveTree(TempOf(takeover)).IgnoreError(); };
+  v1::RunTaskVerificationRequest verification;
+  ASSIGN_OR_RETURN(const v1::FinishJobRequest result, RunAttempt(takeover, attached, verification));
   if (result.failure().kind() == v1::FAILURE_KIND_INTERRUPTED) {
     takeover.say("Stopped. The work stays in the worktree.");
     return false;
@@ -86,7 +114,8 @@ absl::StatusOr<bool> TakeOver(const Takeover& takeover) {
   if (result.has_failure()) {
     takeover.say(ending.summary());
   } else {
-    ASSIGN_OR_RETURN(const v1::VerificationStatus verified, Verify(takeover, ending.turn()));
+    *verification.mutable_turn() = ending.turn();
+    ASSIGN_OR_RETURN(const v1::VerificationStatus verified, Verify(takeover, verification));
     ending.set_verification_status(verified);
   }
   ASSIGN_OR_RETURN(const auto ended, Ask<v1::AssignmentResponse>(takeover, ending));

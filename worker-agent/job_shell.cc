@@ -2,16 +2,14 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "absl/time/clock.h"
 #include "common/base/agent_kinds.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/git/command.h"
-#include "common/git/repository.h"
+#include "common/process/strict_shell.h"
 #include "worker-agent/agent_watch.h"
 #include "worker-agent/agents/adapters.h"
 #include "worker-agent/attempt_relay.h"
+#include "worker-agent/machine_paths.h"
 #include "worker-agent/output_lines.h"
 #include "worker-agent/user_models.h"
 
@@ -37,41 +35,34 @@ std::string ResumptionNote(const std::string& dir) {
 
 }  // namespace
 
-std::string JobMark(const std::string& lease) { return "PLATY_JOB=" + git::HashBlob(lease); }
-
 JobShell::JobShell(const v1::Job& job, const v1::Lease& lease, const std::string& dir, int port,
                    Link& link, const Latch& stop)
     : job_(job),
+      is_review_(lease.kind() == v1::JOB_KIND_REVIEW),
       link_(link),
       stop_(stop),
-      deadline_(absl::Now() + absl::Milliseconds(job.settings().timeout_ms())),
-      command_{.dir = dir, .env = git::EnvironmentOutsideRepository(), .new_session = true} {
-  Environment& env = command_.env;
-  for (const char* name : {"PLATY_JOB", "PLATYPUS_MCP_ROOT", "OLDPWD"}) env.erase(name);
-  env.insert(absl::StrSplit(JobMark(lease.token()), '='));
-  env["PLATY_ITEM_ID"] = job.item_id();
-  env["PLATY_TASK_ID"] = lease.task_id();
-  env["PLATY_ATTEMPT"] = absl::StrCat(job.attempt());
-  env["PLATY_PORT"] = absl::StrCat(port);
-  env["PWD"] = dir;
-  // If the job removes its .git, git must not find the user's repository further up.
-  env["GIT_CEILING_DIRECTORIES"] = DirName(dir);
-  secrets_.AddFrom(env);
+      deadline_(TimeAwake() + absl::Milliseconds(job.settings().timeout_ms())),
+      command_{.dir = dir, .env = JobEnvironment(job, lease, dir, port), .new_session = true} {
+  secrets_.AddFrom(CurrentEnvironment());
   for (const v1::CopiedFile& file : job.files()) secrets_.AddFrom(file.content());
 }
 
 JobShell::~JobShell() { EndDescendants(kTermGrace); }
 
 std::optional<v1::Failure> JobShell::Confine(Sandbox sandbox) {
-  for (const std::string& path : job_.settings().sandbox_writable())
-    sandbox.AllowFolder(path, command_.env);
-  const absl::Status tried = sandbox.Try(command_.dir, command_.env);
+  sandbox.FitToUser(job_.settings(), command_.env);
   sandbox_ = std::move(sandbox);
-  if (tried.ok()) return std::nullopt;
+  // Tools would put their files there, and it is hidden.
+  command_.env.erase("XDG_RUNTIME_DIR");
+  const absl::Status usable = Sandbox::Check();
+  if (usable.ok()) return std::nullopt;
   // A verifier's fault is not the candidate's.
-  return WithOutput(
-      job_.brief().empty() ? v1::FAILURE_KIND_LOST : v1::FAILURE_KIND_AGENT_UNUSABLE,
-      "nothing was run, because the sandbox (run.sandbox) cannot be set up: " + MessageOf(tried));
+  return WithOutput(job_.brief().empty() ? v1::FAILURE_KIND_LOST : v1::FAILURE_KIND_AGENT_UNUSABLE,
+                    "nothing was run, as " + MessageOf(usable));
+}
+
+std::vector<std::string> JobShell::Wrapper() const {
+  return sandbox_ ? sandbox_->Wrapper(command_.dir, command_.env) : std::vector<std::string>();
 }
 
 std::optional<v1::Failure> JobShell::RunSetup() {
@@ -87,17 +78,33 @@ AgentReport JobShell::RunAgent(const std::string& scratch, Chore chore) {
   const std::optional<Sandbox> for_commands = sandbox_;
   absl::StatusOr<AgentReport> report = Converse(scratch);
   sandbox_ = for_commands;
+  command_.env.erase("PLATY_RESULT");
   RemoveTree(scratch).IgnoreError();
   if (report.ok()) return *std::move(report);
   return {WithOutput(v1::FAILURE_KIND_AGENT_UNUSABLE,
                      "the agent cannot be started in its worktree: " + MessageOf(report.status()))};
 }
 
+// A program that only the user's checkout has, as in its node_modules, is run from there.
+v1::Agent JobShell::AgentToRun() const {
+  v1::Agent agent = job_.settings().agent();
+  if (agent.command().empty() || job_.clone().folders().empty() ||
+      FindProgram(agent.command(0), Lookup(command_.env, "PATH"), command_.dir))
+    return agent;
+  const std::string& checkout = job_.clone().folders(0);
+  if (const auto program = FindProgram(agent.command(0), GetEnv("PATH"), checkout))
+    agent.set_command(0, CleanUtf8((*program)[0] == '/' ? *program : checkout + "/" + *program));
+  return agent;
+}
+
 absl::StatusOr<AgentReport> JobShell::Converse(const std::string& scratch) {
-  const v1::Agent& settings = job_.settings().agent();
+  const v1::Agent settings = AgentToRun();
   const std::string run_dir = scratch + "/run";
   const std::string tools_dir = scratch + "/tools";
   RETURN_IF_ERROR(RemoveTree(scratch));
+  RETURN_IF_ERROR(MakeDirs(tools_dir));
+  const ResultFile& result = result_.emplace(tools_dir, is_review_);
+  command_.env["PLATY_RESULT"] = result.path();
   AgentSetup setup = {.settings = settings,
                       .limits = job_.limits(),
                       .dollars = job_.allowance().usd(),
@@ -110,7 +117,7 @@ absl::StatusOr<AgentReport> JobShell::Converse(const std::string& scratch) {
   };
   std::unique_ptr<rpc::Server> relay;
   if (settings.kind() != v1::AGENT_KIND_COMMAND) {
-    ASSIGN_OR_RETURN(relay, StartRelay(tools_dir, link_, secrets_));
+    ASSIGN_OR_RETURN(relay, StartRelay(tools_dir, link_, secrets_, result));
     setup.mcp_server = {OwnProgram(), "agent-mcp", tools_dir, command_.dir};
   }
   if (sandbox_) {
@@ -185,11 +192,34 @@ absl::StatusOr<AgentReport> JobShell::RunAgentOnce(AgentSetup setup,
     report.failure = WithOutput(progress.failure.kind(), progress.failure.summary());
     report.failure.set_retry_after_ms(progress.failure.retry_after_ms());
   }
+  TakeResult(report);
   if (TokensOf(report.usage) > 0) {
     Print(absl::StrCat("used: ", DescribeUsage(report.usage), "\n"));
     report.conversation = ConversationOf(*agent, earlier.charged_usd() + report.usage.cost_usd());
   }
   return report;
+}
+
+void JobShell::TakeResult(AgentReport& report) const {
+  const v1::FailureKind kind = report.failure.kind();
+  if (!result_ || (kind != v1::FAILURE_KIND_UNSPECIFIED && kind != v1::FAILURE_KIND_AGENT)) return;
+  const absl::StatusOr<AgentResult> result = result_->Read();
+  const bool failed = kind == v1::FAILURE_KIND_AGENT;
+  if (!result.ok()) {
+    if (!failed)
+      report.failure =
+          WithOutput(v1::FAILURE_KIND_AGENT,
+                     "the result in $PLATY_RESULT is malformed: " + MessageOf(result.status()));
+    return;
+  }
+  // A script that stops short often exits with an error as well.
+  const bool stops_short = result->ending == v1::ENDING_QUESTION ||
+                           result->ending == v1::ENDING_GAVE_UP ||
+                           result->ending == v1::ENDING_REVISE;
+  if (failed && !stops_short) return;
+  report.failure.Clear();
+  report.ending = result->ending;
+  if (!result->summary.empty()) report.answer = Head(secrets_.Mask(result->summary), kAnswerBytes);
 }
 
 v1::Conversation JobShell::ConversationOf(Agent& agent, double charged_usd) {
@@ -211,7 +241,7 @@ absl::StatusOr<std::string> JobShell::RunAside(const std::vector<std::string>& a
                                                const std::string& scratch) {
   Step step = NewStep(argv);
   for (const auto& [name, value] : more_env) step.command.env[name] = value;
-  step.deadline = absl::Now() + kAsidePatience;
+  step.deadline = TimeAwake() + kAsidePatience;
   // Some CLIs exit before a pipe has taken all their output.
   step.output_path = absl::StrCat(scratch, "/", RandomId());
   std::string complaints;
@@ -240,18 +270,20 @@ std::optional<v1::Failure> JobShell::RunEach(
     const std::string name = absl::StrCat(kind == v1::FAILURE_KIND_SETUP ? "set-up " : "", "`",
                                           OneLine(command, 60), "`");
     Print(absl::StrCat("$ ", command, "\n"));
-    absl::StatusOr<StepEnd> end = RunStep(NewStep({"/bin/sh", "-c", command}), stop_);
+    absl::StatusOr<StepEnd> end = RunStep(NewStep(StrictShell(command)), stop_);
     if (!end.ok()) return WithOutput(v1::FAILURE_KIND_SETUP, MessageOf(end.status()));
     absl::StrAppend(&check_output_, "$ ", secrets_.Mask(command), "\n", output_);
     if (end->leftover_output.is_open())
       leftover_outputs_.push_back(std::move(end->leftover_output));
-    if (end->cause != StepEnd::kExited) return CutShort(*end, name);
-    if (end->exit_status == 0) continue;
+    if (end->cause == StepEnd::kExited && end->exit_status == 0) continue;
     const std::string last = LastTellingLine(output_);
     v1::Failure failure =
-        WithOutput(kind, absl::StrCat(name, " failed with status ", end->exit_status,
-                                      last.empty() ? "" : ": ", last));
-    failure.set_may_be_machine(kind == v1::FAILURE_KIND_SETUP ||
+        end->cause != StepEnd::kExited
+            ? CutShort(*end, name)
+            : WithOutput(kind, absl::StrCat(name, " failed with status ", end->exit_status,
+                                            last.empty() ? "" : ": ", last));
+    failure.set_command(command);
+    failure.set_may_be_machine(failure.kind() == v1::FAILURE_KIND_SETUP ||
                                end->exit_status == kNoSuchCommand);
     return failure;
   }
@@ -261,7 +293,7 @@ std::optional<v1::Failure> JobShell::RunEach(
 Step JobShell::NewStep(const std::vector<std::string>& argv) {
   output_.clear();
   Step step = {.command = command_, .deadline = deadline_};
-  if (sandbox_) step.command.argv = sandbox_->Wrapper(command_.dir, command_.env);
+  step.command.argv = Wrapper();
   step.command.argv.insert(step.command.argv.end(), argv.begin(), argv.end());
   step.on_text = [this](absl::string_view text) { Print(text); };
   for (const Fd& output : leftover_outputs_) step.to_drain.push_back(output.get());
@@ -293,7 +325,11 @@ v1::Failure JobShell::CutShort(const StepEnd& end, const std::string& what) cons
 v1::Failure JobShell::WithOutput(v1::FailureKind kind, const std::string& summary) const {
   v1::Failure failure;
   failure.set_kind(kind);
-  failure.set_summary(OneLine(secrets_.Mask(summary)));
+  const std::string advice = sandbox_ && kind != v1::FAILURE_KIND_INTERRUPTED
+                                 ? sandbox_->Explain(output_, command_.env)
+                                 : "";
+  failure.set_summary(OneLine(secrets_.Mask(summary)) +
+                      (advice.empty() ? "" : " (" + OneLine(advice) + ")"));
   failure.set_detail(Tail(output_, kDetailBytes));
   return failure;
 }

@@ -10,7 +10,9 @@
 
 #include "common/process/linux.h"
 #include "platy/v1/worker.pb.h"
+#include "worker-agent/agent_result.h"
 #include "worker-agent/agents/agent.h"
+#include "worker-agent/job_environment.h"
 #include "worker-agent/link.h"
 #include "worker-agent/repeater.h"
 #include "worker-agent/sandbox.h"
@@ -18,10 +20,6 @@
 #include "worker-agent/step.h"
 
 namespace platy {
-
-// `NAME=value` in the environment of all that runs under the lease, by which it can be found if
-// its supervisor is killed.
-std::string JobMark(const std::string& lease);
 
 struct AgentReport {
   // No kind on success.
@@ -43,6 +41,8 @@ class JobShell {
 
   // From now on, commands run in the sandbox. A failure if it cannot be set up.
   std::optional<v1::Failure> Confine(Sandbox sandbox);
+  // What goes before a command to put it in the sandbox.
+  std::vector<std::string> Wrapper() const;
   // What these leave running stays until the job ends.
   std::optional<v1::Failure> RunSetup();
   void AddToBrief(const std::string& text) { brief_ += text; }
@@ -61,6 +61,8 @@ class JobShell {
   absl::StatusOr<AgentReport> RunAgentOnce(AgentSetup setup, const v1::Conversation& earlier);
   absl::StatusOr<std::string> RunAside(const std::vector<std::string>& argv,
                                        const Environment& more_env, const std::string& scratch);
+  void TakeResult(AgentReport& report) const;
+  v1::Agent AgentToRun() const;
   v1::Conversation ConversationOf(Agent& agent, double charged_usd);
   void EndAgentsProcesses();
   Step NewStep(const std::vector<std::string>& argv);
@@ -70,6 +72,7 @@ class JobShell {
   v1::Failure WithOutput(v1::FailureKind kind, const std::string& summary) const;
 
   const v1::Job& job_;
+  const bool is_review_;
   std::string brief_ = job_.brief();
   Link& link_;
   const Latch& stop_;
@@ -78,6 +81,7 @@ class JobShell {
   Chore chore_;
   Secrets secrets_;
   std::optional<Sandbox> sandbox_;
+  std::optional<ResultFile> result_;
   // The end of the current step's output.
   std::string output_;
   std::string check_output_;

@@ -20,6 +20,16 @@ constexpr LazyRE2 kFiller = {
     R"(|info Visit https://yarnpkg|Node\.js v\d|exit status \d|FAIL$)"
     R"(|\d* *\||at .*:\d+:\d+\)?$|[-=~^*_ ]*$)"};
 
+// Node prints an error's fields after it, and git advice or its usage.
+constexpr LazyRE2 kErrorLine = {R"((Uncaught )?\w*Error( \[\w+\])?: |(fatal|error|git): )"};
+constexpr LazyRE2 kAfterword = {
+    R"([}\]]$|(?i:usage|hint): |(Use|See|Try) ['`]|The most similar command)"};
+
+bool StartsAs(const std::string& line, const LazyRE2& pattern) {
+  re2::StringPiece start(line);
+  return RE2::Consume(&start, *pattern);
+}
+
 // Removes the last line that is not blank, and returns it.
 absl::string_view TakeLastLine(absl::string_view& output) {
   output = absl::StripTrailingAsciiWhitespace(output);
@@ -29,6 +39,17 @@ absl::string_view TakeLastLine(absl::string_view& output) {
   return line;
 }
 
+// The last error, if an afterword follows it.
+std::string ErrorBeforeAfterword(absl::string_view output) {
+  bool has_afterword = false;
+  while (!output.empty()) {
+    const std::string line = OneLine(TakeLastLine(output), kMostCharacters);
+    if (StartsAs(line, kErrorLine)) return has_afterword ? line : "";
+    has_afterword |= StartsAs(line, kAfterword);
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string LastLine(absl::string_view output) {
@@ -36,10 +57,10 @@ std::string LastLine(absl::string_view output) {
 }
 
 std::string LastTellingLine(absl::string_view output) {
+  if (std::string error = ErrorBeforeAfterword(output); !error.empty()) return error;
   for (absl::string_view rest = output; !rest.empty();) {
     const std::string line = OneLine(TakeLastLine(rest), output.size());
-    if (re2::StringPiece start(line); !RE2::Consume(&start, *kFiller))
-      return OneLine(line, kMostCharacters);
+    if (!StartsAs(line, kFiller)) return OneLine(line, kMostCharacters);
   }
   return LastLine(output);
 }

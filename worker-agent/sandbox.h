@@ -1,4 +1,4 @@
-// run.sandbox: confines a job's commands with bubblewrap.
+// run.sandbox: confines a job's commands with bubblewrap, or else with Landlock.
 #ifndef PLATY_WORKER_AGENT_SANDBOX_H_
 #define PLATY_WORKER_AGENT_SANDBOX_H_
 
@@ -12,9 +12,9 @@
 namespace platy {
 
 // Inside, the machine's files can be read but not written, /tmp is the job's own, and no other
-// process is seen. The network is left as it is.
+// process is seen. The network is left as it is. Of two paths, the longer decides.
 struct Sandbox {
-  // Platy's own folders, which look empty. What follows may lie inside them.
+  // These look empty.
   std::vector<std::string> hidden;
   std::vector<std::string> readable;
   std::vector<std::string> writable;
@@ -23,16 +23,23 @@ struct Sandbox {
   // Becomes /tmp.
   std::string temp;
 
+  // Whether this machine can confine anything.
+  static absl::Status Check();
+
+  // Opens the tools' caches and hides credentials, then grants what the settings ask for.
+  void FitToUser(const v1::RunSettings& settings, const Environment& env);
   // Makes `path` writable, and creates it if it is missing. It may start with `~/`.
   void AllowFolder(const std::string& path, const Environment& env);
-  // Makes the agent's own state writable, but not the settings through which it could have a later
-  // session run something outside.
+  // Shows the agent's program. Makes its own state writable, but not the settings through which it
+  // could have a later session run something outside.
   void AllowAgent(const v1::Agent& agent, const Environment& env);
 
   // What goes before a command that is to run in `dir`.
   std::vector<std::string> Wrapper(const std::string& dir, const Environment& env) const;
-  // Runs an empty command, and says why if that fails.
-  absl::Status Try(const std::string& dir, const Environment& env) const;
+
+  // If a failed command's output complains of a path that the sandbox withholds: which, and the key
+  // that grants it. Otherwise "".
+  std::string Explain(absl::string_view output, const Environment& env) const;
 };
 
 }  // namespace platy

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "absl/strings/str_split.h"
-#include "absl/time/clock.h"
 #include "common/base/status.h"
 #include "common/process/linux.h"
 
@@ -74,7 +74,7 @@ class Timekeeper {
  public:
   explicit Timekeeper(const Step& step) : step_(step) { Heard(); }
 
-  void Heard() { stalls_at_ = absl::Now() + step_.longest_silence; }
+  void Heard() { stalls_at_ = TimeAwake() + step_.longest_silence; }
   absl::Duration waited() const { return waited_; }
   absl::Time next() const {
     return ends_at_ != absl::InfiniteFuture() ? ends_at_
@@ -84,7 +84,7 @@ class Timekeeper {
 
   // For a command that has not exited.
   bool IsOver(Dialogue::Phase phase, bool stop_raised) {
-    const absl::Time now = absl::Now();
+    const absl::Time now = TimeAwake();
     const absl::Duration passed = now - std::exchange(last_look_, now);
     if (std::exchange(phase_, phase) == Dialogue::Phase::kWaiting) {
       waited_ += passed;
@@ -108,7 +108,7 @@ class Timekeeper {
   const Step& step_;
   Dialogue::Phase phase_ = Dialogue::Phase::kWorking;
   StepEnd::Cause cause_ = StepEnd::kExited;
-  absl::Time last_look_ = absl::Now();
+  absl::Time last_look_ = TimeAwake();
   absl::Time stalls_at_;
   absl::Time ends_at_ = absl::InfiniteFuture();
   absl::Duration waited_;
@@ -137,6 +137,10 @@ absl::StatusOr<Pipe> OpenInput(const Step& step) {
 }
 
 }  // namespace
+
+absl::Time TimeAwake() {
+  return absl::UnixEpoch() + absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
+}
 
 absl::StatusOr<StepEnd> RunStep(const Step& step, const Latch& stop) {
   if (stop.raised()) return StepEnd{StepEnd::kStopped};
@@ -186,7 +190,7 @@ absl::StatusOr<StepEnd> RunStep(const Step& step, const Latch& stop) {
       fds.push_back({fd, POLLIN, 0});
     for (const int fd : to_drain) fds.push_back({fd, POLLIN, 0});
     if (!input.empty()) fds.push_back({input_pipe.write.get(), POLLOUT, 0});
-    const absl::Duration wait = std::min(clock.next() - absl::Now(), longest_wait);
+    const absl::Duration wait = std::min(clock.next() - TimeAwake(), longest_wait);
     poll(fds.data(), fds.size(),
          static_cast<int>(std::max<int64_t>(absl::ToInt64Milliseconds(wait) + 1, 0)));
     std::erase_if(to_drain, [](int fd) {

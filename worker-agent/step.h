@@ -13,6 +13,9 @@
 
 namespace platy {
 
+// A clock that nobody sets, and that stands still while the machine sleeps.
+absl::Time TimeAwake();
+
 // The other end of a command whose stdout holds events, one a line.
 class Dialogue {
  public:
@@ -39,6 +42,7 @@ struct Step {
   std::vector<int> to_drain;
   // A file for stdin, if any. Without one, a dialogue writes to it.
   std::string input_path;
+  // By TimeAwake.
   absl::Time deadline = absl::InfiniteFuture();
   // The longest that it may print nothing.
   absl::Duration longest_silence = absl::InfiniteDuration();

@@ -133,7 +133,7 @@ void ReadRun(Fields& fields, Config& config) {
   *run.mutable_budget() = ReadBudget(fields, "");
   *run.mutable_task_budget() = ReadBudget(fields, "task_");
   run.set_review(fields.Choice("land", {"auto", "review"}) == "review");
-  run.set_sandbox(fields.Bool("sandbox").value_or(false));
+  run.set_sandbox(fields.Bool("sandbox").value_or(true));
   *run.mutable_sandbox_writable() = ReadMachinePaths(fields, "sandbox_writable");
   *run.mutable_sandbox_readable() = ReadMachinePaths(fields, "sandbox_readable");
   config.notify = fields.Commands("notify");

@@ -107,8 +107,10 @@ BuildResult Lander::Build(const BuildCandidate& order) {
 
 MoveResult Lander::Move(const MoveBranch& order) {
   const absl::StatusOr<MoveResult> result = TryMove(order);
-  for (size_t i = 0; result.ok() && result->kind == MoveResult::kMoved && i < order.tasks.size(); ++i) {
-    if (order.tasks[i].commit_message().empty()) project_.NoteLanded(order.landings[i], order.tasks[i]);
+  for (size_t i = 0; result.ok() && result->kind == MoveResult::kMoved && i < order.tasks.size();
+       ++i) {
+    if (order.tasks[i].commit_message().empty())
+      project_.NoteLanded(order.landings[i], order.tasks[i]);
   }
   if (result.ok()) return *result;
   return BlockAll(

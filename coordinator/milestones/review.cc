@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/process/bounded_command.h"
 #include "common/process/linux.h"
+#include "common/process/strict_shell.h"
 #include "coordinator/backlog/graph.h"
 #include "coordinator/milestones/archive.h"
 #include "coordinator/milestones/templates.h"
@@ -303,7 +304,7 @@ void Verify(const std::string& project_root, const Config& config, Environment e
                          /*keep_end=*/true};
   for (const std::string& command : config.run.verify()) {
     const absl::StatusOr<BoundedOutput> output =
-        RunBounded({{"sh", "-c", "exec 2>&1\n" + command}, project_root, env}, bounds);
+        RunBounded({StrictShell("exec 2>&1\n" + command), project_root, env}, bounds);
     if (output.ok() && !output->cut_short && output->exit_status == 0) {
       review.add_verified(command);
       continue;

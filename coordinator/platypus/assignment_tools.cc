@@ -111,11 +111,6 @@ absl::Status AttachToWorktree(ToolCall& call, const v1::AttachToWorktreeRequest&
   wish.set_workers(1);
   *wish.mutable_environment() = request.environment();
   ASSIGN_OR_RETURN(const v1::Run run, Preflight(call.services().project, call.view(), wish));
-  if (run.settings().sandbox()) {
-    return NotNow(
-        "run.sandbox is on, and a worktree that shares your repository cannot be confined; use "
-        "`platy cancel`, then `platy run`");
-  }
   ASSIGN_OR_RETURN(const v1::Handoff before, ReadHandoff(call, request.task_id()));
   ASSIGN_OR_RETURN(const TaskWorktree::Survey survey, TaskWorktree(call, before.task()).Examine());
   return call.Conclude([&](State& state) {
@@ -133,6 +128,7 @@ absl::Status AttachToWorktree(ToolCall& call, const v1::AttachToWorktreeRequest&
     *job.mutable_settings() = run.settings();
     *job.mutable_author() = run.author();
     job.set_head(survey.base);
+    job.set_base(survey.base);
     job.set_brief(Current(handoff).bundle().brief() +
                   "\n## How to finish\n\nWork in the current directory and leave your changes "
                   "there. You need not commit, and must not push.\n");

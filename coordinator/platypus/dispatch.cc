@@ -5,18 +5,18 @@
 #include "common/base/enums.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/commit_hook.h"
 #include "coordinator/platypus/bundle.h"
 #include "coordinator/platypus/handoffs.h"
 #include "coordinator/platypus/task_worktree.h"
 #include "coordinator/platypus/workspace.h"
-#include "coordinator/backlog/commit_hook.h"
 
 namespace platy::platypus {
 namespace {
 
 constexpr const char* kProjectFiles[] = {
-    "platy.yaml",           "AGENTS.md",         "CLAUDE.md",          "WORKFLOW.md",
-    ".gitignore",           "backlog/README.md", "backlog/templates",  "docs/product.md",
+    "platy.yaml",           "AGENTS.md",         "CLAUDE.md",           "WORKFLOW.md",
+    ".gitignore",           "backlog/README.md", "backlog/templates",   "docs/product.md",
     "docs/architecture.md", "docs/testing.md",   "docs/engineering.md", kHookCopy};
 
 // The task under way whose surfaces overlap the spec's, or "".

@@ -6,6 +6,7 @@
 #include "common/base/enums.h"
 #include "common/base/text.h"
 #include "common/process/bounded_command.h"
+#include "common/process/strict_shell.h"
 #include "coordinator/platypus/handoffs.h"
 #include "coordinator/platypus/json_text.h"
 #include "coordinator/platypus/task_worktree.h"
@@ -55,19 +56,21 @@ absl::StatusOr<std::vector<Words>> CommandsOf(const Strings& entries, const Stri
   std::vector<Words> commands;
   for (const std::string& entry : entries) {
     ASSIGN_OR_RETURN(commands.emplace_back(),
-                     (is_own(entry) ? Words{"sh", "-c", entry} : SplitWords(entry)));
+                     (is_own(entry) ? StrictShell(entry) : SplitWords(entry)));
   }
   return commands;
 }
 
-// Stops at the first that fails.
+// Each goes after `command.argv`. Stops at the first that fails.
 void RunAll(const std::vector<Words>& commands, Command command, absl::Duration timeout,
             int cancel_fd, Response& response) {
   const absl::Time deadline = absl::Now() + timeout;
   std::string out, err;
   response.set_status("passed");
+  const Words wrapper = command.argv;
   for (const Words& words : commands) {
-    command.argv = words;
+    command.argv = wrapper;
+    absl::c_copy(words, std::back_inserter(command.argv));
     const absl::StatusOr<BoundedOutput> output =
         RunBounded(command, {deadline - absl::Now(), kReadBytes, cancel_fd});
     out += output.ok() ? output->out : "";
@@ -105,9 +108,13 @@ absl::Status RunTaskVerification(ToolCall& call, const v1::RunTaskVerificationRe
     own.MergeFrom(SpecOf(*work, handoff.id()).checks());
   ASSIGN_OR_RETURN(const std::vector<Words> commands, CommandsOf(entries, own));
 
-  Command command = {.dir = worktree.path(), .env = git::EnvironmentOutsideRepository(call.env())};
+  ASSIGN_OR_RETURN(const TaskWorktree::Survey survey, worktree.Examine());
+  Command command = {.argv = {request.wrapper().begin(), request.wrapper().end()},
+                     .dir = worktree.path(),
+                     .env = git::EnvironmentOutsideRepository(call.env())};
   command.env["PLATY_ITEM_ID"] = handoff.task().source_item_id();
   command.env["PLATY_TASK_ID"] = handoff.id();
+  command.env["PLATY_BASE"] = survey.base;
   const std::shared_ptr<Latch> cancelled = LatchOf(call.rpc());
   call.Yielding([&] {
     RunAll(commands, command, absl::Seconds(request.timeout_seconds()), cancelled->fd(), response);
@@ -126,7 +133,10 @@ absl::Status RunTaskVerification(ToolCall& call, const v1::RunTaskVerificationRe
   evidence.set_verification_status(passed ? v1::VERIFICATION_STATUS_PASSED
                                           : v1::VERIFICATION_STATUS_FAILED);
   evidence.set_observed(true);
-  ASSIGN_OR_RETURN(*evidence.mutable_tree(), worktree.Tree());
+  evidence.set_tree(survey.tree);
+  ASSIGN_OR_RETURN(const std::string tree_after, worktree.Tree());
+  if (tree_after != survey.tree)
+    evidence.mutable_summary()->append("; the files changed while it ran, so verify again");
   return call.Conclude([&](State& state) {
     RETURN_IF_ERROR(FindTurn(state, request.turn()).status());
     state.records().Add(evidence);

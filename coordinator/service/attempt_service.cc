@@ -28,6 +28,12 @@ absl::StatusOr<v1::ReportProgressResponse> ReportProgress(Services& services,
       });
 }
 
+absl::StatusOr<v1::ReportProgressResponse> ReportResult(Services&, const v1::ReportResultRequest&,
+                                                        rpc::Call&) {
+  return absl::FailedPreconditionError(
+      "only an agent that a run has started can report a result; for a handoff, call finish_work");
+}
+
 absl::StatusOr<v1::FindingResponse> RecordOwnFinding(Services& services,
                                                      const v1::RecordOwnFindingRequest& request,
                                                      rpc::Call&) {
@@ -62,6 +68,7 @@ absl::StatusOr<v1::ReadProjectConfigResponse> ReadProjectConfig(
 
 void AddAttemptService(Services& services, rpc::Handlers& handlers) {
   Serve(services, handlers, ReportProgress);
+  Serve(services, handlers, ReportResult);
   Serve(services, handlers, RecordOwnFinding);
   Serve(services, handlers, ReadProjectConfig);
 }

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <map>
 #include <string>
+
 #include "common/base/thread_pool.h"
 #include "common/process/signals.h"
 #include "platy/v1/model.pb.h"

@@ -36,11 +36,14 @@ v1::InspectSessionResponse::Health CheckSetup(const std::string& root, const Pro
   bool scaffold_ok =
       check("project_config", "platy.yaml is there", missing("platy.yaml"), kFail, init);
   // Git keeps no empty folder, so only one that platy.yaml names has to be there.
-  const auto lacking = [&, has_config = scaffold_ok](const std::string& dir, const std::string& usual) {
+  const auto lacking = [&, has_config = scaffold_ok](const std::string& dir,
+                                                     const std::string& usual) {
     return has_config && dir == usual ? "" : missing(dir);
   };
-  scaffold_ok &= check("backlog_items", "the items' folder is in order", lacking(view.config.items_dir, Config().items_dir), kFail, init);
-  check("backlog_epics", "the epics' folder is in order", lacking(view.config.epics_dir, Config().epics_dir), scaffold_ok ? kWarn : kFail, init);
+  scaffold_ok &= check("backlog_items", "the items' folder is in order",
+                       lacking(view.config.items_dir, Config().items_dir), kFail, init);
+  check("backlog_epics", "the epics' folder is in order",
+        lacking(view.config.epics_dir, Config().epics_dir), scaffold_ok ? kWarn : kFail, init);
 
   v1::InspectSessionResponse::Health health;
   health.set_scaffold_ok(scaffold_ok);

@@ -87,12 +87,15 @@ std::string WhoGoesOn(State& state, const std::string& id) {
 absl::StatusOr<v1::RetryItemResponse> RetryItem(Services& services,
                                                 const v1::RetryItemRequest& request, rpc::Call&) {
   const ProjectView before = services.project.View();
-  if (const auto item = before.backlog->Resolve(request.item_id()); item.ok() && !(*item)->doubt.empty()) {
+  if (const auto item = before.backlog->Resolve(request.item_id());
+      item.ok() && !(*item)->doubt.empty()) {
     const std::string& id = (*item)->id();
     services.project.ForgetLanded(id);
-    if (const ProjectView after = services.project.View(); after.backlog->Find(id) != nullptr && after.backlog->Find(id)->doubt.empty()) {
+    if (const ProjectView after = services.project.View();
+        after.backlog->Find(id) != nullptr && after.backlog->Find(id)->doubt.empty()) {
       v1::RetryItemResponse response;
-      SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED, id + " is open again, and a run will work it.");
+      SetOutcome(response.mutable_outcome(), v1::OUTCOME_STATUS_COMPLETED,
+                 id + " is open again, and a run will work it.");
       return response;
     }
   }

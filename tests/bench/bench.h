@@ -29,6 +29,7 @@ double CpuSeconds(pid_t pid);
 // runs_bench.cc
 void Makespan();
 void Night();
+void Sandbox();
 void Chain();
 void Idle();
 void Checks();

@@ -115,6 +115,28 @@ void Makespan() {
   ReportAgainstBound("The same, as 4 chains of 8 items", TimeGraph(4, kWriteOwnFile, "true"), 24);
 }
 
+void Sandbox() {
+  constexpr int kItems = 30;
+  // Each item of a chain is an attempt and then a verification, with nothing beside them.
+  const auto millis_a_job = [](bool confined) {
+    const TestProject project;
+    for (int number = 1; number <= kItems; ++number) {
+      project.AddItem(absl::StrFormat("T-%03d", number),
+                      number == 1 ? "" : absl::StrFormat("depends_on: [T-%03d]", number - 1));
+    }
+    project.Configure(kWriteOwnFile, {{"sandbox", confined}, {"workers", 1}});
+    return Seconds([&] { project.Ask({"run"}); }) * 1000 / (2 * kItems);
+  };
+  std::vector<double> with, without;
+  for (int round = 0; round < 3; ++round) {
+    with.push_back(millis_a_job(true));
+    without.push_back(millis_a_job(false));
+  }
+  const double base = Percentile(without, 0.5), added = Percentile(with, 0.5) - base;
+  Report("What the sandbox adds to a job", absl::StrFormat("%.0f ms", added),
+         absl::StrFormat("%.0f ms a job without it", base), "under 30 ms", Met(added < 30));
+}
+
 void Chain() {
   const TestProject scripted, project;
   AddLargeTreeAndChain(scripted);

@@ -1,4 +1,4 @@
-// Budgets, rate limits, reviews and the sandbox, with scripted agents. Those of the kind `claude`
+// Budgets, rate limits and reviews, with scripted agents. Those of the kind `claude`
 // are shell scripts that print its events.
 #include <csignal>
 
@@ -26,11 +26,6 @@ class AgentLimitsTest : public testing::Test, protected TestProject {
     WaitUntil(id + " " + words, [&] {
       return absl::StrContains(Ask({"why", id})["reason"].get<std::string>(), words);
     });
-  }
-
-  bool HasSandbox() {
-    return Try({"sh", "-c", "bwrap --unshare-pid --ro-bind / / --proc /proc true"}).exit_status ==
-           0;
   }
 };
 
@@ -198,40 +193,6 @@ TEST_F(AgentLimitsTest, ADependantIsGivenTheAnswerOfItsDependency) {
   EXPECT_THAT(
       Read("T-002.brief"),
       HasSubstr("The agent of T-001-T001 (Do T-001) reported:\n\n```\nI chose the name frob"));
-}
-
-TEST_F(AgentLimitsTest, TheSandboxConfinesSetUpAgentAndVerifier) {
-  if (!HasSandbox()) GTEST_SKIP() << "bubblewrap does not work here";
-  AddItems(1);
-  env()["PROJECT"] = root();
-  // A project that is in the home stays in sight, but for Platy's own files.
-  env()["HOME"] = DirName(root());
-  Sh("cp ../home/.gitconfig ..");
-  const std::string probe =
-      R"(for file in "$HOME/new" "$PROJECT/README.md" "$PROJECT/.platy/new" ../new; do
-      if (echo changed > "$file") 2>/dev/null; then exit 1; fi
-    done
-    test -e "$PROJECT/README.md" -a ! -e "$PROJECT/.platy/platy.db" -a ! -e "$PROJECT/.platy/coordinator.sock" &&
-    echo x > /tmp/own && echo x >> ~/cache/uses)";
-  Configure(probe + "; touch made; git add made; git commit -qm Made",
-            {{"sandbox", true},
-             {"sandbox_writable", "~/cache"},
-             {"setup", probe},
-             {"verify", probe},
-             {"max_attempts", 1}});
-  EXPECT_EQ(Ask({"run"})["landed"], Json({"T-001"})) << Platy({"logs", "T-001"}).out;
-  EXPECT_EQ(Sh("wc -l < ~/cache/uses"), "4");
-}
-
-TEST_F(AgentLimitsTest, NothingRunsIfTheSandboxCannotBeSetUp) {
-  AddItems(1);
-  Must(WriteFile(scratch() + "/bin/bwrap", "#!/bin/sh\necho 'no user namespaces' >&2; exit 1",
-                 0755));
-  env()["PATH"] = scratch() + "/bin:" + env()["PATH"];
-  Configure(R"(touch "$SCRATCH/ran")", {{"sandbox", true}, {"setup", R"(touch "$SCRATCH/ran")"}});
-  EXPECT_THAT(FirstReason(Ask({"run"}, 1)["failed"]),
-              HasSubstr("cannot be set up: no user namespaces"));
-  EXPECT_FALSE(Exists(scratch() + "/ran"));
 }
 
 }  // namespace

@@ -38,5 +38,18 @@ TEST(OutputLines, WithNothingBetterTheLastLineStands) {
   EXPECT_EQ(LastTellingLine(" \n"), "");
 }
 
+TEST(OutputLinesTest, AnErrorStandsForTheFieldsOrTheUsageThatFollowIt) {
+  EXPECT_EQ(LastTellingLine("Error: Cannot find module 'a'\n    at load (node:x:1:2) {\n  code: "
+                            "'MODULE_NOT_FOUND',\n  requireStack: []\n}\n\nNode.js v20.1.0\n"),
+            "Error: Cannot find module 'a'");
+  EXPECT_EQ(
+      LastTellingLine(
+          "error: unknown option `x'\nusage: git add [<options>]\n\n    -n, --dry-run   dry run\n"),
+      "error: unknown option `x'");
+  EXPECT_EQ(LastTellingLine("fatal: ambiguous argument 'a'\nUse '--' to separate paths, like "
+                            "this:\n'git <command> -- [<file>...]'\n"),
+            "fatal: ambiguous argument 'a'");
+}
+
 }  // namespace
 }  // namespace platy
