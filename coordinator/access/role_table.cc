@@ -29,6 +29,8 @@ Audience AudienceOf(const rpc::Method* method) {
       {"BacklogService", kOperators},
       // It runs the project's commands, although it changes nothing.
       {"CheckService", kOperators},
+      {"DashboardService.DescribeItem", kPeople},
+      {"DashboardService.SaveItem", kOperators},
       {"DashboardService.WatchProject", kPeople},
       {"ContentService", kWorkers},
       {"DispatchService", kByTool},

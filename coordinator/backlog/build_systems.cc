@@ -112,7 +112,7 @@ struct PackageManager {
 };
 
 PackageManager PackageManagerOf(const Folder& folder) {
-  constexpr char kNpmEach[] = "npm run --workspaces --if-present";
+  static constexpr char kNpmEach[] = "npm run --workspaces --if-present";
   if (folder.Has("pnpm-lock.yaml"))
     return {"pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile", "pnpm -r --if-present run"};
   if (folder.Holds("yarn.lock", "\n__metadata:"))
