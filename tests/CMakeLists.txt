@@ -25,7 +25,9 @@ foreach(script IN LISTS scripts)
 endforeach()
 add_test(NAME RealAgentHostOverHttp
   COMMAND env PLATY=$<TARGET_FILE:platy> node ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/real_hosts.js)
-set_tests_properties(RealAgentHostOverHttp PROPERTIES TIMEOUT 180)
+add_test(NAME RealAgentInDashboard
+  COMMAND env PLATY=$<TARGET_FILE:platy> node ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/real_agent.js)
+set_tests_properties(RealAgentHostOverHttp RealAgentInDashboard PROPERTIES TIMEOUT 180)
 
 add_subdirectory(bench)
 if(PLATY_SANITIZE)

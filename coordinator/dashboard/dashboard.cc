@@ -3,6 +3,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "coordinator/access/access.h"
+#include "coordinator/dashboard/item_text.h"
 #include "coordinator/dashboard/project_watch.h"
 #include "platy/v1/dashboard.pb.h"
 
@@ -13,16 +14,26 @@ constexpr char kLoopback[] = "127.0.0.1";
 
 }  // namespace
 
+Dashboard::Dashboard(Services& services, std::shared_ptr<http::Interpreter> interpreter)
+    : services_(services),
+      interpreter_(std::move(interpreter)),
+      lender_(services.project.layout().state_dir() + "/dashboard.tokens") {}
+
 void Dashboard::AddHandlers(rpc::Handlers& handlers) {
-  Serve(services_, handlers, WatchProject);
+  Serve(services_, handlers, DescribeItem);
+  Serve(services_, handlers, SaveItem);
+  handlers.AddStream<v1::WatchProjectRequest>(
+      [this](const v1::WatchProjectRequest& request, rpc::Call& call) {
+        return WatchProject(services_, lender_, request, call);
+      });
   handlers.Add<v1::OpenDashboardRequest>(
       [this](const v1::OpenDashboardRequest& request,
              rpc::Call&) -> absl::StatusOr<v1::OpenDashboardResponse> {
+        // First, so that a page that is still open never finds the port without the environment.
+        if (!request.token_hash().empty())
+          lender_.Lend(request.token_hash(), request.environment());
         v1::OpenDashboardResponse response;
         ASSIGN_OR_RETURN(*response.mutable_origin(), OpenOnLoopback());
-        if (request.token_hash().empty()) return response;
-        absl::MutexLock lock(&lending_);
-        environments_[request.token_hash()] = std::make_shared<Variables>(request.environment());
         return response;
       });
 }
@@ -31,18 +42,21 @@ rpc::Gate Dashboard::Lending(rpc::Gate gate) {
   return [this, gate = std::move(gate)](const rpc::Claims& claims, const rpc::Method* method,
                                         const rpc::CallPtr& call) -> absl::StatusOr<rpc::Screen> {
     ASSIGN_OR_RETURN(rpc::Screen screen, gate(claims, method, call));
-    const auto* field = method->input_type()->FindFieldByName("environment");
+    const bool watches = method->input_type() == v1::WatchProjectRequest::descriptor();
+    const auto* field =
+        method->input_type()->FindFieldByName(watches ? "token_hash" : "environment");
     if (field == nullptr) return screen;
-    absl::MutexLock lock(&lending_);
-    const auto lent = environments_.find(rpc::Sha256(claims.token));
-    if (lent == environments_.end()) return screen;
-    return rpc::Screen([screen, field, variables = lent->second](rpc::Message& request) {
-      if (screen) RETURN_IF_ERROR(screen(request));
-      for (const std::string& variable : *variables) {
-        request.GetReflection()->AddString(&request, field, variable);
-      }
-      return absl::OkStatus();
-    });
+    return rpc::Screen(
+        [this, screen, field, watches, hash = rpc::Sha256(claims.token)](rpc::Message& request) {
+          if (screen) RETURN_IF_ERROR(screen(request));
+          if (watches) {
+            request.GetReflection()->SetString(&request, field, hash);
+          } else if (const std::shared_ptr<const Strings> variables = lender_.EnvironmentOf(hash)) {
+            for (const std::string& variable : *variables)
+              request.GetReflection()->AddString(&request, field, variable);
+          }
+          return absl::OkStatus();
+        });
   };
 }
 

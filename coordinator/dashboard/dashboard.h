@@ -2,12 +2,12 @@
 #ifndef PLATY_COORDINATOR_DASHBOARD_DASHBOARD_H_
 #define PLATY_COORDINATOR_DASHBOARD_DASHBOARD_H_
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "common/rpc/server.h"
+#include "coordinator/dashboard/lender.h"
 #include "coordinator/dashboard/site.h"
 #include "coordinator/service/services.h"
 
@@ -17,8 +17,7 @@ namespace platy::dashboard {
 class Dashboard {
  public:
   // Without an interpreter it cannot listen.
-  Dashboard(Services& services, std::shared_ptr<http::Interpreter> interpreter)
-      : services_(services), interpreter_(std::move(interpreter)) {}
+  Dashboard(Services& services, std::shared_ptr<http::Interpreter> interpreter);
 
   void AddHandlers(rpc::Handlers& handlers);
   // The same gate, except that a token from `platy ui` gets that command's environment.
@@ -34,25 +33,19 @@ class Dashboard {
   bool listening() const;
 
  private:
-  using Variables = google::protobuf::RepeatedPtrField<std::string>;
-
   absl::StatusOr<const http::Listener*> AddListener(const rpc::Address& address)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<std::string> OpenOnLoopback();
 
   Services& services_;
   const std::shared_ptr<http::Interpreter> interpreter_;
+  Lender lender_;
 
   mutable absl::Mutex mutex_;
   bool ever_connected_ ABSL_GUARDED_BY(mutex_) = false;
   std::unique_ptr<Site> site_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::unique_ptr<http::Listener>> listeners_ ABSL_GUARDED_BY(mutex_);
   std::string loopback_origin_ ABSL_GUARDED_BY(mutex_);
-
-  // Apart from the other, because the gate must not wait.
-  absl::Mutex lending_;
-  // By the token's hash.
-  std::map<std::string, std::shared_ptr<const Variables>> environments_ ABSL_GUARDED_BY(lending_);
 };
 
 }  // namespace platy::dashboard

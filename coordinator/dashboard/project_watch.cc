@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <limits>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
-#include "coordinator/dashboard/chronicle.h"
+#include "coordinator/dashboard/history.h"
+#include "coordinator/dashboard/project_summary.h"
 #include "coordinator/plato/graph.h"
 #include "coordinator/plato/service.h"
 #include "coordinator/service/backlog_follower.h"
@@ -21,9 +20,7 @@ namespace platy::dashboard {
 namespace {
 
 constexpr absl::Duration kHistory = absl::Hours(7 * 24);
-constexpr int kMostEndedRuns = 8;
 constexpr int kMostQueuedChanges = 100;
-constexpr int kMostWarnings = 20;
 constexpr size_t kMostDetailBytes = 64 << 10;
 // An edit to a file and an agent's activity are no events, so they have to be looked for.
 constexpr absl::Duration kLongestPause = absl::Seconds(1);
@@ -42,51 +39,6 @@ v1::ItemRow RowOf(const v1::ItemStatus& graph) {
   return row;
 }
 
-v1::RunSummary SummaryOf(State& state, const v1::Run& run) {
-  v1::RunSummary summary;
-  summary.set_id(run.id());
-  summary.set_state(run.state());
-  summary.set_agent(run.settings().agent().name());
-  summary.set_model(run.settings().agent().model());
-  summary.set_model_was_chosen(run.model_was_chosen());
-  summary.set_started_at(run.started_at());
-  *summary.mutable_budget() = run.settings().budget();
-  if (const RunEntry* active = state.FindActiveRun(run.id())) {
-    *summary.mutable_progress() = ProgressOf(state, *active);
-    *summary.mutable_usage() = summary.progress().usage();
-    if (state.CountAtStandstill(*active) > 0)
-      summary.set_standstill(state.StandstillOf(*active, {}));
-  } else {
-    *summary.mutable_usage() = run.usage();
-    summary.set_result(Summarize(run.report()));
-    summary.set_elapsed_ms(run.report().elapsed_ms());
-  }
-  return summary;
-}
-
-void AddRuns(State& state, v1::ProjectSummary& summary) {
-  for (const auto& run : state.active_runs()) *summary.add_runs() = SummaryOf(state, run->record);
-  const v1::Run* newest = state.FindRun("");
-  int last = 0;
-  if (newest == nullptr || !absl::SimpleAtoi(absl::StripPrefix(newest->id(), "run-"), &last))
-    return;
-  for (int number = std::max(last - kMostEndedRuns + 1, 1); number <= last; ++number) {
-    const v1::Run* run = state.FindRun(absl::StrCat("run-", number));
-    if (run != nullptr && run->has_report()) *summary.add_runs() = SummaryOf(state, *run);
-  }
-  std::sort(summary.mutable_runs()->begin(), summary.mutable_runs()->end(),
-            [](const auto& a, const auto& b) { return a.started_at() > b.started_at(); });
-}
-
-void AddWarnings(const ProjectView& view, v1::ProjectSummary& summary) {
-  if (!view.tip.ok()) summary.add_warnings(MessageOf(view.tip.status()));
-  summary.mutable_warnings()->MergeFrom(view.config.problems);
-  summary.mutable_warnings()->MergeFrom(view.config.run_problems);
-  for (const std::string& warning : view.backlog->warnings()) {
-    if (summary.warnings_size() < kMostWarnings) summary.add_warnings(warning);
-  }
-}
-
 void AddQuestions(const State& state, const TaskEntry& task, v1::ItemRow& row) {
   for (const v1::Approval* approval : state.QuestionsOf(task)) {
     v1::OpenQuestion& question = *row.add_questions();
@@ -95,6 +47,12 @@ void AddQuestions(const State& state, const TaskEntry& task, v1::ItemRow& row) {
     question.set_title(approval->title());
     question.set_detail(Head(approval->summary(), kMostDetailBytes));
   }
+  if (task.record.pause() != v1::PAUSE_QUESTION) return;
+  v1::OpenQuestion& question = *row.add_questions();
+  question.set_id(task.id());
+  question.set_scope("answer");
+  question.set_title(absl::StrCat(task.id(), " asks: ", OneLine(task.record.question(), 200)));
+  question.set_detail(Head(task.record.question(), kMostDetailBytes));
 }
 
 void AddPlanQuestion(const BacklogItem& item, v1::ItemRow& row) {
@@ -115,8 +73,11 @@ void AddPlanQuestion(const BacklogItem& item, v1::ItemRow& row) {
 // Remembers what one watcher has been told, so as to tell it only what has changed.
 class ProjectWatch {
  public:
-  ProjectWatch(Services& services, bool starts_workers)
-      : services_(services), starts_workers_(starts_workers), chronicle_(services.store) {}
+  ProjectWatch(Services& services, const Lender& lender, std::string token_hash)
+      : services_(services),
+        lender_(lender),
+        token_hash_(std::move(token_hash)),
+        history_(services.store) {}
 
   absl::Status Begin() {
     int64_t beginning = absl::ToUnixMillis(absl::Now() - kHistory);
@@ -125,18 +86,18 @@ class ProjectWatch {
       if (const v1::Run* run = state.FindRun(""))
         beginning = std::min(beginning, run->started_at());
       for (const v1::Worker& worker : state.pool().Workers()) {
-        chronicle_.NoteWorker(worker.id(), worker.name());
+        history_.NoteWorker(worker.id(), worker.name());
       }
       last_event = state.ledger().last_event();
       return absl::OkStatus();
     }));
-    return chronicle_.SkipTo(beginning, last_event);
+    return history_.SkipTo(beginning, last_event);
   }
 
   // Nothing if nothing has changed.
   absl::StatusOr<std::optional<v1::ProjectUpdate>> Next() {
     v1::ProjectUpdate update;
-    RETURN_IF_ERROR(chronicle_.CatchUp(update));
+    RETURN_IF_ERROR(history_.CatchUp(update));
     const ProjectView view = services_.project.View();
     v1::ProjectSummary& summary = *update.mutable_summary();
     std::string stamp;
@@ -145,7 +106,7 @@ class ProjectWatch {
       for (const v1::Worker& worker : state.pool().KnownWorkers()) {
         *summary.add_workers() = WorkerStatusOf(state.pool(), worker);
       }
-      stamp = absl::StrCat(chronicle_.cursor(), " ", view.branch, " ", view.tip.value_or(""),
+      stamp = absl::StrCat(history_.cursor(), " ", view.branch, " ", view.tip.value_or(""),
                            PlanningStamp(view, state.decisions()));
       if (!state.active_runs().empty() || !state.pool().leases().empty()) stamp_.clear();
       return absl::OkStatus();
@@ -154,7 +115,7 @@ class ProjectWatch {
 
     summary.set_name(CleanUtf8(BaseName(services_.project.layout().root)));
     summary.set_branch(view.branch);
-    summary.set_starts_workers(starts_workers_);
+    DescribeMeans(view, summary);
     summary.set_queue_length(static_cast<int>(queue_.size()));
     for (const v1::QueuedChange& change : queue_) {
       if (summary.queue_size() < kMostQueuedChanges) *summary.add_queue() = change;
@@ -169,16 +130,25 @@ class ProjectWatch {
     return update;
   }
 
-  int64_t cursor() const { return chronicle_.cursor(); }
+  int64_t cursor() const { return history_.cursor(); }
 
  private:
   struct Told {
     // The row, serialized without what its file says.
     std::string standing;
     const v1::Item* file = nullptr;
-    bool in_run = false;
+    bool was_merging = false;
     int64_t look = 0;
   };
+
+  // What a run that this watcher starts would have. A later `platy ui` can change that.
+  void DescribeMeans(const ProjectView& view, v1::ProjectSummary& summary) const {
+    const std::shared_ptr<const Strings> variables = lender_.EnvironmentOf(token_hash_);
+    summary.set_starts_workers(variables != nullptr);
+    const std::string path = variables != nullptr ? EnvironmentFrom(*variables)["PATH"] : "";
+    AddAgents(view.config, services_.project.layout().root, variables != nullptr ? &path : nullptr,
+              summary);
+  }
 
   absl::Status LookAtItems(const ProjectView& view, v1::ProjectUpdate& update) {
     ASSIGN_OR_RETURN(const std::vector<v1::ItemStatus> graphs, plato::OpenGraphs(services_));
@@ -207,8 +177,8 @@ class ProjectWatch {
       row.Clear();
       row.set_state(v1::ITEM_STATE_CLOSED);
       // The branch moves a moment before the event is logged.
-      if (told_[item->id()].in_run) chronicle_.NoteLanding(item->id(), now_ms);
-      if (const auto time = chronicle_.LandedAt(item->id())) row.set_landed_at(*time);
+      if (told_[item->id()].was_merging) history_.NoteLanding(item->id(), now_ms);
+      if (const auto time = history_.LandedAt(item->id())) row.set_landed_at(*time);
       if (!item->closed_by.empty()) row.set_commit(item->closed_by);
       Tell(item->id(), row, item->file, update);
     }
@@ -218,7 +188,7 @@ class ProjectWatch {
     });
     told_backlog_ = view.backlog;
     std::stable_sort(queue_.begin(), queue_.end(), [&](const auto& a, const auto& b) {
-      return chronicle_.TicketOf(a.task_id()) < chronicle_.TicketOf(b.task_id());
+      return history_.TicketOf(a.task_id()) < history_.TicketOf(b.task_id());
     });
     return absl::OkStatus();
   }
@@ -260,6 +230,11 @@ class ProjectWatch {
     row.set_pause(foremost.record.pause());
     for (const TaskEntry* task : tasks) {
       AddQuestions(state, *task, row);
+      if (task->record.parked() && task->record.interrupted()) row.set_parked(true);
+      if (task->record.pull_request().number() != 0) {
+        row.mutable_pull_request()->set_number(task->record.pull_request().number());
+        row.mutable_pull_request()->set_url(task->record.pull_request().url());
+      }
       if (task->record.pause() != v1::PAUSE_UNSPECIFIED) {
         v1::PausedTask& paused = *row.add_paused_tasks();
         paused.set_task_id(task->id());
@@ -280,7 +255,7 @@ class ProjectWatch {
             v1::ProjectUpdate& update) {
     Told& told = told_[id];
     told.look = look_;
-    told.in_run = row.in_run();
+    told.was_merging = row.state() == v1::ITEM_STATE_MERGING;
     if (row.SerializeToString(&scratch_) && told.file == file && told.standing == scratch_) return;
     told.file = file;
     told.standing = scratch_;
@@ -292,8 +267,9 @@ class ProjectWatch {
   }
 
   Services& services_;
-  const bool starts_workers_;
-  Chronicle chronicle_;
+  const Lender& lender_;
+  const std::string token_hash_;
+  History history_;
   // With no work going on, the items are as they were for as long as this is.
   std::string stamp_;
   int64_t look_ = 0;
@@ -309,9 +285,9 @@ class ProjectWatch {
 
 }  // namespace
 
-absl::Status WatchProject(Services& services, const v1::WatchProjectRequest& request,
-                          rpc::Call& call) {
-  ProjectWatch watch(services, !request.environment().empty());
+absl::Status WatchProject(Services& services, const Lender& lender,
+                          const v1::WatchProjectRequest& request, rpc::Call& call) {
+  ProjectWatch watch(services, lender, request.token_hash());
   RETURN_IF_ERROR(watch.Begin());
   for (EventWaiter waiter(services.engine, call); true;) {
     const absl::Time start = absl::Now();

@@ -1,52 +1,11 @@
 // The page in headless Chromium, during real runs with a scripted agent.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { after, test } from "node:test";
+import { test } from "node:test";
 
-import { PHONE, launch, visit } from "./browser.js";
+import { PHONE } from "./browser.js";
 import { Project, WRITE_OWN_FILE, pauseAt, waitUntil } from "./project.js";
-
-/** @import { BrowserContextOptions, Locator, Page } from "playwright-core" */
-
-const browser = await launch();
-after(() => browser.close());
-
-/**
- * A page that must end the test without a fault.
- * @param {import("node:test").TestContext} t
- * @param {string} url
- * @param {BrowserContextOptions} [options]
- */
-async function open(t, url, options) {
-  const { page, faults } = await visit(browser, url, options);
-  t.after(async () => {
-    await page.close();
-    assert.deepEqual(faults, []);
-  });
-  return page;
-}
-
-/**
- * @param {Page | Locator} within
- * @param {string | RegExp} text
- */
-const see = (within, text) => within.getByText(text).filter({ visible: true }).first().waitFor();
-/**
- * @param {Page | Locator} within
- * @param {string} name
- */
-const press = (within, name) => within.getByRole("button", { name }).click();
-/**
- * @param {Page} page
- * @param {string} name
- */
-const card = (page, name) => page.getByRole("region", { name });
-/**
- * @param {Page} page
- * @param {string} name
- * @param {string} value
- */
-const seeTile = (page, name, value) => page.getByRole("group", { name }).getByText(value, { exact: true }).waitFor();
+import { card, open, press, see, seeTile, sheetOf, submit } from "./user.js";
 
 /** @param {object} event */
 const print = (event) => `echo '${JSON.stringify(event)}'`;
@@ -65,7 +24,7 @@ test("a run is followed as it happens, and what its agent writes stays text", as
     { verify: pauseAt("verifier"), budget_usd: 10 },
     AS_CLAUDE,
   );
-  const page = await open(t, project.platy("ui", "--print-url"));
+  const page = await open(t, project.ui());
   await see(page, "No run has been started");
   assert.doesNotMatch(page.url(), /token/);
 
@@ -80,14 +39,14 @@ test("a run is followed as it happens, and what its agent writes stays text", as
     .getByRole("option", { name: /T-001.*attempt 1 on .*\/1 · Working/ })
     .waitFor();
 
-  const sheet = page.getByRole("dialog");
+  const sheet = sheetOf(page);
   await second.click();
   await see(sheet, "Depends on T-001 (running)");
-  await press(sheet, "Cancel");
+  await submit(page, "Cancel work T-002", {}, "Cancel the work");
   await see(sheet, "Was cancelled");
   await press(sheet, "Retry");
   await see(sheet, "Depends on T-001 (running)");
-  await sheet.getByRole("link", { name: "T-001" }).click();
+  await sheet.getByRole("link", { name: "T-001" }).first().click();
   await sheet.getByRole("tab", { name: "Log" }).click();
   await see(sheet.getByRole("log"), `first ${markup}`);
   project.resume("agent");
@@ -96,7 +55,7 @@ test("a run is followed as it happens, and what its agent writes stays text", as
   await see(sheet, "T-001<i>.txt");
   await see(sheet, `+${markup}`);
   assert.equal(await page.locator("#bold, main img, dialog img, dialog i").count(), 0);
-  await press(sheet, "Close");
+  await press(sheet, "Close the sheet");
   await see(card(page, "Merge queue"), "Is being verified");
 
   project.resume("verifier");
@@ -109,7 +68,7 @@ test("a run is followed as it happens, and what its agent writes stays text", as
   project.platy("stop");
   await see(page, "The coordinator does not answer");
   project.sh("rm backlog/items/T-002.md");
-  project.platy("ui", "--print-url");
+  project.ui();
   await seeTile(page, "Landed", "1");
   await page.reload();
   await seeTile(page, "Cost", "$2.50");
@@ -137,10 +96,10 @@ test("a running agent is answered, told something, interrupted and resumed", asy
     AS_CLAUDE,
   );
   const run = project.start("run");
-  const page = await open(t, project.platy("ui", "--print-url"));
+  const page = await open(t, project.ui());
   await page.getByRole("link", { name: "Review T-001" }).click();
   assert.match(await page.title(), /^\(1\) /);
-  const sheet = page.getByRole("dialog");
+  const sheet = sheetOf(page);
   await see(sheet, "Asks to use Bash: one");
   await press(sheet, "Approve");
   await see(sheet, "Asks to use Bash: two");
@@ -170,7 +129,7 @@ test("after a run has ended, a retry and a review go on with its agent and the e
 
   // With a join string there is no environment, and no worker has joined.
   project.env.WORD = "good";
-  const url = project.platy("ui", "--print-url");
+  const url = project.ui();
   const page = await open(t, `${new URL(url).origin}/#item=T-001&tab=checks`);
   /** @param {string} token */
   const signIn = async (token) => {
@@ -180,13 +139,13 @@ test("after a run has ended, a retry and a review go on with its agent and the e
   await signIn("nonsense");
   await see(page, "The token is unknown");
   await signIn(project.invite("viewer"));
-  const sheet = page.getByRole("dialog");
+  const sheet = sheetOf(page);
   await see(sheet.locator("pre"), "word:bad");
   assert.deepEqual(await sheet.getByRole("button").allTextContents(), ["×"]);
   project.platy("workers", "revoke", "viewer");
   await signIn(project.invite("operator"));
   await press(sheet, "Retry");
-  await see(sheet, "no run has it and no worker has joined. In the project, run platy run T-001.");
+  await see(sheet, "no run has it and no worker has joined. In the project, run platy run T-001");
   assert.equal(JSON.parse(project.platy("status", "--json")).runs.length, 0);
 
   await page.goto(`${url}#item=T-001&tab=diff`);
@@ -226,12 +185,12 @@ test("a spent budget and a plan that awaits approval are shown as what needs a p
   const agent = `${WRITE_OWN_FILE}; ${SUCCEED}`;
   project.configure(agent, { budget_usd: 1 }, AS_CLAUDE);
   const run = project.start("run", "--wait");
-  const page = await open(t, project.platy("ui", "--print-url"));
+  const page = await open(t, project.ui());
   await see(card(page, "Needs you"), "run-1 stands still: the run has spent its budget");
   await see(card(page, "Runs and spend"), "Budget spent");
   await seeTile(page, "Needs you", "2");
 
-  const sheet = page.getByRole("dialog");
+  const sheet = sheetOf(page);
   await page.getByRole("link", { name: "Review T-003" }).click();
   await see(sheet, "The one step");
   await press(sheet, "Approve");
@@ -241,7 +200,7 @@ test("a spent budget and a plan that awaits approval are shown as what needs a p
   assert.equal(await run.exited, 0);
   await sheet.getByRole("tab", { name: "Checks" }).click();
   await see(sheet.locator("pre"), "checked");
-  await press(sheet, "Close");
+  await press(sheet, "Close the sheet");
 
   for (const id of ["T-004", "T-005"]) project.addItem(id);
   project.configure(agent, { budget_usd: 1, workers: 1 }, AS_CLAUDE);
@@ -259,8 +218,8 @@ test("one task of a plan is looked at and steered apart from the others, and a t
   );
   project.configure(`echo "I am $PLATY_TASK_ID"; echo done > "$PLATY_TASK_ID"; ${pauseAt("agents")}`);
   const run = project.start("run", "--wait");
-  const page = await open(t, `${project.platy("ui", "--print-url")}#item=T-001`);
-  const sheet = page.getByRole("dialog");
+  const page = await open(t, `${project.ui()}#item=T-001`);
+  const sheet = sheetOf(page);
   await sheet.getByRole("link", { name: "T-001-T002" }).click();
   await sheet.getByRole("tab", { name: "Log" }).click();
   await see(sheet.getByRole("log"), /^(?!.*T001).*I am T-001-T002/s);
@@ -270,7 +229,7 @@ test("one task of a plan is looked at and steered apart from the others, and a t
   project.resume("agents");
   await press(sheet, "Resume T-001-T002");
   assert.equal(await run.exited, 0);
-  await press(sheet, "Close");
+  await press(sheet, "Close the sheet");
 
   project.configure("echo nothing doing; false", { max_attempts: 1 });
   project.platy("task", "start", "--task-id", "lone", "--prompt", "Tidy up");
@@ -280,7 +239,7 @@ test("one task of a plan is looked at and steered apart from the others, and a t
   await press(sheet, "Retry");
   await see(sheet, "Started a run");
   await waitUntil("the second attempt", () => project.platy("logs", "lone").split("nothing doing\n").length > 2);
-  await press(sheet, "Close");
+  await press(sheet, "Close the sheet");
 
   project.configure("touch made");
   project.platy("task", "start", "--task-id", "done", "--prompt", "Make it");
@@ -301,7 +260,7 @@ test("10,000 items are searched and walked by keyboard, at phone width, in light
   }
   project.configure();
   project.platy("status");
-  const url = project.platy("ui", "--print-url");
+  const url = project.ui();
   /**
    * @param {string} what
    * @param {() => Promise<unknown>} step
@@ -331,7 +290,7 @@ test("10,000 items are searched and walked by keyboard, at phone width, in light
   });
   await timed("a step in it", () => reach("ArrowRight", "T-002"));
   await page.keyboard.press("Enter");
-  await see(page.getByRole("dialog"), "Depends on T-001");
+  await see(sheetOf(page), "Depends on T-001");
   await page.keyboard.press("Escape");
   await reach("ArrowLeft", "T-001");
   await timed("zooming out to fit", () => reach("0", "T-001"));

@@ -21,6 +21,13 @@ export const pauseAt = (name) =>
   `touch "$SCRATCH/${name}.here"; until [ -e "$SCRATCH/${name}.go" ]; do sleep 0.05; done`;
 
 /**
+ * Shell with which a scripted agent says how it ended.
+ * @param {string} status
+ * @param {string} summary
+ */
+export const report = (status, summary) => `echo '${JSON.stringify({ status, summary })}' > "$PLATY_RESULT"`;
+
+/**
  * @template Value
  * @param {string} what
  * @param {() => Value | Promise<Value>} look
@@ -96,11 +103,9 @@ export class Project {
    */
   configure(script = WRITE_OWN_FILE, run = {}, agent = {}) {
     const agents = { scripted: { command: ["sh", "-ec", script], ...agent } };
-    this.write(
-      "platy.yaml",
-      JSON.stringify({ backlog: { id_prefix: "T" }, run: { agent: "scripted", agents, verify: "true", ...run } }),
-    );
-    this.sh("git add platy.yaml README.md && git commit -qm Configure");
+    const usual = { agent: "scripted", agents, verify: "true", sandbox_writable: this.scratch };
+    this.write("platy.yaml", JSON.stringify({ backlog: { id_prefix: "T" }, run: { ...usual, ...run } }));
+    this.sh("git add platy.yaml README.md && git commit --allow-empty -qm Configure");
   }
 
   /** @param {string} script */
@@ -140,6 +145,16 @@ export class Project {
    */
   invite(role) {
     return this.platy("invite", "--role", role, "--name", role, "--address", "127.0.0.1:1");
+  }
+
+  /** The address of the page, with an operator's token. */
+  ui() {
+    return this.platy("ui", "--print-url");
+  }
+
+  /** @param {string} id */
+  why(id) {
+    return JSON.parse(this.platy("why", id, "--json"));
   }
 
   /** The items that main's trailers close, by id. */

@@ -16,10 +16,11 @@ export class Refusal extends Error {
   }
 }
 
-/** @param {string} token */
-export function keepToken(token) {
+/** @param {string} text A token, a join string, or the address that `platy ui` prints. */
+export function keepToken(text) {
   // Mail and chat break a long join string, and no token holds what a header cannot.
-  sessionStorage.setItem(TOKEN_KEY, token.replace(/[^!-~]/g, ""));
+  const joined = text.replace(/[^!-~]/g, "");
+  sessionStorage.setItem(TOKEN_KEY, /^(?:https?:\/\/)?[^/?]+\/\?token=([^&#]+)/.exec(joined)?.[1] ?? joined);
 }
 
 export function hasToken() {

@@ -1,66 +1,35 @@
 // One item: why it is where it is, its history, and what a person can do about it.
-import { adviceOn, answerButtons, buttonsFor, explainItem, say } from "./actions.js";
-import { call, explain } from "./api.js";
-import { diffOf } from "./diff.js";
+import { call } from "./api.js";
+import { checksOf } from "./checks.js";
+import { heldUpBy } from "./dependencies.js";
+import { MOST_DIFF_BYTES, diffOf } from "./diff.js";
 import { byId, h, prose, update } from "./dom.js";
-import { capitalize, cost } from "./format.js";
+import { Fetched } from "./fetched.js";
+import { cost } from "./format.js";
+import { judgementOf, protectedFilesOf } from "./judgement.js";
 import { Log } from "./log.js";
-import { changed, go, linkTo, place, project, total } from "./model.js";
-import { empty, stateBadge, titleOf } from "./parts.js";
-import { checksOf, summaryOf } from "./story.js";
+import { findItem, go, linkTo, place, project, total } from "./model.js";
+import { empty, itemLink, pullRequestLink, stateBadge } from "./parts.js";
+import { questionBox } from "./questions.js";
+import { explainItem } from "./running.js";
+import { adviceOn, buttonsFor, moreButtonsFor, say } from "./steering.js";
+import { summaryOf } from "./story.js";
 import { onlyAbout, taskAsItem } from "./tasks.js";
-/** @import { Diff, Explanation, Item, Question } from "./types.js" */
+import { sentence } from "./words.js";
+/** @import { Description, Diff, Explanation, Item } from "./types.js" */
 
 const TABS = { summary: "Summary", log: "Log", diff: "Diff", checks: "Checks" };
-const MOST_DIFF_BYTES = 500_000;
+const MOST_LOG_BYTES = 1_000_000;
+const MOST_CAUSES = 3;
 
-/**
- * The answer to a question that is asked again whenever its occasion changes, one call at a time.
- * @template Answer
- */
-class Fetched {
-  /** @type {Answer | undefined} */
-  answer;
-  problem = "";
-  /** @type {unknown} */
-  #occasion;
-  #busy = false;
-
-  /**
-   * @param {unknown} occasion
-   * @param {() => Promise<Answer>} ask
-   */
-  async refresh(occasion, ask) {
-    if (this.#busy || occasion === this.#occasion) return;
-    [this.#busy, this.#occasion] = [true, occasion];
-    try {
-      [this.answer, this.problem] = [await ask(), ""];
-    } catch (error) {
-      [this.answer, this.problem] = [undefined, explain(error)];
-    }
-    this.#busy = false;
-    changed();
-  }
-}
-
-/**
- * @param {Item} item
- * @param {Question} question
- */
-function questionBox(item, question) {
-  const inputId = `reason-${question.id}`;
-  const reason = () => /** @type {HTMLInputElement} */ (byId(inputId)).value;
-  const input = h("input", { id: inputId, "aria-label": "Reason for rejecting", placeholder: "Reason, if you reject" });
-  return h(
-    "div",
-    { class: "question", "data-key": question.id },
-    h("b", {}, titleOf(item, question)),
-    question.scope !== "review" &&
-      question.detail &&
-      !question.title.endsWith(question.detail) &&
-      h("pre", { tabindex: 0 }, question.detail),
-    project.maySteer && h("div", { class: "field" }, input, answerButtons(item, question, reason)),
-  );
+/** What the sheet asks the coordinator about its item. */
+function newFacts() {
+  return {
+    explanation: /** @type {Fetched<Explanation>} */ (new Fetched()),
+    description: /** @type {Fetched<Description>} */ (new Fetched()),
+    diff: /** @type {Fetched<Diff>} */ (new Fetched()),
+    log: /** @type {Fetched<{text: string}>} */ (new Fetched()),
+  };
 }
 
 /** @param {string} tab */
@@ -77,11 +46,37 @@ function tabsOf(tab) {
   });
 }
 
+/** @param {Item} item */
+function causesOf(item) {
+  return heldUpBy(item)
+    .slice(0, MOST_CAUSES)
+    .map((cause) =>
+      h(
+        "div",
+        { class: "cause", "data-key": cause.id },
+        h("span", {}, "Held up by"),
+        itemLink(cause.id),
+        stateBadge(cause),
+      ),
+    );
+}
+
+/** @param {Item} item */
+function actionsOf(item) {
+  const [buttons, more, advice] = [buttonsFor(item), moreButtonsFor(item), adviceOn(item)];
+  return [
+    buttons.length + more.length > 0 &&
+      h("div", { class: "actions", "data-key": "actions" }, buttons, h("div", { class: "actions lesser" }, more)),
+    advice && h("p", { class: "remark", "data-key": "advice" }, prose(advice)),
+  ];
+}
+
 export function detailDialog() {
   const dialog = /** @type {HTMLDialogElement} */ (byId("detail"));
   const head = h("header");
   const tabs = h("div", { class: "tabs", role: "tablist" });
-  const pane = h("div", { class: "pane", role: "tabpanel", tabindex: 0 });
+  const [findings, content] = [h("div"), h("div")];
+  const pane = h("div", { class: "pane", role: "tabpanel", tabindex: 0 }, findings, content);
   const log = new Log();
   const message = h("input", {
     "aria-label": "Message to the agent",
@@ -92,15 +87,15 @@ export function detailDialog() {
   dialog.append(h("div", { class: "sheet", tabindex: -1, autofocus: true }, head, tabs, pane, log.element, composer));
 
   let shown = "";
-  let addressee = "";
-  /** @type {Fetched<Explanation>} */
-  let explanation = new Fetched();
-  /** @type {Fetched<Diff>} */
-  let diff = new Fetched();
-  /** What the pane holds, if that need not be drawn again. @type {unknown} */
-  let drawn;
+  /** @type {Item | undefined} */
+  let addressee;
+  let facts = newFacts();
+  /** The diff that the pane holds, which is too large to draw again without need. @type {Diff | undefined} */
+  let drawnDiff;
+  let drawnMarks = "";
 
   const close = () => go({ item: "" });
+  const closer = () => h("button", { class: "quiet", "aria-label": "Close the sheet", onclick: close }, "×");
   dialog.onclose = () => {
     if (!dialog.open && place().item === shown) close();
   };
@@ -118,95 +113,141 @@ export function detailDialog() {
   composer.onsubmit = async (event) => {
     event.preventDefault();
     const text = message.value;
-    if ((await say(addressee, text)) && message.value === text) message.value = "";
+    if (addressee && (await say(addressee, text)) && message.value === text) message.value = "";
   };
 
   /**
-   * @param {Item} item
+   * @param {Item} whole
+   * @param {Item} item The whole, or one of its tasks.
    * @param {Explanation | undefined} story
    */
-  function drawHead(item, story) {
-    const reason = item.reason || story?.reason || explanation.problem;
+  function drawHead(whole, item, story) {
     const spent = cost(total(story?.attempts ?? []));
-    const advice = adviceOn(item);
-    const buttons = buttonsFor(item);
+    const labels = h(
+      "span",
+      { class: "facts" },
+      item !== whole && h("a", { class: "id", href: linkTo({ task: "" }) }, whole.id, " ›"),
+      h("span", { class: "id" }, item.id),
+      stateBadge(item),
+      spent && h("span", { class: "figures" }, spent),
+      pullRequestLink(whole.pull_request ?? facts.description.latest?.pull_request),
+    );
     update(
       head,
-      h(
-        "div",
-        { class: "spread" },
-        h(
-          "span",
-          { class: "facts" },
-          item.id !== shown && h("a", { class: "id", href: linkTo({ task: "" }) }, shown, " ›"),
-          h("span", { class: "id" }, item.id),
-          stateBadge(item),
-          spent && h("span", { class: "figures" }, spent),
-        ),
-        h("button", { class: "quiet", "aria-label": "Close", onclick: close }, "×"),
-      ),
+      h("div", { class: "spread" }, labels, closer()),
       h("h2", { id: "detail-title" }, h("bdi", {}, item.title || item.id)),
-      !item.questions && h("p", { class: "reason" }, prose(capitalize(reason))),
-      (item.questions ?? []).map((question) => questionBox(item, question)),
-      (buttons.length > 0 || advice) &&
-        h(
-          "div",
-          { class: "actions", "data-key": "actions" },
-          buttons,
-          advice && h("p", { class: "remark" }, prose(advice)),
-        ),
+      !item.questions &&
+        h("p", { class: "reason" }, sentence(item.reason || story?.reason || facts.explanation.problem)),
+      causesOf(whole),
+      actionsOf(item),
+      (item.questions ?? []).map((question) => questionBox(item, question, Boolean(facts.diff.current))),
     );
   }
 
   /**
+   * Asks for the diff when it is shown, and when it waits for approval.
    * @param {Item} item
    * @param {Explanation | undefined} story
    * @param {string} tab
    */
-  function drawPane(item, story, tab) {
-    const ended = story?.attempts.findLast((attempt) => attempt.ended_at !== null)?.ended_at;
-    if (tab === "diff") {
-      // What is approved must be what is shown.
-      const occasion = `${item.id} ${item.state} ${ended} ${item.questions?.map(({ id }) => id)}`;
-      diff.refresh(occasion, () => call("InspectService.GetDiff", { item_id: item.id, max_bytes: MOST_DIFF_BYTES }));
-    }
-    const { answer, problem } = tab === "diff" ? diff : { answer: story, problem: explanation.problem };
-    if (tab === "diff" && answer && answer === drawn) return;
-    drawn = answer;
-    if (!answer) update(pane, problem && empty(...prose(problem)));
-    else if ("patch" in answer) pane.replaceChildren(...diffOf(item.id, answer).filter((part) => part !== false));
-    else update(pane, tab === "checks" ? checksOf(answer) : summaryOf(item, answer));
+  function refreshDiff(item, story, tab) {
+    const reviews = (item.questions ?? []).filter(({ scope }) => scope === "review").map(({ id }) => id);
+    if (tab !== "diff" && reviews.length === 0) return;
+    const ended = story?.attempts.findLast((attempt) => attempt.ended_at !== null && !attempt.reviewed_commit);
+    // Each approval is for one commit, so its id says which work the diff must be of.
+    const settled = reviews.length > 0 && item.state === "blocked";
+    const occasion = `${item.id} ${reviews} ${item.commit} ${settled || ended?.ended_at}`;
+    const request = { item_id: item.id, max_bytes: MOST_DIFF_BYTES };
+    if (story) facts.diff.refresh(occasion, () => call("InspectService.GetDiff", request));
   }
 
-  /** @param {boolean} live The page is in sight, and the coordinator answers. */
-  function draw(live) {
-    const { item: id = "", tab: named = "" } = place();
-    const item = project.items.get(id);
+  /**
+   * @param {Item} item
+   * @param {Explanation} story
+   */
+  function drawDiff(item, story) {
+    const [diff, marks] = [facts.diff.current, protectedFilesOf(story)];
+    if (diff && diff === drawnDiff && String(marks) === drawnMarks) return;
+    [drawnDiff, drawnMarks] = [diff, String(marks)];
+    const parts = diff ? diffOf(item.id, diff, marks) : [empty(...sentence(facts.diff.problem || "Loading the diff…"))];
+    content.replaceChildren();
+    for (const part of parts) content.append(part);
+  }
+
+  /**
+   * @param {Item} whole
+   * @param {Item} item
+   * @param {Explanation | undefined} story
+   * @param {string} tab
+   */
+  function drawPane(whole, item, story, tab) {
+    update(findings, story && tab !== "checks" && judgementOf(story));
+    if (story && tab === "diff") return drawDiff(item, story);
+    if (drawnDiff) content.replaceChildren();
+    drawnDiff = undefined;
+    if (!story) return update(content, facts.explanation.problem && empty(...sentence(facts.explanation.problem)));
+    if (tab !== "checks") return update(content, summaryOf(whole, story, facts.description.latest));
+    const occasion = `${item.id} ${story.attempts.length} ${story.landings.map(({ state, candidate }) => state + candidate)}`;
+    facts.log.refresh(occasion, () => call("InspectService.ReadLog", { item_id: item.id, max_bytes: MOST_LOG_BYTES }));
+    update(content, checksOf(story, facts.log.latest?.text));
+  }
+
+  /**
+   * @param {Item} whole
+   * @param {boolean} live
+   */
+  function drawItem(whole, live) {
+    const { tab: named = "", task: taskId } = place();
     const tab = Object.hasOwn(TABS, named) ? named : "summary";
-    if (!item || tab !== "log" || !live) log.stop();
-    if (!item) {
-      shown = "";
+    // The summary is a new object after every update.
+    facts.explanation.refresh(project.summary, () => explainItem(whole));
+    if (!whole.is_graph && tab === "summary")
+      facts.description.refresh(project.summary, () => call("DashboardService.DescribeItem", { item_id: whole.id }));
+    const explanation = facts.explanation.latest;
+    const task = explanation?.tasks.find(({ task_id }) => task_id === taskId);
+    const item = (addressee = task ? taskAsItem(whole, task) : whole);
+    const story = task && explanation ? onlyAbout(explanation, task) : explanation;
+    refreshDiff(item, story, tab);
+    drawHead(whole, item, story);
+    update(tabs, tabsOf(tab));
+    [tabs.hidden, pane.hidden, log.element.hidden] = [false, tab === "log", tab !== "log"];
+    const asks = item.questions?.some(({ scope }) => scope === "answer") ?? false;
+    composer.hidden =
+      !project.maySteer || item.state === "closed" || asks || Boolean(whole.is_graph && !whole.task_state);
+    const occasion = `${whole.in_run || whole.task_state === "running"} ${["failed", "cancelled"].includes(item.state)}`;
+    if (tab === "log" && live) log.follow(item.id, occasion);
+    else log.stop();
+    if (tab !== "log") drawPane(whole, item, story, tab);
+  }
+
+  /** @param {string} id */
+  function drawUnknown(id) {
+    log.stop();
+    for (const part of [tabs, pane, log.element, composer]) part.hidden = true;
+    update(
+      head,
+      h("div", { class: "spread" }, h("span"), closer()),
+      h("h2", { id: "detail-title" }, "There is no item ", h("bdi", {}, id)),
+      h("p", { class: "reason" }, "Its file may have been removed or renamed, or be on another branch."),
+      h("a", { href: "#view=items" }, "Search all items"),
+    );
+  }
+
+  /**
+   * @param {boolean} loaded The page may show the project.
+   * @param {boolean} live It is in sight, and the coordinator answers.
+   */
+  function draw(loaded, live) {
+    const id = (loaded && place().item) || "";
+    if (id !== shown) [shown, facts, message.value] = [id, newFacts(), ""];
+    if (!id) {
+      log.stop();
       if (dialog.open) document.body.append(byId("notice"));
       return dialog.close();
     }
-    if (id !== shown) [shown, explanation, diff, message.value] = [id, new Fetched(), new Fetched(), ""];
-    // The summary is a new object after every update.
-    explanation.refresh(project.summary, () => explainItem(item));
-    const task = explanation.answer?.tasks.find(({ task_id }) => task_id === place().task);
-    const subject = task ? taskAsItem(item, task) : item;
-    const story = task && explanation.answer ? onlyAbout(explanation.answer, task) : explanation.answer;
-    addressee = subject.id;
-    drawHead(subject, story);
-    update(tabs, tabsOf(tab));
-    pane.hidden = tab === "log";
-    log.element.hidden = tab !== "log";
-    composer.hidden = !project.maySteer || !item.task_state;
-    if (tab !== "log") drawPane(subject, story, tab);
-    else if (live)
-      log.follow(
-        subject.id,
-        `${item.in_run || item.task_state === "running"} ${["failed", "cancelled"].includes(subject.state)}`,
-      );
+    const item = findItem(id);
+    if (item) drawItem(item, live);
+    else drawUnknown(id);
     if (dialog.open) return;
     // Nothing outside a modal dialog can be seen or heard properly.
     dialog.append(byId("notice"));

@@ -102,12 +102,13 @@ export function update(parent, ...children) {
 }
 
 /**
- * A sentence of the coordinator's, with what is between backticks set as code.
+ * Text with what is between backticks set as code.
  * @param {string} text
+ * @param {(code: string) => Child} [set] Another way to set it.
  * @returns {Child[]}
  */
-export function prose(text) {
-  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
+export function prose(text, set = (code) => h("code", {}, code)) {
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? set(part) : part));
 }
 
 /**

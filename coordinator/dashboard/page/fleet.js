@@ -1,9 +1,10 @@
 // The overview's rows on runs, the merge queue and machines.
-import { stopButton } from "./actions.js";
 import { h, prose } from "./dom.js";
 import { capitalize, clock, cost, count, dollars, dotted, duration, number, tokens, tokensIn } from "./format.js";
 import { now, project, since } from "./model.js";
 import { badge, itemLink } from "./parts.js";
+import { stopButton } from "./running.js";
+import { sentence } from "./words.js";
 /** @import { Run, Worker } from "./types.js" */
 
 const MOST_CHANGES = 8;
@@ -44,7 +45,7 @@ function runRow(run) {
   const { usage, budget, progress } = run;
   const unlimited = budget.usd === 0 && budget.tokens === 0;
   const facts = dotted(
-    run.agent,
+    !run.lands_only && run.agent,
     run.model,
     clock(run.started_at),
     duration(progress ? now() - run.started_at : run.elapsed_ms),
@@ -61,8 +62,8 @@ function runRow(run) {
     ),
     h("p", { class: "remark" }, facts),
     h("p", { class: "remark" }, dotted(result, unlimited && cost(usage) && `${cost(usage)}, no budget`)),
-    budget.usd > 0 && budgetLine(usage.cost_usd, budget.usd, dollars),
-    budget.tokens > 0 && budgetLine(tokensIn(usage), budget.tokens, tokens),
+    !run.lands_only && budget.usd > 0 && budgetLine(usage.cost_usd, budget.usd, dollars),
+    !run.lands_only && budget.tokens > 0 && budgetLine(tokensIn(usage), budget.tokens, tokens),
   );
 }
 
@@ -86,7 +87,7 @@ export function mergeQueue() {
           "div",
           { class: "grow" },
           itemLink(change.item_id),
-          h("p", { class: "remark one-line" }, prose(capitalize(change.reason))),
+          h("p", { class: "remark one-line" }, sentence(change.reason)),
         ),
       ),
     );

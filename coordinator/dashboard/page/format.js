@@ -18,8 +18,19 @@ export const tokens = (value) => `${SHORT.format(value)} tokens`;
 export const tokensIn = (usage) => usage.input_tokens + usage.output_tokens;
 /** @param {string} commit */
 export const abbreviate = (commit) => commit.slice(0, 7);
-/** @param {string} text */
-export const capitalize = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/**
+ * Only a plain first word gets a capital: not a path, a key or an id.
+ * @param {string} text
+ */
+export const capitalize = (text) => text.replace(/^[a-z](?=[a-z']*[,;:.]?(\s|$))/, (letter) => letter.toUpperCase());
+
+/**
+ * "A, B, C and 4 more".
+ * @param {string[]} names
+ */
+export function some(names, most = 5) {
+  return `${names.slice(0, most).join(", ")}${names.length > most ? ` and ${number(names.length - most)} more` : ""}`;
+}
 
 /**
  * @param {number} value

@@ -1,4 +1,5 @@
 // The frame of the page: its views, its theme and its keys.
+import { ignoreSecondClicks } from "./actions.js";
 import { adoptToken, keepToken } from "./api.js";
 import { connect, connection, reconnect } from "./connection.js";
 import { detailDialog } from "./detail.js";
@@ -13,6 +14,7 @@ const THEME_KEY = "platy-theme";
 const LINK_WORDS = { connecting: "Connecting", live: "Live", lost: "Offline", refused: "" };
 
 adoptToken();
+ignoreSecondClicks();
 const items = itemsView();
 const views = [
   { key: "", name: "Overview", ...overviewView() },
@@ -47,7 +49,7 @@ function draw() {
   for (const view of views) view.element.hidden = !open || view !== current;
   if (open) current.draw();
   else if (connection.state === "refused") project.items.clear();
-  detail.draw(connection.state === "live" && !document.hidden);
+  detail.draw(open, connection.state === "live" && !document.hidden);
 }
 
 /** A hidden tab draws no frames, but its title is in sight. */
@@ -59,7 +61,7 @@ function entitle() {
 /** @param {KeyboardEvent} event */
 function press(event) {
   const typing = event.target instanceof Element && event.target.closest("input, select, dialog[open]");
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (typing || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
   const view =
     event.key === "/" ? views.find(({ element }) => element === items.element) : views[Number(event.key) - 1];
   if (event.key === "?") keys.showModal();
@@ -69,6 +71,7 @@ function press(event) {
   draw();
   const target = event.key === "/" ? items.search : view.key && view.element.querySelector(".surface");
   if (target instanceof HTMLElement) target.focus();
+  if (target instanceof HTMLInputElement) target.select();
 }
 
 const darkSystem = matchMedia("(prefers-color-scheme: dark)");

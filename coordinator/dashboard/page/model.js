@@ -13,8 +13,9 @@ export const STATE_NAMES = {
   queued: "Queued",
   ready: "Ready",
   waiting: "Waiting",
+  parked: "Parked",
   cancelled: "Cancelled",
-  closed: "Landed",
+  closed: "Closed",
 };
 export const STATES = /** @type {State[]} */ (Object.keys(STATE_NAMES));
 
@@ -35,6 +36,9 @@ export const project = {
     queue_length: 0,
     workers: [],
     warnings: [],
+    agents: [],
+    default_agent: "",
+    default_workers: 0,
   },
   /** Grows when an item comes or goes, or its dependencies change. */
   shape: 0,
@@ -72,16 +76,34 @@ export function apply(update, whole) {
   changed();
 }
 
+/**
+ * By its id in any letter case, or that of one of its tasks.
+ * @param {string} id
+ */
+export function findItem(id) {
+  const upper = id.toUpperCase();
+  return project.items.get(id) ?? project.items.get(upper) ?? project.items.get(upper.replace(/-T\d+$/, ""));
+}
+
+/** Whether a run that is started here would have a worker. */
+export function canStartRuns() {
+  const { starts_workers, workers } = project.summary;
+  return starts_workers || workers.some((worker) => worker.connected && !worker.draining && !worker.run_id);
+}
+
 export const now = () => Date.now() + project.skew;
 
+/** The newest run that had an agent. */
+const latestRun = () => project.summary.runs.find((run) => !run.lands_only);
+
 export function period() {
-  const [latest] = project.summary.runs;
+  const latest = latestRun();
   return project.period ?? (latest && latest.started_at < now() - DAY_MS ? "run" : "day");
 }
 
 /** When the period that is shown began. */
 export function since() {
-  if (period() === "run") return project.summary.runs[0]?.started_at ?? now();
+  if (period() === "run") return latestRun()?.started_at ?? now();
   return now() - (period() === "week" ? 7 : 1) * DAY_MS;
 }
 
@@ -96,12 +118,15 @@ export function spansInPeriod() {
  * @returns {State}
  */
 export function stateOf(item) {
+  if (item.parked && item.state === "blocked") return "parked";
   return item.questions ? "blocked" : item.state;
 }
 
 /** @param {Item} item */
 export function nameOfState(item) {
-  return item.state === "blocked" && item.pause === "interrupted" ? "Interrupted" : STATE_NAMES[stateOf(item)];
+  const state = stateOf(item);
+  if (state === "closed" && item.landed_at) return "Landed";
+  return state === "blocked" && item.pause === "interrupted" ? "Interrupted" : STATE_NAMES[state];
 }
 
 export function itemsByState() {
@@ -116,7 +141,7 @@ export function itemsByState() {
  * @param {Record<State, Item[]>} groups
  */
 export function stalls({ ready }) {
-  const { runs } = project.summary;
+  const runs = project.summary.runs.filter((run) => !run.lands_only);
   const reasons = runs.filter((run) => run.standstill).map((run) => `${run.id} stands still: ${run.standstill}`);
   if (runs.length === 0 || ready.length === 0 || runs.some((run) => run.progress)) return reasons;
   const { id, usage, budget } = runs[0];
@@ -133,7 +158,7 @@ export function countNeeds(groups) {
 /** Runs share the jobs of the items that they share. */
 export function jobs() {
   const all = project.summary.runs.flatMap((run) => run.progress?.jobs ?? []);
-  return [...new Map(all.map((job) => [`${job.kind} ${job.task_id}`, job])).values()];
+  return [...new Map(all.map((job) => [`${job.kind} ${job.task_id} ${job.worker}`, job])).values()];
 }
 
 /**

@@ -1,8 +1,9 @@
 // At a glance: what landed, what needs a person, and what it cost.
-import { buttonsFor } from "./actions.js";
-import { h, prose, update } from "./dom.js";
+import { addButton } from "./authoring.js";
+import { openDependants } from "./dependencies.js";
+import { h, update } from "./dom.js";
 import { machines, mergeQueue, spend } from "./fleet.js";
-import { abbreviate, capitalize, clock, cost, count, dotted, duration, number, tokens, tokensIn } from "./format.js";
+import { abbreviate, clock, cost, count, dotted, duration, number, some, tokens, tokensIn } from "./format.js";
 import { graphView } from "./graph.js";
 import {
   STATES,
@@ -17,12 +18,16 @@ import {
   stalls,
   total,
 } from "./model.js";
-import { card, empty, itemLink, periodPicker, stateBadge, titleOf } from "./parts.js";
+import { card, empty, itemLink, periodPicker, pullRequestLink, stateBadge, titleOf } from "./parts.js";
+import { runBacklogButton } from "./running.js";
+import { buttonsFor } from "./steering.js";
 import { timelineView } from "./timeline.js";
+import { sentence } from "./words.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Item, Span, State, View } from "./types.js" */
 
-const MOST_ROWS = 8;
+// Few enough that what needs a person and what has landed share the first screen.
+const MOST_ROWS = 5;
 
 /**
  * @param {string} tone
@@ -51,11 +56,11 @@ function tiles(groups, landed, spans) {
   const needs = countNeeds(groups);
   const usage = total([...spans, ...jobs()]);
   const attempts = spans.filter((span) => span.kind === "attempt").length;
-  const some = (/** @type {number} */ size, /** @type {string} */ words) => size > 0 && `${number(size)} ${words}`;
+  const any = (/** @type {number} */ size, /** @type {string} */ words) => size > 0 && `${number(size)} ${words}`;
   const kinds = [
-    some(asking, "to answer"),
-    some(failed.length, "failed"),
-    some(needs - asking - failed.length, "held up"),
+    any(asking, "to answer"),
+    any(failed.length, "failed"),
+    any(needs - asking - failed.length, "held up"),
   ];
   return [
     tile(
@@ -74,7 +79,7 @@ function tiles(groups, landed, spans) {
       "running",
       "In progress",
       number(running.length + merging.length),
-      dotted(some(running.length, "running"), some(merging.length, "merging"), some(queued.length, "queued")) ||
+      dotted(any(running.length, "running"), any(merging.length, "merging"), any(queued.length, "queued")) ||
         "No agent is at work",
     ),
     tile(
@@ -125,11 +130,13 @@ function rows(entries, row, state) {
 function needRow(item) {
   const question = item.questions?.[0];
   const tab = question?.scope === "review" ? "diff" : "";
-  const review = h(
-    "a",
-    { class: "button primary", href: linkTo({ item: item.id, tab }), "aria-label": `Review ${item.id}` },
-    "Review",
-  );
+  const verb = question?.scope === "answer" ? "Answer" : "Review";
+  const attributes = {
+    class: "button primary",
+    href: linkTo({ item: item.id, tab }),
+    "aria-label": `${verb} ${item.id}`,
+  };
+  const behind = openDependants(item).map(({ id }) => id);
   return h(
     "li",
     { "data-key": item.id },
@@ -138,9 +145,12 @@ function needRow(item) {
       "div",
       { class: "grow" },
       itemLink(item.id),
-      h("p", { class: "remark" }, question ? titleOf(item, question) : prose(capitalize(item.reason))),
+      h("p", { class: "remark" }, question ? titleOf(item, question) : sentence(item.reason)),
+      behind.length > 0 && h("p", { class: "remark one-line" }, `Holds up ${some(behind)}`),
     ),
-    question ? review : buttonsFor(item).find((button) => button.classList.contains("primary")),
+    question
+      ? h("a", attributes, verb)
+      : pullRequestLink(item.pull_request) || buttonsFor(item).find((button) => button.classList.contains("primary")),
   );
 }
 
@@ -150,24 +160,28 @@ function needs(groups) {
   const problems = [...stalls(groups), ...project.summary.warnings];
   const items = [...blocked.filter((item) => item.questions), ...failed, ...blocked.filter((item) => !item.questions)];
   return [
-    ...problems.map((problem) => h("li", { class: "warning" }, h("p", {}, prose(problem)))),
+    ...problems.map((problem) => h("li", { class: "warning" }, h("p", {}, sentence(problem)))),
     ...rows(items, needRow, ""),
   ];
 }
 
 function working() {
-  const attempts = jobs().filter((job) => job.kind === "attempt" && !project.items.get(job.item_id)?.questions);
+  const attempts = jobs().filter((job) => job.kind !== "verification" && !project.items.get(job.item_id)?.questions);
   return rows(
     attempts,
     (job) =>
       h(
         "li",
-        { "data-key": job.task_id },
+        { "data-key": `${job.kind} ${job.task_id}` },
         h("div", { class: "grow" }, itemLink(job.item_id, "log"), h("p", { class: "remark one-line" }, job.activity)),
         h(
           "span",
           { class: "figures" },
-          dotted(job.attempt > 1 && `attempt ${job.attempt}`, cost(job.usage), duration(job.elapsed_ms)),
+          dotted(
+            job.kind === "review" ? "review" : job.attempt > 1 && `attempt ${job.attempt}`,
+            cost(job.usage),
+            duration(job.elapsed_ms),
+          ),
         ),
       ),
     "running",
@@ -180,7 +194,8 @@ function landings(landed) {
   return rows(
     landed.toSorted((a, b) => (b.landed_at ?? 0) - (a.landed_at ?? 0)),
     (item) => {
-      const attempts = spans.filter((span) => span.item_id === item.id && span.kind === "attempt");
+      const own = spans.filter((span) => span.item_id === item.id);
+      const attempts = own.filter((span) => span.kind === "attempt");
       return h(
         "li",
         { "data-key": item.id },
@@ -190,7 +205,7 @@ function landings(landed) {
           { class: "figures" },
           dotted(
             attempts.length > 1 && count(attempts.length, "attempt"),
-            cost(total(attempts)),
+            cost(total(own)),
             clock(item.landed_at ?? 0),
           ),
         ),
@@ -204,8 +219,8 @@ function landings(landed) {
 function headline() {
   const { runs } = project.summary;
   const active = runs.filter((run) => run.progress);
-  if (project.items.size === 0) return 'The backlog is empty. Add work with `platy add "What to do"`.';
-  if (runs.length === 0) return "No run has been started. `platy run` works the backlog.";
+  if (project.items.size === 0) return "The backlog is empty.";
+  if (runs.length === 0) return "No run has been started.";
   if (active.length === 0) return `Idle. The last run ended ${clock(runs[0].started_at + runs[0].elapsed_ms)}.`;
   const awaited = active[0].progress?.waiting_for;
   if (active.length > 1) return `${count(active.length, "run")} are going.`;
@@ -235,6 +250,7 @@ function listCard(title, whenEmpty) {
 export function overviewView() {
   const picker = periodPicker();
   const status = h("p", { class: "headline" });
+  const buttons = h("div", { class: "tools" });
   const figures = h("div", { class: "tiles" });
   const bar = h("div", { class: "shares" });
   const [graph, timeline] = [graphView(false), timelineView(false)];
@@ -249,10 +265,10 @@ export function overviewView() {
   const element = h(
     "div",
     { class: "overview" },
-    h("div", { class: "lead" }, status, picker.element),
+    h("div", { class: "lead" }, status, picker.element, buttons),
     figures,
     bar,
-    h("div", { class: "column" }, cards.needs.element, graph.element, timeline.element, cards.landed.element),
+    h("div", { class: "column" }, cards.needs.element, cards.landed.element, graph.element, timeline.element),
     h(
       "div",
       { class: "column" },
@@ -268,7 +284,8 @@ export function overviewView() {
     const start = since();
     const landed = groups.closed.filter((item) => (item.landed_at ?? 0) >= start);
     picker.draw();
-    update(status, prose(headline()));
+    update(status, sentence(headline()));
+    update(buttons, addButton(), runBacklogButton());
     update(figures, tiles(groups, landed, spansInPeriod()));
     update(bar, shares(groups));
     cards.needs.show(needs(groups));

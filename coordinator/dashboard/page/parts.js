@@ -3,7 +3,7 @@ import { h, update } from "./dom.js";
 import { capitalize } from "./format.js";
 import { PERIODS, changed, linkTo, nameOfState, period, project, stateOf } from "./model.js";
 /** @import { Child } from "./dom.js" */
-/** @import { Item, Question, State } from "./types.js" */
+/** @import { Item, PullRequest, Question, State } from "./types.js" */
 
 /**
  * @param {State} tone
@@ -31,6 +31,16 @@ export function itemLink(id, tab = "") {
 /** @param {Item} item */
 export function describeItem(item) {
   return `${item.id} ${item.title}: ${nameOfState(item)}`;
+}
+
+/**
+ * The address comes from a forge, so only a web address becomes a link.
+ * @param {PullRequest | null | undefined} request
+ */
+export function pullRequestLink(request) {
+  if (!request) return false;
+  const attributes = { class: "button", href: /^https?:\/\//.test(request.url) && request.url, target: "_blank" };
+  return h("a", { ...attributes, rel: "noreferrer" }, `Pull request #${request.number} ↗`);
 }
 
 /** @param {string} view */

@@ -1,23 +1,36 @@
-// What has happened to an item: its tasks, its attempts, and what the checks made of them.
+// What an item asks for and what has happened to it: its tasks, its attempts, and people's words.
+import { dependantsOf } from "./dependencies.js";
 import { h, prose } from "./dom.js";
-import { abbreviate, capitalize, clock, cost, dotted, duration, number, plain } from "./format.js";
+import { capitalize, clock, cost, dotted, duration, number, plain } from "./format.js";
 import { linkTo, now, place, project } from "./model.js";
 import { badge, empty, itemLink, stateBadge } from "./parts.js";
 import { stateOfTask } from "./tasks.js";
+import { sentence } from "./words.js";
 /** @import { Child } from "./dom.js" */
-/** @import { Attempt, Explanation, Item, Landing, State } from "./types.js" */
+/** @import { Attempt, Description, Explanation, Item, Landing, Remark, State } from "./types.js" */
 
 const MOST_RELATIVES = 20;
 const NO_FAULT = ["interrupted", "rate_limit", "budget"];
+const REMARKS = { guidance: "Guidance", rejection: "Rejected", revert: "Reverted" };
 
 /** @type {Record<string, [State, string] | undefined>} */
 const LANDINGS = {
   queued: ["merging", "In the merge queue"],
   moving: ["merging", "Landing"],
+  publishing: ["merging", "Opening a pull request"],
+  proposed: ["merging", "In a pull request"],
   blocked: ["blocked", "Held up"],
   landed: ["closed", "Landed"],
   sent_back: ["failed", "Sent back"],
   withdrawn: ["cancelled", "Withdrawn"],
+};
+
+/** @type {Record<string, [State, string] | undefined>} */
+const ENDINGS = {
+  question: ["blocked", "Asked a question"],
+  gave_up: ["failed", "Gave up"],
+  approve: ["closed", "Approves"],
+  revise: ["failed", "Asks for changes"],
 };
 
 /**
@@ -25,28 +38,41 @@ const LANDINGS = {
  * @param {Child[]} entries
  */
 function section(title, entries) {
-  return (
-    entries.some(Boolean) &&
-    h("section", { "data-key": title }, h("h3", {}, title), h("ul", { class: "list" }, entries))
-  );
+  const attributes = { "aria-label": title, "data-key": title };
+  return entries.some(Boolean) && h("section", attributes, h("h3", {}, title), h("ul", { class: "list" }, entries));
+}
+
+/**
+ * Those that are not reviews.
+ * @param {Explanation} explanation
+ */
+export const workAttempts = ({ attempts }) => attempts.filter((attempt) => !attempt.reviewed_commit);
+
+/**
+ * @param {Explanation} explanation
+ * @param {Attempt} attempt
+ */
+export function landingOf({ landings }, attempt) {
+  return landings.findLast((landing) => landing.task_id === attempt.task_id && landing.attempt === attempt.number);
 }
 
 /**
  * @param {Explanation} explanation
  * @param {Attempt} attempt
  */
-function landingOf({ landings }, attempt) {
-  return landings.findLast((landing) => landing.task_id === attempt.task_id && landing.attempt === attempt.number);
+export function nameOf({ attempts, tasks }, { task_id, number, reviewed_commit }) {
+  const several = tasks.length > 1 || attempts.some((other) => other.task_id !== task_id);
+  const name = `${reviewed_commit ? "review of " : ""}attempt ${number}`;
+  return several ? `${task_id}, ${name}` : capitalize(name);
 }
 
 /**
- * @param {Explanation} explanation
- * @param {string} taskId
- * @param {number} attempt
+ * @param {Attempt} review
+ * @returns {[State, string]}
  */
-function nameOf({ attempts, tasks }, taskId, attempt) {
-  const several = tasks.length > 1 || attempts.some((other) => other.task_id !== taskId);
-  return several ? `${taskId}, attempt ${attempt}` : `Attempt ${attempt}`;
+export function verdictOnReview({ ended_at, failure, ending = "" }) {
+  if (ended_at === null) return ["running", "Reviewing"];
+  return (!failure && ["approve", "revise"].includes(ending) && ENDINGS[ending]) || ["cancelled", "No verdict"];
 }
 
 /**
@@ -54,10 +80,12 @@ function nameOf({ attempts, tasks }, taskId, attempt) {
  * @param {Landing | undefined} landing
  * @returns {[State, string]}
  */
-function verdictOn({ ended_at, failure }, landing) {
+function verdictOn(attempt, landing) {
+  const { ended_at, failure, ending = "" } = attempt;
+  if (attempt.reviewed_commit) return verdictOnReview(attempt);
   if (ended_at === null) return ["running", "Running"];
   if (failure) return NO_FAULT.includes(failure.kind) ? ["cancelled", "Stopped"] : ["failed", "Failed"];
-  return LANDINGS[landing?.state ?? ""] ?? ["queued", "Finished"];
+  return LANDINGS[landing?.state ?? ""] ?? ENDINGS[ending] ?? ["queued", "Finished"];
 }
 
 /**
@@ -65,28 +93,48 @@ function verdictOn({ ended_at, failure }, landing) {
  * @param {Attempt} attempt
  */
 function attemptRow(explanation, attempt) {
-  const landing = landingOf(explanation, attempt);
+  const landing = attempt.reviewed_commit ? undefined : landingOf(explanation, attempt);
   const failure = attempt.failure ?? landing?.failure;
   const took = duration((attempt.ended_at ?? now()) - attempt.started_at);
   return h(
     "li",
-    { class: "stack", "data-key": `${attempt.task_id} ${attempt.number}` },
+    { class: "stack", "data-key": `${attempt.task_id} ${attempt.number} ${attempt.started_at}` },
     h(
       "div",
       { class: "spread" },
-      h(
-        "span",
-        {},
-        h("b", {}, nameOf(explanation, attempt.task_id, attempt.number)),
-        " ",
-        badge(...verdictOn(attempt, landing)),
-      ),
+      h("span", {}, h("b", {}, nameOf(explanation, attempt)), " ", badge(...verdictOn(attempt, landing))),
       h("span", { class: "figures" }, dotted(attempt.agent, clock(attempt.started_at), took, cost(attempt.usage))),
     ),
-    failure && h("p", {}, prose(capitalize(failure.summary))),
+    failure && h("p", {}, sentence(failure.summary)),
     failure?.detail && h("details", {}, h("summary", {}, "Details"), h("pre", {}, plain(failure.detail))),
     attempt.answer && h("blockquote", {}, attempt.answer),
   );
+}
+
+/** @param {Remark} remark */
+function remarkRow({ kind, time, subject, text }) {
+  return h(
+    "li",
+    { class: "stack" },
+    h("div", { class: "spread" }, h("b", {}, REMARKS[kind]), h("span", { class: "figures" }, clock(time))),
+    subject && h("p", { class: "remark" }, subject),
+    text && h("blockquote", {}, text),
+  );
+}
+
+/**
+ * Markdown stays as it was written, but for headings and code. Its first heading may repeat the title.
+ * @param {Item} item
+ * @param {Description} description
+ */
+function textOf(item, { body, path }) {
+  const parts = body.split(/(^```[^]*?^```$|^#{1,6} .*$)/m).flatMap((part) => {
+    const heading = /^#+ (.*)$/.exec(part)?.[1].trim();
+    if (heading) return [item.title, `${item.id} ${item.title}`].includes(heading) ? [] : h("h4", {}, prose(heading));
+    if (part.startsWith("```")) return h("pre", {}, part.replace(/^```.*\n|\n```$/g, ""));
+    return part.trim() ? h("p", {}, prose(part.replace(/^\n+|\s+$/g, "").replace(/^( *)[-*] /gm, "$1• "))) : [];
+  });
+  return h("li", { class: "stack text" }, parts, h("p", { class: "remark" }, path));
 }
 
 /** @param {string[]} ids */
@@ -107,87 +155,33 @@ function relatives(ids) {
   ];
 }
 
-/**
- * @param {Item} item
- * @param {Explanation} explanation
- */
-export function summaryOf(item, explanation) {
-  const tasks = explanation.tasks.map((task) =>
-    h(
+/** @param {Explanation} explanation */
+function taskRows({ tasks }) {
+  return tasks.map((task) => {
+    const current = task.task_id === place().task && "true";
+    const link = h("a", { class: "id", href: linkTo({ task: task.task_id }), "aria-current": current }, task.task_id);
+    return h(
       "li",
       { "data-key": task.task_id },
-      h(
-        "div",
-        { class: "grow" },
-        h(
-          "a",
-          {
-            class: "id",
-            href: linkTo({ task: task.task_id }),
-            "aria-current": task.task_id === place().task && "true",
-          },
-          task.task_id,
-        ),
-        h("p", { class: "remark" }, prose(capitalize(task.reason))),
-      ),
+      h("div", { class: "grow" }, link, h("p", { class: "remark" }, sentence(task.reason))),
       badge(stateOfTask(task), capitalize(task.state)),
-    ),
-  );
-  const attempts = explanation.attempts.toReversed().map((attempt) => attemptRow(explanation, attempt));
-  const dependants = [...project.items.values()].filter((other) => other.depends_on.includes(place().item ?? ""));
-  return [
-    tasks.length > 1 && section("Tasks", tasks),
-    section("Attempts", attempts) || empty("No agent has tried it yet."),
-    section("Depends on", relatives(item.depends_on)),
-    section("Needed by", relatives(dependants.map(({ id }) => id))),
-  ];
+    );
+  });
 }
 
 /**
- * Newest first.
+ * @param {Item} item
  * @param {Explanation} explanation
+ * @param {Description | undefined} description A task graph has none.
  */
-export function checksOf(explanation) {
-  /**
-   * @param {string} name
-   * @param {boolean} passed
-   * @param {string} summary
-   * @param {string} output
-   */
-  const row = (name, passed, summary, output) =>
-    h(
-      "li",
-      { class: "stack", "data-key": name },
-      h("div", { class: "spread" }, h("b", {}, name), passed ? badge("closed", "Passed") : badge("failed", "Failed")),
-      summary && h("p", {}, prose(capitalize(summary))),
-      output && h("pre", { tabindex: 0 }, plain(output)),
-    );
-  const rows = explanation.attempts.toReversed().flatMap((attempt) => {
-    const name = nameOf(explanation, attempt.task_id, attempt.number);
-    const landing = landingOf(explanation, attempt);
-    // A change that the branch itself keeps from passing has its failure on its task.
-    const held =
-      landing?.state === "blocked" &&
-      landing.obstacle === "broken_branch" &&
-      explanation.tasks.find((task) => task.task_id === attempt.task_id);
-    const refusal = landing?.failure ?? (held ? held.failure : null);
-    const own = attempt.failure?.kind === "check" ? attempt.failure : null;
-    return [
-      refusal && row(`${name}: the merge queue`, false, refusal.summary, refusal.detail),
-      landing?.state === "landed" &&
-        row(
-          `${name}: the merge queue`,
-          true,
-          `landed as \`${abbreviate(landing.candidate)}\`. What any \`run.verify\` commands printed is in the log.`,
-          "",
-        ),
-      (own || attempt.check_output) &&
-        row(`${name}: the task's own checks`, !own, own?.summary ?? "", own?.detail || attempt.check_output),
-    ];
-  });
+export function summaryOf(item, explanation, description) {
+  const attempts = explanation.attempts.toReversed().map((attempt) => attemptRow(explanation, attempt));
   return [
-    rows.some(Boolean)
-      ? h("ul", { class: "list" }, rows)
-      : empty("No check has a result yet. One that is running prints to the log."),
+    description && section("What it asks for", [textOf(item, description)]),
+    description && section("What people said", description.remarks.toReversed().map(remarkRow)),
+    explanation.tasks.length > 1 && section("Tasks", taskRows(explanation)),
+    section("Attempts", attempts) || empty("No agent has tried it yet."),
+    section("Depends on", relatives(item.depends_on)),
+    section("Needed by", relatives(dependantsOf(item.id))),
   ];
 }

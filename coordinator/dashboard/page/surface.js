@@ -33,6 +33,7 @@ const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], A
  * @property {string} kind The class of its boxes.
  * @property {(box: Box<Subject>) => Child[]} content
  * @property {(subject: Subject) => string} describe
+ * @property {boolean} [keepsSelection] It shows the selected box without having the focus.
  * @property {(painter: Painter) => void} [underlay]
  * @property {(factor: number) => void} [zoom] Zero asks to fit. It must call `show`.
  */
@@ -111,6 +112,12 @@ export class Surface {
     this.#draw();
   }
 
+  /** Goes back to the first box, as when the boxes have been replaced by others. */
+  rewind() {
+    this.#active = "";
+    this.element.scrollTo(0, 0);
+  }
+
   /** @param {Box<Subject>} box */
   centre(box) {
     const { clientWidth, clientHeight } = this.element;
@@ -176,7 +183,7 @@ export class Surface {
 
   /** @param {KeyboardEvent} event */
   #press(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
     const current = this.#current();
     const factor = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP, 0: 0 }[event.key];
     const target = current && this.#targetOf(event.key, current);
@@ -217,7 +224,7 @@ export class Surface {
     const sight = this.#sight();
     const near = { x: sight.x - MARGIN, y: sight.y - MARGIN, w: sight.w + 2 * MARGIN, h: sight.h + 2 * MARGIN };
     const visible = this.#boxes.filter((box) => overlap(box, near));
-    const active = this.element.matches(":focus-visible") ? this.#current() : undefined;
+    const active = this.#options.keepsSelection || this.element.matches(":focus-visible") ? this.#current() : undefined;
     const asElements = this.#legible && visible.length <= MOST_ELEMENTS;
     const elements = asElements ? [...visible] : [];
     if (active && !elements.includes(active)) elements.push(active);

@@ -25,9 +25,15 @@ const LOOKS = {
     failed: ["failed", "Failed"],
     stopped: ["cancelled", "Stopped"],
   },
+  review: {
+    live: ["running", "Reviewing"],
+    passed: ["closed", "Approves"],
+    failed: ["failed", "Asks for changes"],
+    stopped: ["cancelled", "No verdict"],
+  },
   verification: {
     live: ["merging", "Verifying"],
-    passed: ["closed", "Landed"],
+    passed: ["closed", "Passed"],
     failed: ["failed", "Failed"],
     stopped: ["cancelled", "Stopped"],
   },
@@ -40,7 +46,9 @@ const lookOf = (span) => LOOKS[span.kind][span.end ?? "live"];
 function describe(span) {
   return dotted(
     `${span.item_id} ${project.items.get(span.item_id)?.title ?? ""}`,
-    span.kind === "attempt" ? `attempt ${span.attempt} on ${span.worker}` : "verification",
+    span.kind === "verification"
+      ? span.kind
+      : `${span.kind === "review" ? "review of " : ""}attempt ${span.attempt} on ${span.worker}`,
     lookOf(span)[1],
     `${clock(span.started_at, true)}, ${duration((span.ended_at ?? now()) - span.started_at)}`,
     cost(span.usage),
@@ -56,7 +64,7 @@ function lanesOf(spans) {
   /** @type {Map<string, Span[]>} */
   const workers = new Map();
   for (const span of spans) {
-    if (span.kind !== "attempt") continue;
+    if (span.kind === "verification") continue;
     if (!workers.has(span.worker)) workers.set(span.worker, []);
     workers.get(span.worker)?.push(span);
   }

@@ -1,10 +1,11 @@
 // The messages of protos/platy/v1 that the page reads, as JSON. Only the type checker loads this.
 
 /**
- * @typedef {"running" | "merging" | "failed" | "cancelled" | "blocked" | "queued" | "ready" | "waiting" | "closed"} State
+ * @typedef {"running" | "merging" | "failed" | "cancelled" | "blocked" | "queued" | "ready" | "waiting" | "parked" | "closed"} State
  * @typedef {{input_tokens: number, output_tokens: number, cost_usd: number}} Usage
  * @typedef {{status: "completed" | "skipped" | "failed", summary: string}} Outcome
  * @typedef {{id: string, scope: string, title: string, detail: string}} Question
+ * @typedef {{number: number, url: string}} PullRequest
  * @typedef {{kind: string, summary: string, detail: string}} Failure
  */
 
@@ -23,12 +24,14 @@
  * @property {number} [landed_at]
  * @property {string} [commit]
  * @property {boolean} [is_graph]
+ * @property {boolean} [parked]
+ * @property {PullRequest} [pull_request]
  */
 
 /**
  * @typedef {object} Span
  * @property {string} id
- * @property {"attempt" | "verification"} kind
+ * @property {"attempt" | "verification" | "review"} kind
  * @property {string} item_id
  * @property {number} started_at
  * @property {number | null} ended_at
@@ -42,7 +45,7 @@
  * @typedef {object} Job
  * @property {string} item_id
  * @property {string} task_id
- * @property {"attempt" | "verification"} kind
+ * @property {"attempt" | "verification" | "review"} kind
  * @property {number} attempt
  * @property {string} worker
  * @property {number} elapsed_ms
@@ -57,6 +60,7 @@
  * @property {string} agent
  * @property {string} model
  * @property {boolean} model_was_chosen
+ * @property {boolean} lands_only
  * @property {number} started_at
  * @property {Usage} usage
  * @property {{usd: number, tokens: number}} budget
@@ -89,6 +93,9 @@
  * @property {number} queue_length
  * @property {Worker[]} workers
  * @property {string[]} warnings
+ * @property {{name: string, takes_model: boolean}[]} agents
+ * @property {string} default_agent
+ * @property {number} default_workers
  */
 
 /** @typedef {{now: number, summary: Summary, items: Item[], spans: Span[], removed_items: string[]}} Update */
@@ -105,9 +112,24 @@
  * @property {string} answer
  * @property {Usage | null} usage
  * @property {string} check_output
+ * @property {string} [ending]
+ * @property {string} [reviewed_commit]
  */
 
-/** @typedef {{task_id: string, attempt: number, state: string, obstacle: string | null, candidate: string, failure: Failure | null}} Landing */
+/**
+ * @typedef {object} Landing
+ * @property {string} task_id
+ * @property {number} attempt
+ * @property {string} state
+ * @property {string | null} obstacle
+ * @property {string} candidate
+ * @property {Failure | null} failure
+ * @property {string[]} [altered]
+ * @property {Failure} [altered_failure]
+ */
+
+/** @typedef {{kind: "guidance" | "rejection" | "revert", time: number, subject: string, text: string}} Remark */
+/** @typedef {{path: string, text: string, body: string, version: string, remarks: Remark[], pull_request: PullRequest | null}} Description */
 /** @typedef {{task_id: string, state: string, reason: string, failure: Failure | null}} Task */
 /** @typedef {{state: State, reason: string, tasks: Task[], attempts: Attempt[], landings: Landing[]}} Explanation */
 /** @typedef {{outcome: Outcome, files: string[], patch: string, truncated: boolean}} Diff */

@@ -1,6 +1,6 @@
 // What happened when, as the event log and the stored attempts tell it.
-#ifndef PLATY_COORDINATOR_DASHBOARD_CHRONICLE_H_
-#define PLATY_COORDINATOR_DASHBOARD_CHRONICLE_H_
+#ifndef PLATY_COORDINATOR_DASHBOARD_HISTORY_H_
+#define PLATY_COORDINATOR_DASHBOARD_HISTORY_H_
 
 #include <cstdint>
 #include <map>
@@ -15,15 +15,15 @@
 namespace platy::dashboard {
 
 // Follows the log for one watcher.
-class Chronicle {
+class History {
  public:
-  explicit Chronicle(Store& store) : store_(store) {}
+  explicit History(Store& store) : store_(store) {}
 
   // Leaves out what happened before the time.
   absl::Status SkipTo(int64_t time_ms, int64_t last_event);
   // Reads the events that are new, and adds the spans that they begin or end.
   absl::Status CatchUp(v1::ProjectUpdate& update);
-  // For a worker that may have joined before the chronicle begins.
+  // For a worker that may have joined before the history begins.
   void NoteWorker(const std::string& id, const std::string& name) { names_[id] = name; }
   // Stands until the log says when.
   void NoteLanding(const std::string& item_id, int64_t time_ms) {
@@ -56,12 +56,12 @@ class Chronicle {
   absl::flat_hash_map<std::string, int64_t> tickets_;
   // Those that go on, by task.
   std::map<std::string, Verification> verifications_;
-  // The items with an attempt that has begun and is not known to have ended.
+  // The items whose attempts and reviews have to be read again.
   std::set<std::string> at_work_;
-  // Whether each attempt had ended when it was last told.
-  absl::flat_hash_map<std::string, bool> told_;
+  // How each of them had ended when it was last told.
+  absl::flat_hash_map<std::string, v1::SpanEnd> told_;
 };
 
 }  // namespace platy::dashboard
 
-#endif  // PLATY_COORDINATOR_DASHBOARD_CHRONICLE_H_
+#endif  // PLATY_COORDINATOR_DASHBOARD_HISTORY_H_

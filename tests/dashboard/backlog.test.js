@@ -1,0 +1,136 @@
+// Keeping the backlog from the page: adding, editing, finding, parking, closing and reverting.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+
+import { Project, WRITE_OWN_FILE } from "./project.js";
+import { card, open, press, see, seeTile, sheetOf, submit } from "./user.js";
+
+test("an item is added, edited and run; mistakes and a hand edit are not written over", async (t) => {
+  const project = Project.for(t);
+  project.configure(`cat > "$SCRATCH/brief"; ${WRITE_OWN_FILE}`);
+  const page = await open(t, project.ui());
+  const fields = { Title: "Read dates", Goal: "Parse them.", Acceptance: "ISO works\nBad ones fail" };
+  const form = await submit(page, "Add item", { ...fields, "Depends on": "T-404" }, "Add the item");
+  await see(form.getByRole("alert"), "T-404");
+  await form.getByLabel("Depends on").fill("");
+  await press(form, "Add the item");
+  await see(page, "Added T-001 as backlog/items/T-001.md");
+  await card(page, "Dependencies").getByRole("option", { name: "T-001 Read dates" }).click();
+  await see(card(page, "What it asks for"), "Bad ones fail");
+
+  const path = "backlog/items/T-001.md";
+  const read = () => readFileSync(`${project.root}/${path}`, "utf8");
+  const text = read();
+  await submit(page, "Edit T-001", { Text: text.replace("---\n", "---\ndepends_on: [\n") }, "Save");
+  await see(form.getByRole("alert"), /^backlog\/items\/T-001.md:\d/);
+  const byHand = `${text}\nBy hand.\n`.replaceAll("\n", "\r\n");
+  project.write(path, byHand);
+  await form.getByLabel("Text").fill(text);
+  await press(form, "Save");
+  await see(form.getByRole("alert"), "has changed since you opened it");
+  assert.equal(read(), byHand);
+  await press(form, "Go back");
+
+  await submit(page, "Edit T-001", { Text: byHand.replace("Parse them.", "Parse them fast.") }, "Save");
+  await see(card(page, "What it asks for"), "Parse them fast.");
+  assert.equal(read(), byHand.replace("Parse them.", "Parse them fast."));
+  await press(page, "Run T-001");
+  await see(sheetOf(page), "Closed by commit");
+  assert.match(project.sh('cat "$SCRATCH/brief"'), /Parse them fast/);
+});
+
+test("an item is parked, closed without work, and reverted with what landed on top of it", async (t) => {
+  const project = Project.for(t);
+  project.addItem("T-001");
+  project.addItem("T-002", { depends_on: ["T-001"] });
+  project.addItem("T-003");
+  project.configure(WRITE_OWN_FILE, { verify: "test ! -e T-002.txt -o -e T-001.txt" });
+  const page = await open(t, `${project.ui()}#item=T-003`);
+  const sheet = sheetOf(page);
+  await press(sheet, "Park T-003");
+  await see(sheet.locator(".badge"), "Parked");
+  await press(page, "Close the sheet");
+  await seeTile(page, "Needs you", "0");
+  await submit(page, "Run backlog", {}, "Start the run");
+  await see(card(page, "Runs and spend"), /^2 landed$/);
+
+  await card(page, "Dependencies").getByRole("option", { name: "T-003" }).click();
+  await submit(page, "Close without work T-003", { Reason: "Not needed" }, "Close the item");
+  await see(page, "T-003 is closed.");
+  assert.match(project.sh("git log -1 main"), /Not needed/);
+  await press(page, "Close the sheet");
+  await seeTile(page, "Landed", "2");
+
+  await card(page, "Landed").getByRole("link", { name: "T-001" }).click();
+  await submit(page, "Revert T-001", { Reason: "Too slow" }, "Revert the item");
+  await see(page, "Nothing landed");
+  await press(sheet, "Revert T-001");
+  await page.getByLabel("Reason", { exact: true }).fill("Far too slow");
+  await page.getByLabel("Also revert what landed on top of it: T-002").check();
+  await press(page, "Revert the item");
+  await see(page, "Reverted T-001, T-002.");
+  await sheet.getByRole("tab", { name: "Summary" }).click();
+  await see(card(page, "What people said"), "Far too slow");
+  assert.doesNotMatch(project.sh("git ls-tree main"), /T-00/);
+});
+
+test("a search ignores accents, prefers an exact id, and starts at its first row", async (t) => {
+  const project = Project.for(t);
+  for (let number = 100; number < 200; number += 1) project.addItem(`T-${number}`, { depends_on: ["T-001"] });
+  project.addItem("T-001", { title: "Prepare for T-150 in the Café" });
+  project.write("backlog/items/T-002.md", "---\nid: [\n---\n");
+  project.configure();
+  const page = await open(t, project.ui());
+  await see(card(page, "Needs you"), /^backlog\/items\/T-002.md/);
+  const list = page.getByRole("listbox", { name: "Items" });
+  /** @param {string} text */
+  const search = async (text) => {
+    await page.keyboard.press("/");
+    await page.keyboard.insertText(text);
+  };
+  /** @param {string} id */
+  const seeFirst = async (id) => {
+    await list.getByRole("option", { name: new RegExp(`^${id}`), selected: true }).waitFor();
+    assert.equal(await list.evaluate((element) => element.scrollTop), 0);
+  };
+  const goToEnd = async () => {
+    await page.keyboard.press("End");
+    await list.getByRole("option", { name: "T-199", selected: true }).waitFor();
+  };
+
+  await search("cafe");
+  await see(page, /^1 item$/);
+  await see(list, "Café");
+  // This Enter only ends the composition of a word.
+  await page.getByLabel("Find an item").dispatchEvent("keydown", { key: "Enter", isComposing: true });
+  assert.doesNotMatch(page.url(), /item=/);
+
+  await page.getByLabel("Find an item").fill("t-150");
+  await page.keyboard.press("Enter");
+  await sheetOf(page).getByRole("heading", { name: "Do T-150" }).waitFor();
+  await page.keyboard.press("Escape");
+
+  await page.getByLabel("Find an item").fill("do t-1");
+  await page.keyboard.press("ArrowDown");
+  await goToEnd();
+  await search("t-1 do");
+  await seeFirst("T-100");
+  await page.keyboard.press("ArrowDown");
+  await goToEnd();
+  await page.getByRole("navigation", { name: "States" }).getByRole("link", { name: "Waiting" }).click();
+  await seeFirst("T-100");
+});
+
+test("the whole address works in the token box, and a link to an unknown item says so", async (t) => {
+  const project = Project.for(t);
+  project.addItem("T-001");
+  project.configure();
+  const url = project.ui();
+  const page = await open(t, `${new URL(url).origin}/#item=T-404`);
+  await page.getByLabel("Address or join string").fill(url);
+  await press(page, "Open");
+  await see(sheetOf(page), "There is no item T-404");
+  await page.evaluate(() => (location.hash = "item=t-001"));
+  await see(sheetOf(page), "Is in no run; Run starts it");
+});
