@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/process/linux.h"
@@ -17,6 +18,7 @@ namespace {
 
 constexpr int kWorkWorthSaving = 200;
 constexpr int kWorkOfLostLanding = 20;
+constexpr absl::Duration kScanWorthSaving = absl::Milliseconds(100);
 // With more new commits than this, one git command is quicker than a look at each.
 constexpr size_t kMostCommitsLookedAt = 64;
 
@@ -131,13 +133,14 @@ void BranchHistory::ResolveReverts(v1::MarkedCommit& commit) const {
 
 const std::vector<const v1::PathChange*>& BranchHistory::EventsOf(const std::string& path) {
   if (cache_.files_tip() != tip_ && unreadable_tip_ != tip_) {
+    const absl::Time start = absl::Now();
     auto changes = PathHistory(git_, tip_, cache_.files_tip(), {cache_.items_dir()});
     if (changes.ok()) {
       for (v1::PathChange& change : *changes) {
-        ++unsaved_work_;
         if (change.before().empty() || change.after().empty())
           *cache_.add_item_files() = std::move(change);
       }
+      if (absl::Now() - start > kScanWorthSaving) unsaved_work_ += kWorkWorthSaving;
       cache_.set_files_tip(tip_);
       IndexEvents();
     } else {

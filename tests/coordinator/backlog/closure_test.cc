@@ -1,4 +1,6 @@
 // What stays closed, and what opens again, when people rewrite history or use an id twice.
+#include <random>
+
 #include "absl/strings/str_replace.h"
 #include "coordinator/backlog/gates.h"
 #include "coordinator/backlog/item_identity.h"
@@ -122,6 +124,36 @@ TEST_F(ClosureTest, DroppingOneItemFromASquashOpensOnlyThatOne) {
   Sh("git rm -q one");
   Squash();
   EXPECT_EQ(States(), "oCo");
+}
+
+// Each item's edit is a script, so a rewrite is made by running the scripts of those that it keeps.
+TEST_F(ClosureTest, RandomRewritesCloseWhatTheyKeepAndOpenWhatTheyDrop) {
+  constexpr int kItems = 6;
+  AddItems(kItems);
+  Sh("seq -f 'line_%g' 12 > shared && git add -A && git commit -qm More && git tag -f start");
+  for (unsigned seed = 1; seed <= 6; ++seed) {
+    std::mt19937 random(seed);
+    Sh("git reset -q --hard start");
+    std::vector<std::string> scripts;
+    for (int i = 1; i <= kItems; ++i) {
+      const std::string word = absl::StrCat("word", seed, "x", i);
+      const std::string edits[] = {absl::StrCat("echo ", word, " > file", i),
+                                   absl::StrCat("echo ", word, " >> shared"),
+                                   absl::StrCat("sed -i 's/^line_", i, "$/", word, "/' shared"),
+                                   absl::StrCat("echo ", word, " | tee -a shared > file", i)};
+      scripts.push_back(edits[random() % std::size(edits)]);
+      Land(absl::StrCat("T-00", i), scripts.back());
+    }
+    std::string rewrite = "git reset -q --hard start; sed -i '$a upstream' shared", expected;
+    constexpr char kCommit[] = "; git add -A; git commit -q --allow-empty -m Rewritten";
+    for (const std::string& script : scripts) {
+      expected += random() % 3 == 0 ? 'o' : 'C';
+      if (random() % 2 == 0) rewrite += kCommit;
+      if (expected.back() == 'C') rewrite += "; " + script;
+    }
+    Sh(rewrite + kCommit);
+    EXPECT_EQ(States(), expected) << "seed " << seed << ": " << rewrite;
+  }
 }
 
 TEST_F(ClosureTest, WorkThatWasEditedIntoASquashWaitsForAPerson) {
@@ -320,7 +352,7 @@ TEST_F(ClosureTest, LandingsThatOnlyHistoryOrAnOldStoreKnowsAreTakenIn) {
 TEST_F(ClosureTest, ALineThatACrashCutShortSpoilsNoOther) {
   Land("T-001");
   Sh("printf '\\nclosed\\t%s\\tT-003\\t\\t\\tT-003-T001\\tre' $(git rev-parse HEAD~) >> "
-     ".git/platy/landed");
+     ".git/platy-landed");
   Land("T-002");
   Squash();
   EXPECT_EQ(States(), "CCo");
