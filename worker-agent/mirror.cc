@@ -141,6 +141,8 @@ absl::Status Mirror::AdoptRules(const v1::CloneFacts& clone) const {
   return write("attributes", clone.attributes());
 }
 
+std::string Mirror::Excludes() const { return ReadFile(dir_ + "/info/exclude").value_or(""); }
+
 absl::Status Mirror::Push(const rpc::Client& client, const std::string& task_id,
                           const std::string& lease, const v1::Work& work) const {
   RETURN_IF_ERROR(PushLargeFiles(client, lease, work));

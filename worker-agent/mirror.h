@@ -39,6 +39,8 @@ class Mirror {
 
   // Has git follow the clone's ignore rules and attributes.
   absl::Status AdoptRules(const v1::CloneFacts& clone) const;
+  // The text of those ignore rules.
+  std::string Excludes() const;
 
   // Has the coordinator keep a snapshot of the attempt under a ref.
   absl::Status Push(const rpc::Client& client, const std::string& task_id, const std::string& lease,

@@ -125,7 +125,13 @@ class Supervisor {
     link_.Log(
         absl::StrCat("=== ", result().has_failure() ? result().failure().summary() : "done", "\n"));
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
-    return Deliver(/*is_own_job=*/true);
+    RETURN_IF_ERROR(Deliver(/*is_own_job=*/true));
+    if (!checked_out_.empty() && !stop_.raised()) {
+      NewSetupStore().PutAway();
+      // If this fails, the next job starts from an empty folder.
+      worktree_.Tidy(result().has_work() ? result().work().commit() : checked_out_).IgnoreError();
+    }
+    return absl::OkStatus();
   }
 
  private:
@@ -168,9 +174,10 @@ class Supervisor {
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
     if (journal_.sandboxed()) RETURN_IF_ERROR(EmptyTemp());
     worktree_.Confine(journal_.sandboxed() ? std::optional(NewSandbox()) : std::nullopt);
-    SetupStore(slot_dir_, worktree_.dir(), worktree_.IndexGit()).PutAway();
+    NewSetupStore().PutAway();
     RETURN_IF_ERROR(
         link_.Persist([&] { return worktree_.Reset(job, lease_.kind(), link_.client()); }));
+    checked_out_ = job.start();
     for (const Filter& filter : worktree_.filters()) {
       if (filter.failure().empty()) continue;
       link_.Log(
@@ -180,6 +187,8 @@ class Supervisor {
     }
     return absl::OkStatus();
   }
+
+  SetupStore NewSetupStore() const { return {slot_dir_, worktree_.dir(), worktree_.IndexGit()}; }
 
   Sandbox NewSandbox() const {
     return {.hidden = hidden_,
@@ -227,7 +236,7 @@ class Supervisor {
   }
 
   std::optional<v1::Failure> SetUp(const v1::Job& job, JobShell& shell) {
-    SetupStore store(slot_dir_, worktree_.dir(), worktree_.IndexGit());
+    SetupStore store = NewSetupStore();
     if (store.Restore(job)) {
       link_.Log("reusing what the set-up made, since run.setup_inputs are unchanged\n");
       return std::nullopt;
@@ -388,7 +397,10 @@ class Supervisor {
       if (absl::IsUnavailable(pushed) || absl::IsUnauthenticated(pushed)) return pushed;
       if (!pushed.ok()) KeepFiles(pushed);
     }
-    if (is_own_job) link_.EndHeartbeats();
+    if (is_own_job) {
+      link_.EndHeartbeats();
+      WriteFile(FinishingMark(slot_dir_), "").IgnoreError();
+    }
     v1::FinishJobResponse response;
     const absl::Status finished = link_.Persist(
         [&] { return has_moved() ? moved() : link_.client().Call(result(), response); });
@@ -409,6 +421,8 @@ class Supervisor {
   const Mirror mirror_;
   Worktree worktree_;
   v1::SlotJournal journal_;
+  // The commit, once the worktree has the job's files.
+  std::string checked_out_;
   std::string sent_tree_;
   // Unknown for a job that is recovered.
   absl::Time agent_start_ = absl::InfiniteFuture();
@@ -417,6 +431,8 @@ class Supervisor {
 };
 
 }  // namespace
+
+std::string FinishingMark(const std::string& slot_dir) { return slot_dir + "/finishing"; }
 
 bool HasUnfinishedJob(const std::string& worker_dir, const std::string& slot) {
   return Exists(JournalPath(worker_dir + "/" + slot));

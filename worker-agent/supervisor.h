@@ -16,6 +16,9 @@ bool HasUnfinishedJob(const std::string& worker_dir, const std::string& slot);
 // The lease of that job, or "".
 std::string UnfinishedLease(const std::string& worker_dir, const std::string& slot);
 
+// A file that a worker-agent makes in its slot when it is about to report its result and exit.
+std::string FinishingMark(const std::string& slot_dir);
+
 // The whole life of a worker-agent process. It reads its Handover from stdin, first hands in
 // whatever the slot's last job left behind, and stops early, saving the work, when stdin ends or
 // a signal comes. An error means that a result could not be delivered; it stays in the slot.

@@ -193,9 +193,19 @@ std::string Worker::TakeSlot(v1::JobKind kind) {
   const char* prefix = verifies ? "verify-" : kind == v1::JOB_KIND_REVIEW ? "review-" : "agent-";
   absl::MutexLock lock(&mutex_);
   for (;; slot_released_.Wait(&mutex_)) {
+    bool one_is_finishing = false;
     for (int number = 1; number <= count; ++number) {
       std::string slot = absl::StrCat(prefix, number);
-      if (busy_slots_.insert(slot).second) return slot;
+      const std::string dir = absl::StrCat(options_.dir, "/", slot);
+      if (busy_slots_.count(slot) != 0) {
+        one_is_finishing |= Exists(FinishingMark(dir));
+        continue;
+      }
+      // Waiting for that one takes less time than a first checkout.
+      if (one_is_finishing && !Exists(dir)) break;
+      unlink(FinishingMark(dir).c_str());
+      busy_slots_.insert(slot);
+      return slot;
     }
   }
 }

@@ -3,8 +3,11 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdint>
 #include <cstdlib>
+#include <filesystem>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "common/base/status.h"
@@ -20,17 +23,43 @@ namespace {
 
 // Reading the two clocks takes far less.
 constexpr int64_t kClockSlackMs = 20;
+// No process of a job is left in a tidied worktree. After longer, a person may have been in it.
+constexpr int64_t kTidyLastsMs = 5000;
+// About 2,000 files. Looking at fewer takes less time than the further git commands.
+constexpr uintmax_t kSmallestIndexToTidy = 160 << 10;
 
 int64_t ClockOffsetMs() {
   const auto steady = std::chrono::steady_clock::now().time_since_epoch();
   return absl::ToUnixMillis(absl::Now()) - absl::ToInt64Milliseconds(absl::FromChrono(steady));
 }
 
+bool ClockWasSet(const v1::CheckoutRecord& last) {
+  return std::abs(ClockOffsetMs() - last.clock_offset_ms()) > kClockSlackMs;
+}
+
 // What has not changed since then is as git checked it out.
 absl::Time CleanUntil(const v1::CheckoutRecord& last) {
-  const bool clock_was_set = std::abs(ClockOffsetMs() - last.clock_offset_ms()) > kClockSlackMs;
-  return last.finished_ns() == 0 || clock_was_set ? absl::InfinitePast()
-                                                  : absl::FromUnixNanos(last.finished_ns());
+  return last.finished_ns() == 0 || ClockWasSet(last) ? absl::InfinitePast()
+                                                      : absl::FromUnixNanos(last.finished_ns());
+}
+
+bool WasJustTidied(const v1::CheckoutRecord& last) {
+  return !ClockWasSet(last) && absl::ToUnixMillis(absl::Now()) - last.tidied_ms() < kTidyLastsMs;
+}
+
+// The index's entries for .gitattributes and .gitignore files.
+struct RuleFiles {
+  std::string attributes;
+  std::string ignores;
+};
+
+absl::StatusOr<RuleFiles> ListRuleFiles(const git::Git& git) {
+  ASSIGN_OR_RETURN(const auto entries, git.List({"--no-literal-pathspecs", "ls-files", "-z",
+                                                 "--stage", "*.gitattributes", "*.gitignore"}));
+  RuleFiles files;
+  for (const std::string& entry : entries)
+    (absl::EndsWith(entry, ".gitignore") ? files.ignores : files.attributes) += entry;
+  return files;
 }
 
 void AddFingerprints(const NamedSecrets& secrets, v1::ScreeningRules& rules) {
@@ -80,86 +109,118 @@ void Worktree::Confine(std::optional<Sandbox> sandbox) {
 }
 
 absl::Status Worktree::Reset(const v1::Job& job, v1::JobKind kind, const rpc::Client& client) {
-  const std::string record_file = slot_dir_ + "/checkout";
-  v1::CheckoutRecord last;
-  if (!last.ParseFromString(ReadFile(record_file).value_or(""))) last.Clear();
-  RETURN_IF_ERROR(RemoveTree(record_file));
+  ASSIGN_OR_RETURN(v1::CheckoutRecord last, TakeRecord());
   rules_ = RulesOf(job);
   RETURN_IF_ERROR(mirror_.AdoptRules(job.clone()));
-
   const v1::RunSettings& settings = job.settings();
-  Leftovers stay = {.ignored_files = kind == v1::JOB_KIND_ATTEMPT && settings.reuse_worktrees()};
-  if (kind != v1::JOB_KIND_REVIEW)
-    stay.cache.assign(settings.cache().begin(), settings.cache().end());
-  if (!CheckOut(job.start(), stay, last).ok()) {
+  keeps_ignored_ = kind == v1::JOB_KIND_ATTEMPT && settings.reuse_worktrees();
+  if (kind != v1::JOB_KIND_REVIEW) cache_.assign(settings.cache().begin(), settings.cache().end());
+
+  // A merge looks only at the files that differ between the two commits.
+  const bool merged = WasJustTidied(last) && last.leftovers() == DescribeLeftovers() &&
+                      IndexGit().Do({"read-tree", "-m", "-u", job.start()}).ok();
+  if (!merged && !CheckOut(job.start(), last).ok()) {
     RETURN_IF_ERROR(RemoveTree(dir_));
     last.Clear();
-    RETURN_IF_ERROR(CheckOut(job.start(), stay, last));
+    RETURN_IF_ERROR(CheckOut(job.start(), last));
   }
-  v1::CheckoutRecord record;
-  ASSIGN_OR_RETURN(*record.mutable_conversions(), Convert(job, last, client));
+  ASSIGN_OR_RETURN(const v1::CheckoutRecord record, ApplyRules(job, last, client));
+  if (merged && record.ignore_rules() != last.ignore_rules()) RETURN_IF_ERROR(RemoveUntracked());
   RETURN_IF_ERROR(CreateJobRepository(client, mirror_, job, rules_.filters(), dir_));
   // git replaces an index rather than writing into it, so a second name is as good as a copy.
   const std::string index = dir_ + "/.git/index";
   if (link(index_.c_str(), index.c_str()) != 0) return FileError("create", index);
-  if (!stay.ignored_files) {
-    ASSIGN_OR_RETURN(const absl::Time now, MarkTime(slot_dir_));
-    record.set_finished_ns(absl::ToUnixNanos(now));
-    record.set_clock_offset_ms(ClockOffsetMs());
-    record.set_has_cache(!stay.cache.empty());
-  }
-  RETURN_IF_ERROR(ReplaceFile(record_file, record.SerializeAsString(), Sync::kNo));
+  RETURN_IF_ERROR(WriteRecord(record));
   RETURN_IF_ERROR(CheckOutSubmodules(client, mirror_, dir_));
   return WriteCopiedFiles(job);
 }
 
-absl::Status Worktree::CheckOut(const std::string& commit, const Leftovers& stay,
-                                const v1::CheckoutRecord& last) {
+absl::Status Worktree::Tidy(const std::string& commit) {
+  std::error_code error;
+  if (!Exists(record_file()) || std::filesystem::file_size(index_, error) < kSmallestIndexToTidy)
+    return absl::OkStatus();
+  ASSIGN_OR_RETURN(v1::CheckoutRecord record, TakeRecord());
+  RETURN_IF_ERROR(CheckOut(commit, record));
+  record.set_tidied_ms(absl::ToUnixMillis(absl::Now()));
+  // An attempt may have changed them, and the next job may not get that change.
+  if (keeps_ignored_) {
+    ASSIGN_OR_RETURN(const RuleFiles files, ListRuleFiles(IndexGit()));
+    record.set_ignore_rules(git::HashBlob(files.ignores + mirror_.Excludes()));
+  }
+  return WriteRecord(record);
+}
+
+absl::StatusOr<v1::CheckoutRecord> Worktree::TakeRecord() const {
+  v1::CheckoutRecord record;
+  if (!record.ParseFromString(ReadFile(record_file()).value_or(""))) record.Clear();
+  RETURN_IF_ERROR(RemoveTree(record_file()));
+  return record;
+}
+
+absl::Status Worktree::WriteRecord(v1::CheckoutRecord record) const {
+  if (!keeps_ignored_) {
+    ASSIGN_OR_RETURN(const absl::Time now, MarkTime(slot_dir_));
+    record.set_finished_ns(absl::ToUnixNanos(now));
+  }
+  record.set_clock_offset_ms(ClockOffsetMs());
+  record.set_leftovers(DescribeLeftovers());
+  return ReplaceFile(record_file(), record.SerializeAsString(), Sync::kNo);
+}
+
+std::string Worktree::DescribeLeftovers() const {
+  return absl::StrCat(keeps_ignored_ ? "ignored files" : "", git::NulSeparated(cache_));
+}
+
+absl::Status Worktree::CheckOut(const std::string& commit, const v1::CheckoutRecord& last) {
   RETURN_IF_ERROR(MakeDirs(dir_));
-  if (RealPath(dir_).value_or("") != RealPath(slot_dir_).value_or("") + "/work")
+  if (IsBehindLink(slot_dir_, "work/.git"))
     return absl::FailedPreconditionError(dir_ + " is a link");
   RETURN_IF_ERROR(RemoveSubmodules());
   const bool is_known = !last.conversions().empty();
   bool is_untouched = false;
-  if (!stay.ignored_files || !is_known) {
+  if (!keeps_ignored_ || !is_known) {
     // Git alone would miss a change of mode, a pipe, and a repository inside a tracked folder.
     ASSIGN_OR_RETURN(const bool changed,
-                     RemoveChanged(dir_, CleanUntil(last), MatchingAny(stay.cache)));
-    is_untouched = !changed && stay.cache.empty() && !last.has_cache();
+                     RemoveChanged(dir_, CleanUntil(last), MatchingAny(cache_)));
+    is_untouched = !changed && cache_.empty() && last.leftovers().empty();
   }
   RETURN_IF_ERROR(RemoveTree(dir_ + "/.git"));
   if (!is_known) RETURN_IF_ERROR(RemoveTree(index_));
   const git::Git git = IndexGit();
-  // A merge looks only at the files that differ between the two commits.
   if (is_untouched && git.Do({"read-tree", "-m", "-u", commit}).ok()) return absl::OkStatus();
   const bool was_empty = ListDir(dir_).empty();
   RETURN_IF_ERROR(git.Do({"read-tree", "--reset", "-u", commit}));
-  if (was_empty) return absl::OkStatus();
-  std::vector<std::string> clean = {"clean", stay.ignored_files ? "-ffdq" : "-ffdqx"};
-  for (const std::string& path : stay.cache) clean.push_back("--exclude=/" + path);
-  return git.Do(clean);
+  return was_empty ? absl::OkStatus() : RemoveUntracked();
 }
 
-absl::StatusOr<std::string> Worktree::Convert(const v1::Job& job, const v1::CheckoutRecord& last,
-                                              const rpc::Client& client) {
+absl::Status Worktree::RemoveUntracked() {
+  std::vector<std::string> clean = {"clean", keeps_ignored_ ? "-ffdq" : "-ffdqx"};
+  for (const std::string& path : cache_) clean.push_back("--exclude=/" + path);
+  return IndexGit().Do(clean);
+}
+
+absl::StatusOr<v1::CheckoutRecord> Worktree::ApplyRules(const v1::Job& job,
+                                                        const v1::CheckoutRecord& last,
+                                                        const rpc::Client& client) {
   const git::Git git = IndexGit();
-  ASSIGN_OR_RETURN(std::string rules, git.Run({"--no-literal-pathspecs", "ls-files", "-z",
-                                               "--stage", "*.gitattributes"}));
-  rules += job.clone().attributes();
-  const bool has_attributes = !rules.empty();
-  for (const Filter& filter : rules_.filters()) rules += filter.SerializeAsString();
-  const std::string conversions = git::HashBlob(rules);
-  if (!last.conversions().empty() && last.conversions() != conversions) {
-    // Git leaves a file as it is when only its attributes change, but not one that it does not
-    // know.
+  ASSIGN_OR_RETURN(const RuleFiles files, ListRuleFiles(git));
+  const std::string attributes = files.attributes + job.clone().attributes();
+  std::string conversions = attributes;
+  for (const Filter& filter : rules_.filters()) conversions += filter.SerializeAsString();
+  v1::CheckoutRecord record;
+  record.set_conversions(git::HashBlob(conversions));
+  record.set_ignore_rules(git::HashBlob(files.ignores + mirror_.Excludes()));
+  if (!last.conversions().empty() && last.conversions() != record.conversions()) {
+    // Git does not write a file again for a change of its attributes, unless it is new to the
+    // index.
     RETURN_IF_ERROR(RemoveTree(index_));
     RETURN_IF_ERROR(git.Do({"read-tree", "--reset", "-u", job.start()}));
   }
-  if (has_attributes) RETURN_IF_ERROR(mirror_.FillLargeFiles(client, git, dir_));
+  if (!attributes.empty()) RETURN_IF_ERROR(mirror_.FillLargeFiles(client, git, dir_));
   if (!rules_.filters().empty()) {
     RETURN_IF_ERROR(ApplyFilters(git, mirror_.CheckoutAt(JobGit(), dir_, index_), dir_, filters()));
   }
-  return conversions;
+  return record;
 }
 
 absl::Status Worktree::RemoveSubmodules() {
@@ -208,7 +269,7 @@ void Worktree::RemoveCopiedFiles(const v1::SlotJournal& journal) {
 }
 
 absl::StatusOr<std::string> Worktree::SetAside(const std::string& name) {
-  RETURN_IF_ERROR(RemoveTree(slot_dir_ + "/checkout"));
+  RETURN_IF_ERROR(RemoveTree(record_file()));
   return MoveAside(dir_, kept_dir(), name);
 }
 

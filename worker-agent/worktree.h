@@ -46,6 +46,10 @@ class Worktree {
   // verification, the paths of `run.cache`. Also sets the rules from the job.
   absl::Status Reset(const v1::Job& job, v1::JobKind kind, const rpc::Client& client);
 
+  // After that job has been handed in and its processes have ended: cleans a large worktree, and
+  // leaves it at `commit`. A job that follows at once then need not wait for that.
+  absl::Status Tidy(const std::string& commit);
+
   const v1::ScreeningRules& rules() const { return rules_; }
   Filters& filters() { return *rules_.mutable_filters(); }
   // For a process that saves the work of one that was killed.
@@ -58,17 +62,16 @@ class Worktree {
   absl::StatusOr<std::string> SetAside(const std::string& name);
 
  private:
-  // What of an earlier job stays.
-  struct Leftovers {
-    bool ignored_files = false;
-    std::vector<std::string> cache;
-  };
-
-  absl::Status CheckOut(const std::string& commit, const Leftovers& stay,
-                        const v1::CheckoutRecord& last);
-  // Converts the files as their attributes say. Returns what stands for those.
-  absl::StatusOr<std::string> Convert(const v1::Job& job, const v1::CheckoutRecord& last,
-                                      const rpc::Client& client);
+  std::string record_file() const { return slot_dir_ + "/checkout"; }
+  // Removes it from the disk, since the files are about to change.
+  absl::StatusOr<v1::CheckoutRecord> TakeRecord() const;
+  absl::Status WriteRecord(v1::CheckoutRecord record) const;
+  std::string DescribeLeftovers() const;
+  absl::Status CheckOut(const std::string& commit, const v1::CheckoutRecord& last);
+  absl::Status RemoveUntracked();
+  // Applies the job's attributes, filters and ignore rules to the files, and records them.
+  absl::StatusOr<v1::CheckoutRecord> ApplyRules(const v1::Job& job, const v1::CheckoutRecord& last,
+                                                const rpc::Client& client);
   absl::Status RemoveSubmodules();
   absl::Status WriteCopiedFiles(const v1::Job& job);
 
@@ -76,6 +79,9 @@ class Worktree {
   const std::string slot_dir_;
   const std::string dir_;
   const std::string index_;
+  // What of an earlier job stays.
+  bool keeps_ignored_ = false;
+  std::vector<std::string> cache_;
   std::optional<Sandbox> sandbox_;
   v1::ScreeningRules rules_;
 };

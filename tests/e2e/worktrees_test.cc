@@ -44,6 +44,19 @@ TEST_F(WorktreesTest, AVerifierFindsNothingThatAnEarlierOneLeft) {
   EXPECT_THAT(Note("first"), HasSubstr("./src/c"));
 }
 
+// Such a worktree is cleaned after its job rather than before the next.
+TEST_F(WorktreesTest, ALargeWorktreeIsAsClean) {
+  Write(".gitignore", "dist/\n");
+  Sh("mkdir many; cd many; seq -f %0200g 700 | xargs touch");
+  const std::string mess = "mkdir -p dist empty; touch dist/a; ";
+  LandChain(3,
+            Expect("test ! -e empty") + Expect("test $PLATY_ITEM_ID = T-001 -o -e dist/a") + mess +
+                kWriteOwnFile,
+            {{"verify", Expect("test ! -e dist -a ! -e empty -a -z \"$(git status -s)\"") + mess +
+                            "echo x >> README.md"}});
+  EXPECT_EQ(Sh("git diff --name-only main~3 main"), "T-001.txt\nT-002.txt\nT-003.txt");
+}
+
 TEST_F(WorktreesTest, AVerifierKeepsOnlyItsCache) {
   Write(".gitignore", "build/\ndist/\n");
   LandChain(2, kWriteOwnFile,
