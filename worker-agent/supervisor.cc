@@ -25,6 +25,7 @@ namespace {
 
 // For the supervisor of a killed worker, which may still be saving its work.
 constexpr absl::Duration kSlotPatience = absl::Seconds(60);
+constexpr absl::Duration kChildPatience = absl::Seconds(1);
 constexpr int kMostTries = 3;
 // A task's own checks may be flaky, and running them again is cheaper than running the agent.
 constexpr int kMostCheckRuns = 3;
@@ -63,6 +64,16 @@ std::vector<std::string> HiddenFromJobs(const v1::Handover& handover) {
   return paths;
 }
 
+// Returns whether all have exited. The sandbox's own processes end a moment after its command.
+bool AwaitChildren() {
+  const absl::Time deadline = absl::Now() + kChildPatience;
+  while (!std::ranges::all_of(Children(), HasExited)) {
+    if (absl::Now() > deadline) return false;
+    absl::SleepFor(absl::Milliseconds(2));
+  }
+  return true;
+}
+
 std::string Heading(v1::JobKind kind, const v1::Job& job) {
   const std::string head = git::Abbreviate(job.head());
   const std::string& agent = job.settings().agent().name();
@@ -94,7 +105,7 @@ class Supervisor {
       return RemoveTree(JournalPath(slot_dir_));
     }
     KillMarked(JobMark(result().lease()));
-    if (journal_.sandboxed()) worktree_.Confine(NewSandbox());
+    if (journal_.sandboxed()) worktree_.Confine(NewSandbox(), {});
     worktree_.LoadRules(journal_);
     if (SaveWork() && refusal_) *result().mutable_failure() = WithRefusal(result().failure());
     return Deliver();
@@ -173,7 +184,8 @@ class Supervisor {
     journal_.set_sandboxed(job.settings().sandbox());
     RETURN_IF_ERROR(WriteJournal(Sync::kNo));
     if (journal_.sandboxed()) RETURN_IF_ERROR(EmptyTemp());
-    worktree_.Confine(journal_.sandboxed() ? std::optional(NewSandbox()) : std::nullopt);
+    worktree_.Confine(journal_.sandboxed() ? std::optional(NewSandbox()) : std::nullopt,
+                      job.settings());
     NewSetupStore().PutAway();
     RETURN_IF_ERROR(
         link_.Persist([&] { return worktree_.Reset(job, lease_.kind(), link_.client()); }));
@@ -246,8 +258,7 @@ class Supervisor {
     const absl::StatusOr<absl::Time> start = MarkTime(slot_dir_);
     if (std::optional<v1::Failure> failure = shell.RunSetup()) return failure;
     absl::Status kept = start.status();
-    if (!std::ranges::all_of(Children(), HasExited))
-      kept = absl::FailedPreconditionError("it leaves a process running");
+    if (!AwaitChildren()) kept = absl::FailedPreconditionError("it leaves a process running");
     if (kept.ok()) kept = store.Keep(job, *start);
     if (!kept.ok())
       link_.Log(absl::StrCat("the set-up cannot be reused: ", OneLine(kept.message()), "\n"));

@@ -100,12 +100,13 @@ git::Git Worktree::JobGit() const {
   return sandbox_ ? git.Under(sandbox_->Wrapper(dir_, CurrentEnvironment())) : git;
 }
 
-void Worktree::Confine(std::optional<Sandbox> sandbox) {
+void Worktree::Confine(std::optional<Sandbox> sandbox, const v1::RunSettings& settings) {
   sandbox_ = std::move(sandbox);
   if (!sandbox_) return;
   sandbox_->readable.push_back(mirror_.dir());
   sandbox_->writable = {slot_dir_, mirror_.dir() + "/objects"};
   sandbox_->AllowFolder(mirror_.large_files_dir(), {});
+  sandbox_->FitToUser(settings, CurrentEnvironment());
 }
 
 absl::Status Worktree::Reset(const v1::Job& job, v1::JobKind kind, const rpc::Client& client) {

@@ -39,7 +39,7 @@ class Worktree {
 
   // Git obeys the configuration of any repository that a job leaves in the directory, and a filter
   // may be a script of the job's commit. So for a sandboxed job, they run in the sandbox too.
-  void Confine(std::optional<Sandbox> sandbox);
+  void Confine(std::optional<Sandbox> sandbox, const v1::RunSettings& settings);
 
   // Leaves the files of the job's `start` and of `run.copy`, and of what was there before only:
   // for an attempt, the ignored files, unless its settings say otherwise; for an attempt or a
