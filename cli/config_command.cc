@@ -54,13 +54,18 @@ Config ConfigOf(const ConfigArguments& arguments) {
 // The one that is named, else the project's, else Codex.
 absl::StatusOr<v1::Agent> CliNamed(const Config& config, const std::string& name) {
   const auto own = config.agents.find(config.agent);
-  const bool has_own = own != config.agents.end() && own->second.kind() != v1::AGENT_KIND_COMMAND;
+  const bool has_own = own != config.agents.end() && *FactsOf(own->second).program != 0;
   ASSIGN_OR_RETURN(const v1::Agent agent, ChooseAgent(config,
                                                       !name.empty() ? name
                                                       : has_own     ? config.agent
                                                                     : "codex",
                                                       "", nullptr));
-  if (agent.kind() != v1::AGENT_KIND_COMMAND) return agent;
+  if (*FactsOf(agent).program != 0) return agent;
+  if (agent.kind() == v1::AGENT_KIND_ACP) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("Platy does not know the program of the agent \"", agent.name(),
+                     "\"; sign in with that program, and set its model in run.agents"));
+  }
   return absl::InvalidArgumentError(absl::StrCat(
       "the agent \"", agent.name(), "\" is a plain command, with no model or sign-in"));
 }
@@ -101,6 +106,8 @@ absl::Status ReadSignIn(const v1::Agent& agent, CliStatus& status) {
     ASSIGN_OR_RETURN(const Output output, Inquire(agent, {"auth", "list"}));
     status.set_signed_in(absl::StrContains(output.out + output.err, "●"));
     status.set_detail("`opencode auth list` names its providers");
+  } else if (agent.kind() == v1::AGENT_KIND_ACP) {
+    return absl::UnimplementedError("it has no command that says whether it is signed in");
   } else {
     // It lists only the models for which it has a key, one a line under a heading.
     ASSIGN_OR_RETURN(const Output output, Inquire(agent, {"--list-models"}));
@@ -112,7 +119,7 @@ absl::Status ReadSignIn(const v1::Agent& agent, CliStatus& status) {
 }
 
 CliStatus StatusOf(const v1::Agent& agent) {
-  const AgentFacts& facts = FactsOf(agent.kind());
+  const AgentFacts& facts = FactsOf(agent);
   CliStatus status;
   status.set_name(facts.program);
   status.set_installed(FindProgram(agent.command(0), GetEnv("PATH")).has_value());
@@ -149,7 +156,7 @@ Result Status(const ConfigArguments& arguments) {
   std::vector<std::future<CliStatus>> inquiries;
   for (const AgentFacts& cli : AgentClis()) {
     const v1::Agent& agent = config.agents.at(cli.program);
-    if (agent.kind() == cli.kind)
+    if (&FactsOf(agent) == &cli)
       inquiries.push_back(std::async(std::launch::async, StatusOf, agent));
   }
   v1::ConfigStatus status;
@@ -181,7 +188,7 @@ Result Status(const ConfigArguments& arguments) {
 Result SetModel(const ConfigArguments& arguments) {
   ASSIGN_OR_RETURN(const v1::Agent agent, CliNamed(ConfigOf(arguments), arguments.agent));
   ASSIGN_OR_RETURN(UserModels models, LoadUserModels());
-  const AgentFacts& facts = FactsOf(agent.kind());
+  const AgentFacts& facts = FactsOf(agent);
   models.erase(facts.program);
   if (!arguments.model.empty()) models[facts.program] = arguments.model;
   RETURN_IF_ERROR(SaveUserModels(models));
@@ -207,7 +214,11 @@ Result HandOver(const ConfigArguments& arguments, const v1::Agent& agent, const 
 
 Result Login(const ConfigArguments& arguments) {
   ASSIGN_OR_RETURN(const v1::Agent agent, CliNamed(ConfigOf(arguments), arguments.agent));
-  Words words = agent.kind() == v1::AGENT_KIND_CODEX ? Words{"login"} : Words{"auth", "login"};
+  const std::string program = FactsOf(agent).program;
+  Words words = {"auth", "login"};
+  if (program == "codex" || program == "copilot") words = {"login"};
+  // It offers the ways to sign in when it starts.
+  if (program == "gemini") words.clear();
   words.insert(words.end(), arguments.more.begin(), arguments.more.end());
   return HandOver(arguments, agent, words);
 }

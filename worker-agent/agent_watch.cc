@@ -1,6 +1,7 @@
 #include "worker-agent/agent_watch.h"
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "common/base/agent_kinds.h"
 #include "common/base/text.h"
 
@@ -37,6 +38,7 @@ AgentWatch::~AgentWatch() { link_.StopListening(); }
 
 Dialogue::Phase AgentWatch::Exchange(std::string& input) {
   TakeMessages();
+  agent_.Tick(absl::Now());
   AgentProgress& progress = agent_.progress();
   print_(std::exchange(progress.log, ""));
   input += std::exchange(progress.input, "");

@@ -112,6 +112,7 @@ absl::StatusOr<AgentReport> JobShell::Converse(const std::string& scratch) {
                       .scratch = run_dir,
                       .env = command_.env,
                       .confined = sandbox_.has_value()};
+  setup.longest_silence = absl::Milliseconds(job_.settings().stall_timeout_ms());
   setup.run = [&](const std::vector<std::string>& argv, const Environment& more_env) {
     return RunAside(argv, more_env, run_dir);
   };
@@ -128,8 +129,9 @@ absl::StatusOr<AgentReport> JobShell::Converse(const std::string& scratch) {
   const v1::Conversation& earlier = job_.conversation();
   if (earlier.agent() == settings.name() && earlier.kind() == settings.kind()) {
     absl::StatusOr<AgentReport> report = RunAgentOnce(setup, earlier);
-    const bool never_began = !report.ok() || (report->failure.kind() == v1::FAILURE_KIND_AGENT &&
-                                              TokensOf(report->usage) == 0);
+    const bool never_began =
+        !report.ok() || (report->failure.kind() == v1::FAILURE_KIND_AGENT &&
+                         TokensOf(report->usage) == 0 && report->conversation.transcript().empty());
     if (!never_began) return report;
     Print(absl::StrCat("the conversation cannot go on (",
                        report.ok() ? report->failure.summary() : MessageOf(report.status()),
@@ -140,7 +142,7 @@ absl::StatusOr<AgentReport> JobShell::Converse(const std::string& scratch) {
 
 absl::StatusOr<AgentReport> JobShell::RunAgentOnce(AgentSetup setup,
                                                    const v1::Conversation& earlier) {
-  const AgentFacts& facts = FactsOf(setup.settings.kind());
+  const AgentFacts& facts = FactsOf(setup.settings);
   const std::string brief_path = setup.scratch + "/brief.md";
   const std::string prompt =
       absl::StrCat(earlier.transcript().empty() ? "" : ResumptionNote(command_.dir), brief_);
@@ -193,8 +195,8 @@ absl::StatusOr<AgentReport> JobShell::RunAgentOnce(AgentSetup setup,
     report.failure.set_retry_after_ms(progress.failure.retry_after_ms());
   }
   TakeResult(report);
-  if (TokensOf(report.usage) > 0) {
-    Print(absl::StrCat("used: ", DescribeUsage(report.usage), "\n"));
+  if (TokensOf(report.usage) > 0) Print(absl::StrCat("used: ", DescribeUsage(report.usage), "\n"));
+  if (progress.began) {
     report.conversation = ConversationOf(*agent, earlier.charged_usd() + report.usage.cost_usd());
   }
   return report;

@@ -1,8 +1,14 @@
 #include "common/base/agent_kinds.h"
 
 #include <algorithm>
+#include <vector>
 
+#include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "common/base/files.h"
 #include "common/base/text.h"
 
 namespace platy {
@@ -13,8 +19,14 @@ constexpr AgentFacts kClis[] = {
     {v1::AGENT_KIND_CODEX, "codex", "Codex", "@openai/codex", false, true},
     {v1::AGENT_KIND_OPENCODE, "opencode", "OpenCode", "opencode-ai", true, false},
     {v1::AGENT_KIND_PI, "pi", "Pi", "@earendil-works/pi-coding-agent", true, true},
+    {v1::AGENT_KIND_ACP, "gemini", "Gemini CLI", "@google/gemini-cli", false, true},
+    {v1::AGENT_KIND_ACP, "copilot", "Copilot CLI", "@github/copilot", false, true, false},
 };
-constexpr AgentFacts kCommand = {v1::AGENT_KIND_COMMAND, "", "the agent", "", false, false};
+// The protocol leaves it to each agent whether to report usage.
+constexpr AgentFacts kAcp = {v1::AGENT_KIND_ACP, "", "the ACP agent", "", false, true, false};
+constexpr AgentFacts kCommand = {v1::AGENT_KIND_COMMAND, "", "the agent", "", false, false, false};
+
+constexpr absl::string_view kLaunchers[] = {"bash", "bunx", "env", "exec", "node", "npx", "sh"};
 
 // Counts come from agents, and no sum of them may overflow.
 int64_t Sum(int64_t a, int64_t b) {
@@ -27,10 +39,59 @@ int64_t Sum(int64_t a, int64_t b) {
 absl::Span<const AgentFacts> AgentClis() { return kClis; }
 
 const AgentFacts& FactsOf(v1::AgentKind kind) {
+  if (kind == v1::AGENT_KIND_ACP) return kAcp;
   for (const AgentFacts& facts : kClis) {
     if (facts.kind == kind) return facts;
   }
   return kCommand;
+}
+
+const AgentFacts& FactsOf(const v1::Agent& agent) {
+  if (agent.kind() == v1::AGENT_KIND_ACP) {
+    const std::string program = ProgramOf(agent);
+    for (const AgentFacts& facts : kClis) {
+      if (facts.kind == agent.kind() && program == facts.program) return facts;
+    }
+  }
+  return FactsOf(agent.kind());
+}
+
+std::string ProgramOf(const v1::Agent& agent) {
+  std::vector<std::string> words;
+  for (const std::string& word : agent.command()) {
+    if (words.empty() || words.back() != "-c") {
+      words.push_back(word);
+      continue;
+    }
+    for (const absl::string_view part : absl::StrSplit(word, ' ', absl::SkipEmpty()))
+      words.emplace_back(part);
+  }
+  for (const std::string& word : words) {
+    for (const AgentFacts& facts : kClis) {
+      if (absl::StrContains(word, facts.npm_package)) return facts.program;
+    }
+    std::string name = BaseName(word);
+    if (!absl::StartsWith(word, "-") && !absl::StrContains(word, '=') &&
+        !absl::c_linear_search(kLaunchers, name)) {
+      return name;
+    }
+  }
+  return "";
+}
+
+std::string ObjectionToBudget(const v1::Agent& agent, const v1::Budget& budget) {
+  const AgentFacts& facts = FactsOf(agent);
+  const std::string who = absl::StrCat("the agent \"", agent.name(), "\"");
+  if ((budget.usd() > 0 || budget.tokens() > 0) && !facts.reports_tokens &&
+      agent.kind() != v1::AGENT_KIND_COMMAND) {
+    return who +
+           " is not known to report its usage while it works, so a budget cannot be kept; remove "
+           "the budgets from `run` and limit it with run.timeout, or choose another agent";
+  }
+  if (budget.usd() == 0 || facts.reports_cost || agent.has_price()) return "";
+  return absl::StrCat(
+      who, " reports no cost, so a budget in dollars cannot be kept; set run.agents.", agent.name(),
+      ".price to {input: N, output: N} in dollars for a million tokens, or limit tokens instead");
 }
 
 int64_t TokensOf(const v1::Usage& usage) {

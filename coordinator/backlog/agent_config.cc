@@ -1,5 +1,6 @@
 #include "coordinator/backlog/agent_config.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "common/base/agent_kinds.h"
@@ -28,22 +29,34 @@ v1::Price ReadPrice(Fields fields) {
 // `usual` has the name, and the kind and asking that hold unless the fields say otherwise.
 v1::Agent ReadAgent(v1::Agent usual, Fields fields) {
   v1::Agent agent = std::move(usual);
-  agent.set_kind(fields.Enum("kind", agent.kind()));
+  const std::string usual_program = agent.command().empty() ? "" : agent.command(0);
+  const v1::AgentKind usual_kind = agent.kind();
+  // A project may call its own script "gemini" or "copilot".
+  const bool is_own = usual_kind == v1::AGENT_KIND_ACP && fields.Has("command");
+  agent.set_kind(fields.Enum("kind", is_own ? v1::AGENT_KIND_COMMAND : usual_kind));
   agent.set_ask(fields.Enum("ask", agent.ask()));
   agent.clear_command();
   const bool is_command = agent.kind() == v1::AGENT_KIND_COMMAND;
-  if (is_command && fields.IsText("command")) {
+  const bool is_acp = agent.kind() == v1::AGENT_KIND_ACP;
+  const Strings command = fields.List("command");
+  if (fields.IsText("command") &&
+      (is_command || (is_acp && !command.empty() && absl::StrContains(command[0], ' ')))) {
     agent.add_command("sh");
     agent.add_command("-c");
   }
-  agent.mutable_command()->MergeFrom(fields.List("command"));
+  agent.mutable_command()->MergeFrom(command);
   agent.set_model(fields.Text("model").value_or(""));
   if (fields.Has("price")) *agent.mutable_price() = ReadPrice(fields.Section("price"));
   if (is_command && agent.command().empty()) fields.Complain("command", "or kind is needed");
   if (is_command && !agent.model().empty()) {
-    fields.Complain("model", "needs a kind: claude, codex, opencode or pi");
+    fields.Complain("model", "needs a kind: claude, codex, opencode, pi or acp");
   }
-  if (agent.command().empty()) agent.add_command(FactsOf(agent.kind()).program);
+  if (is_acp && command.empty() && usual_kind != v1::AGENT_KIND_ACP) {
+    fields.Complain("command", "is needed with `kind: acp`, such as [goose, acp]");
+  }
+  if (agent.command().empty()) {
+    agent.add_command(is_acp ? usual_program : FactsOf(agent.kind()).program);
+  }
   fields.RejectUnknown();
   return agent;
 }
@@ -90,13 +103,14 @@ absl::StatusOr<v1::Agent> ChooseAgent(const Config& config, const std::string& n
   };
   const std::string& chosen = !name.empty() ? name : config.agent;
   if (chosen.empty()) {
+    std::vector<std::string> programs;
     for (const AgentFacts& cli : AgentClis()) {
       if (const v1::Agent& agent = config.agents.at(cli.program); is_installed(agent)) return agent;
+      programs.push_back(absl::StrCat("`", cli.program, "`"));
     }
     return absl::FailedPreconditionError(absl::StrCat(
-        "no coding agent is installed: none of `claude`, `codex`, `opencode` and `pi` is on PATH. "
-        "Install one (such as with npm install -g ",
-        AgentClis()[0].npm_package,
+        "no coding agent is installed: none of ", ListSome(programs, programs.size()),
+        " is on PATH. Install one (such as with npm install -g ", AgentClis()[0].npm_package,
         "), or define an agent under run.agents in platy.yaml and name it in run.agent"));
   }
   const auto found = config.agents.find(chosen);
@@ -110,7 +124,7 @@ absl::StatusOr<v1::Agent> ChooseAgent(const Config& config, const std::string& n
   }
   const v1::Agent& agent = found->second;
   if (is_installed(agent)) return agent;
-  const AgentFacts& facts = FactsOf(agent.kind());
+  const AgentFacts& facts = FactsOf(agent);
   if (agent.command(0) != facts.program) {
     return absl::FailedPreconditionError(absl::StrCat(
         "the agent \"", agent.name(), "\" runs \"", OneLine(agent.command(0)),

@@ -46,15 +46,8 @@ std::string ObjectionTo(const v1::RunSettings& settings, const std::string& agen
     return absl::StrCat("the agent \"", agent->name(),
                         "\" cannot wait for approvals, so `ask: always` cannot be kept");
   }
-  if ((settings.budget().usd() > 0 || settings.task_budget().usd() > 0) && !facts.reports_cost &&
-      !agent->has_price()) {
-    return absl::StrCat(
-        "the agent \"", agent->name(),
-        "\" reports no cost, so a budget in dollars cannot be kept; set run.agents.", agent->name(),
-        ".price to {input: N, output: N} in dollars for a million tokens, or limit "
-        "tokens instead");
-  }
-  return "";
+  return Or(ObjectionToBudget(*agent, settings.budget()),
+            ObjectionToBudget(*agent, settings.task_budget()));
 }
 
 bool HasLimit(const v1::Budget& budget) { return budget.usd() > 0 || budget.tokens() > 0; }

@@ -1,6 +1,6 @@
-// What agent CLIs print. The first byte of an input says which: c, x, o or p. A line `say` stands
-// for guidance, `yes` and `no` for a person's answer, and `stop` for an interruption.
-// Words: worker-agent/agents/*.cc
+// What agent CLIs print. The first byte of an input says which: c, x, o, p or a. A line `say`
+// stands for guidance, `yes` and `no` for a person's answer, and `stop` for an interruption. Words:
+// worker-agent/agents/*.cc
 #include <cmath>
 
 #include "absl/strings/str_split.h"
@@ -13,6 +13,7 @@ namespace {
 v1::AgentKind KindOf(char letter) {
   return letter == 'x'   ? v1::AGENT_KIND_CODEX
          : letter == 'o' ? v1::AGENT_KIND_OPENCODE
+         : letter == 'a' ? v1::AGENT_KIND_ACP
          : letter == 'p' ? v1::AGENT_KIND_PI
                          : v1::AGENT_KIND_CLAUDE;
 }
@@ -40,12 +41,15 @@ void Fuzz(absl::string_view input) {
   setup.settings.set_kind(KindOf(input[0]));
   setup.settings.set_ask(v1::ASKING_OUTSIDE);
   const std::unique_ptr<Agent> agent = NewAgent(std::move(setup));
+  // It takes no reply before it has made its opening call.
+  if (input[0] == 'a') Require(agent->Start("Work", {}).ok());
   AgentProgress& progress = agent->progress();
   std::optional<v1::FailureKind> verdict;
   for (const absl::string_view line : absl::StrSplit(input.substr(1), '\n')) {
     Take(*agent, line);
     if (verdict) Require(progress.concluded && progress.failure.kind() == *verdict);
-    if (progress.concluded) verdict = progress.failure.kind();
+    // A failure stands. After a success, another turn may yet start.
+    if (progress.failure.kind() != v1::FAILURE_KIND_UNSPECIFIED) verdict = progress.failure.kind();
   }
   agent->OnExit(0);
 

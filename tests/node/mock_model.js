@@ -1,4 +1,4 @@
-// A scripted model on loopback for Claude Code, Codex, OpenCode and Pi.
+// A scripted model on loopback for Claude Code, Codex, OpenCode, Pi and Gemini CLI.
 //
 // It answers with the first turn whose `when` occurs in what came since its last reply: a prompt,
 // guidance or a tool's result. If there is none, it says "The scripted model is done."
@@ -18,6 +18,7 @@ import { apis } from "./model_apis.js";
  * @property {string} [text] or say this,
  * @property {number} [status] or refuse the request, with `headers` and `error`.
  * @property {object} [input]
+ * @property {string} [namespace] Of `tool`, for Codex.
  * @property {Record<string, string>} [headers]
  * @property {object} [error]
  * @property {[number, number]} [tokens] Input and output. Default: 100 and 20.
@@ -58,6 +59,12 @@ wire_api = "responses"
         mock: { npm: "@ai-sdk/openai-compatible", options: { baseURL: `${url}/v1`, apiKey: key }, models: { m1: { cost } } },
       },
     }),
+    ".gemini/settings.json": JSON.stringify({
+      model: { name: "mock-model" },
+      security: { auth: { selectedType: "gemini-api-key" } },
+      privacy: { usageStatisticsEnabled: false },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+    }),
     ".pi/agent/settings.json": JSON.stringify({ defaultProvider: "mock", defaultModel: "m1" }),
     ".pi/agent/models.json": JSON.stringify({
       providers: {
@@ -86,6 +93,10 @@ wire_api = "responses"
     npm_config_offline: "true",
     ANTHROPIC_BASE_URL: url,
     ANTHROPIC_API_KEY: key,
+    GOOGLE_GEMINI_BASE_URL: url,
+    GEMINI_API_KEY: key,
+    // It would start itself a second time, with more memory.
+    GEMINI_CLI_NO_RELAUNCH: "true",
     MOCK_KEY: key,
   };
 }
@@ -118,7 +129,7 @@ export function startMockModel(script, home) {
     }
 
     const input = turn.input ?? {};
-    const call = turn.shell ? api.shell(turn.shell) : turn.mcp ? api.mcp(turn.mcp, input, body) : turn.tool ? { name: turn.tool, input } : undefined;
+    const call = turn.shell ? api.shell(turn.shell) : turn.mcp ? api.mcp(turn.mcp, input, body) : turn.tool ? { name: turn.tool, namespace: turn.namespace, input } : undefined;
     const text = turn.text ?? "The scripted model is done.";
     response.writeHead(200, { "content-type": "text/event-stream" });
     api.stream({ id: `mock_${++replies}`, model: body.model, call, text, tokens: turn.tokens ?? [100, 20] }, (fields, event) =>

@@ -1,4 +1,4 @@
-// The three model APIs that the agent CLIs speak, as far as a scripted model needs them.
+// The four model APIs that the agent CLIs speak, as far as a scripted model needs them.
 
 /**
  * @typedef {{name: string, input: object, namespace?: string}} Call
@@ -79,5 +79,25 @@ const chat = {
   },
 };
 
+/** Gemini CLI's. @type {Api} */
+const google = {
+  messages: (request) => request.contents,
+  isOwn: (message) => message.role === "model",
+  shell: (command) => ({ name: "run_shell_command", input: { command } }),
+  mcp: (tool, input) => ({ name: `mcp_platy_${tool}`, input }),
+  stream({ call, text, tokens }, send) {
+    const part = call ? { functionCall: { name: call.name, args: call.input } } : { text };
+    send({
+      candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }],
+      usageMetadata: { promptTokenCount: tokens[0], candidatesTokenCount: tokens[1], totalTokenCount: tokens[0] + tokens[1] },
+    });
+  },
+};
+
 /** By route. @type {Record<string, Api | undefined>} */
-export const apis = { "/v1/messages": anthropic, "/v1/responses": responses, "/v1/chat/completions": chat };
+export const apis = {
+  "/v1/messages": anthropic,
+  "/v1/responses": responses,
+  "/v1/chat/completions": chat,
+  "/v1beta/models/mock-model:streamGenerateContent": google,
+};

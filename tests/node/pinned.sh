@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs the pinned agent CLI after which it was called: bin/ has a link to this for each.
 # `pi` exits with status 77 if there is no Node 22 or later, which it needs; `old-pi` does not.
+# What is sent to `gemini` is checked against the schema of the Agent Client Protocol on the way.
 set -eu
 modules=$(cd "$(dirname "$(readlink -f "$0")")/node_modules" && pwd -P)
 machine=$(uname -m)
@@ -10,6 +11,7 @@ case ${0##*/} in
   claude) exec "$modules/@anthropic-ai/claude-code-linux-$arch/claude" "$@" ;;
   codex) exec "$modules/@openai/codex-linux-$arch/vendor/$machine-unknown-linux-musl/bin/codex" "$@" ;;
   opencode) exec "$modules/opencode-linux-$arch/bin/opencode" "$@" ;;
+  gemini) exec node "$modules/../acp_schema.js" node "$modules/@google/gemini-cli/bundle/gemini.js" "$@" ;;
   old-pi) exec node "$modules/@mariozechner/pi-coding-agent/dist/cli.js" "$@" ;;
   pi)
     for node in "$modules/.node/bin/node" node; do

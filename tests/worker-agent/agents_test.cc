@@ -1,5 +1,6 @@
 #include "tests/support/checks.h"
 #include "tests/support/proto_text.h"
+#include "tests/support/test_project.h"
 #include "worker-agent/agents/agent.h"
 #include "worker-agent/secrets.h"
 
@@ -63,16 +64,13 @@ TEST(AdapterTest, ARateLimitIsToldFromAnAccountWithoutCredit) {
           .failure;
   EXPECT_EQ(limited.kind(), v1::FAILURE_KIND_RATE_LIMIT);
   EXPECT_EQ(limited.retry_after_ms(), 7000);
-  for (const auto& [error, kind] : {std::pair("429: slow down", v1::FAILURE_KIND_RATE_LIMIT),
-                                    {"429: insufficient_quota", v1::FAILURE_KIND_SIGN_IN},
-                                    {"Connection error.", v1::FAILURE_KIND_AGENT}}) {
-    const std::string message = absl::StrCat(
-        R"({"type":"message_end","message":{"role":"assistant","stopReason":"error","errorMessage":")",
-        error, "\"}}");
-    EXPECT_EQ(
-        Play(v1::AGENT_KIND_PI, {message, R"({"type":"agent_end"})"})->progress().failure.kind(),
-        kind);
-  }
+  const v1::Failure unpaid =
+      Play(
+          v1::AGENT_KIND_OPENCODE,
+          {R"({"type":"error","error":{"data":{"statusCode":429,"message":"insufficient_quota"}}})"})
+          ->progress()
+          .failure;
+  EXPECT_EQ(unpaid.kind(), v1::FAILURE_KIND_SIGN_IN);
 }
 
 TEST(AdapterTest, AnAgentThatMayNeverAskIsRefusedAtOnce) {
@@ -88,6 +86,8 @@ TEST(AdapterTest, AnAgentThatMayNeverAskIsRefusedAtOnce) {
 
 TEST(AdapterTest, AReadOnlyTaskGetsOnlyToolsThatRead) {
   AgentSetup setup;
+  const TestProject project;
+  setup.scratch = project.scratch();
   setup.limits.set_no_edits(true);
   setup.limits.set_no_shell(true);
   setup.limits.set_no_web(true);

@@ -14,6 +14,7 @@
 
 namespace platy {
 
+std::unique_ptr<Agent> NewAcpAgent(AgentSetup setup);
 std::unique_ptr<Agent> NewClaudeAgent(AgentSetup setup);
 std::unique_ptr<Agent> NewCodexAgent(AgentSetup setup);
 std::unique_ptr<Agent> NewOpenCodeAgent(AgentSetup setup);

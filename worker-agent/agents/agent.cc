@@ -2,9 +2,16 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "common/base/agent_kinds.h"
 #include "worker-agent/agents/adapters.h"
+#include "worker-agent/agents/provider_errors.h"
 
 namespace platy {
 namespace {
@@ -38,11 +45,37 @@ absl::Status RequireInside(const std::string& folder, const std::string& path) {
              : absl::PermissionDeniedError(absl::StrCat(path, " leads out of ", folder));
 }
 
+// {2, 1, 7} for "2.1.7-beta". Empty if it does not start with a number.
+std::vector<int> NumbersOf(absl::string_view version) {
+  std::vector<int> numbers;
+  for (const absl::string_view part : absl::StrSplit(version, absl::ByAnyChar(".-+ "))) {
+    int number = 0;
+    if (!absl::SimpleAtoi(part, &number)) break;
+    numbers.push_back(number);
+  }
+  return numbers;
+}
+
+std::string HowToSignIn(const AgentFacts& facts) {
+  return *facts.program == 0 ? "sign in with its own program"
+                             : absl::StrCat("run `platy config login ", facts.program, "`");
+}
+
 }  // namespace
 
 void Agent::OnLine(absl::string_view line) {
   const std::optional<Event> event = Event::Parse(line);
   event ? OnEvent(*event) : Log(line);
+}
+
+void Agent::Tick(absl::Time now) {
+  if (now < alarm_ || progress_.concluded) return;
+  ClearAlarm();
+  OnAlarm();
+}
+
+void Agent::SetAlarm(absl::Duration delay) {
+  alarm_ = absl::Now() + std::min(delay, setup_.longest_silence * 0.75);
 }
 
 bool Agent::Say(const std::string& text) {
@@ -115,6 +148,7 @@ void Agent::AddTokens(int64_t input, int64_t cached_input, int64_t output) {
   more.set_cached_input_tokens(cached_input);
   more.set_output_tokens(output);
   AddUsage(more, progress_.usage);
+  if (TokensOf(more) > 0) progress_.began = true;
 }
 
 void Agent::NoteRead(absl::string_view message) {
@@ -123,30 +157,50 @@ void Agent::NoteRead(absl::string_view message) {
 
 void Agent::Succeed() { progress_.concluded = true; }
 
-void Agent::Fail(v1::FailureKind kind, absl::string_view message) {
+void Agent::Conclude(v1::FailureKind kind, std::string summary) {
   if (std::exchange(progress_.concluded, true)) return;
-  const AgentFacts& facts = FactsOf(setup_.settings.kind());
   progress_.failure.set_kind(kind);
-  progress_.failure.set_summary(
+  progress_.failure.set_summary(std::move(summary));
+}
+
+void Agent::Fail(v1::FailureKind kind, absl::string_view message) {
+  const AgentFacts& facts = FactsOf(setup_.settings);
+  const std::string what =
       kind == v1::FAILURE_KIND_SIGN_IN
-          ? absl::StrCat(facts.title, " cannot sign in; run `platy config login ", facts.program,
-                         "`, or correct its key. It says: ", message)
-          : absl::StrCat(
-                facts.title,
-                kind == v1::FAILURE_KIND_RATE_LIMIT ? " is rate-limited: " : " failed: ", message));
+          ? absl::StrCat(" cannot sign in; ", HowToSignIn(facts), ", or correct its key. It says: ")
+      : kind == v1::FAILURE_KIND_RATE_LIMIT ? " is rate-limited: "
+                                            : " failed: ";
+  Conclude(kind, absl::StrCat(facts.title, what, message));
 }
 
 void Agent::FailRequest(int64_t http_status, absl::string_view message,
                         absl::Duration retry_after) {
   if (progress_.concluded) return;
-  // An account without credit is refused like a burst of requests, but no wait mends it.
-  const bool unpaid = http_status == 402 || absl::StrContains(message, "insufficient_quota") ||
-                      absl::StrContains(message, "exceeded your current quota");
-  if (http_status == 401 || unpaid) return Fail(v1::FAILURE_KIND_SIGN_IN, message);
-  // 529 is an overloaded provider.
-  if (http_status != 429 && http_status != 529) return Fail(v1::FAILURE_KIND_AGENT, message);
-  Fail(v1::FAILURE_KIND_RATE_LIMIT, message);
-  progress_.failure.set_retry_after_ms(absl::ToInt64Milliseconds(retry_after));
+  const AgentFacts& facts = FactsOf(setup_.settings);
+  switch (ReadProviderError(http_status, message)) {
+    case ProviderError::kBadKey:
+      return Fail(v1::FAILURE_KIND_SIGN_IN, message);
+    case ProviderError::kUnpaid:
+      return Conclude(v1::FAILURE_KIND_SIGN_IN,
+                      absl::StrCat(facts.title, " has no credit or plan for this; add that, or ",
+                                   HowToSignIn(facts), " for another account. It says: ", message));
+    case ProviderError::kLimit:
+      Fail(v1::FAILURE_KIND_RATE_LIMIT, message);
+      return progress_.failure.set_retry_after_ms(absl::ToInt64Milliseconds(
+          retry_after == absl::ZeroDuration() ? WaitNamedIn(message) : retry_after));
+    case ProviderError::kOther:
+      return Fail(v1::FAILURE_KIND_AGENT, message);
+  }
+}
+
+void Agent::RequireVersion(absl::string_view version, absl::string_view least) {
+  const std::vector<int> numbers = NumbersOf(version);
+  if (numbers.empty() || numbers >= NumbersOf(least)) return;
+  const AgentFacts& facts = FactsOf(setup_.settings);
+  Conclude(v1::FAILURE_KIND_AGENT_UNUSABLE,
+           absl::StrCat(facts.title, " ", version, " is too old: Platy needs ", least,
+                        " or later. Update it, such as with `npm install -g ", facts.npm_package,
+                        "@latest`"));
 }
 
 std::string SubjectOf(const Event& input) {
@@ -193,6 +247,8 @@ std::unique_ptr<Agent> NewAgent(AgentSetup setup) {
       return NewOpenCodeAgent(std::move(setup));
     case v1::AGENT_KIND_PI:
       return NewPiAgent(std::move(setup));
+    case v1::AGENT_KIND_ACP:
+      return NewAcpAgent(std::move(setup));
     default:
       return nullptr;
   }

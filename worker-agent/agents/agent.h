@@ -1,4 +1,5 @@
-// What Platy needs to know of a kind of coding agent. To add one, implement Agent and extend
+// What Platy needs to know of a kind of coding agent. A program that speaks the Agent Client
+// Protocol needs no new kind; see acp_programs.h. For any other, implement Agent and extend
 // NewAgent, the AgentKind enum and the table in common/base/agent_kinds.cc.
 #ifndef PLATY_WORKER_AGENT_AGENTS_AGENT_H_
 #define PLATY_WORKER_AGENT_AGENTS_AGENT_H_
@@ -32,6 +33,8 @@ struct AgentSetup {
   // Runs a short command where the agent runs, with more variables, and returns its stdout.
   std::function<absl::StatusOr<std::string>(const std::vector<std::string>&, const Environment&)>
       run;
+  // After so long without output, it is taken to have stalled.
+  absl::Duration longest_silence = absl::Minutes(10);
 };
 
 struct Launch {
@@ -51,6 +54,8 @@ struct AgentProgress {
   // Of this run alone. The cost is 0 unless the CLI has reported it.
   v1::Usage usage;
   std::string answer;
+  // The model has been at work, even if `usage` is empty.
+  bool began = false;
   // Its verdict is in: `failure`, or success if that has no kind.
   bool concluded = false;
   v1::Failure failure;
@@ -69,6 +74,8 @@ class Agent {
   // Whether stdout holds events, one a line. If not, it is logged and the exit status decides.
   virtual bool speaks_events() const { return true; }
   void OnLine(absl::string_view line);
+  // To be called several times a second.
+  void Tick(absl::Time now);
   // For a CLI that has no closing event.
   virtual void OnExit(int /*exit_status*/) {}
 
@@ -88,6 +95,11 @@ class Agent {
   // Returns whether it could be sent now.
   virtual bool SendGuidance(const std::string& /*text*/) { return false; }
   virtual void SendAnswer(const v1::ToolAnswer& /*answer*/) {}
+  virtual void OnAlarm() {}
+
+  // There is one alarm. It goes off before the silence would count as a stall.
+  void SetAlarm(absl::Duration delay);
+  void ClearAlarm() { alarm_ = absl::InfiniteFuture(); }
 
   const AgentSetup& setup() const { return setup_; }
   // The configured command, then these.
@@ -108,16 +120,22 @@ class Agent {
   const std::vector<std::string>& unread() const { return unread_; }
   void NoteRead(absl::string_view message);
 
-  // The first verdict stands.
+  // The first verdict stands, unless the adapter takes a success back.
   void Succeed();
   void Fail(v1::FailureKind kind, absl::string_view message);
-  // Tells a bad key and a rate limit from other failures. A zero `retry_after` is an unknown one.
+  // Tells a bad key and a rate limit from other failures. Where `http_status` or `retry_after` is
+  // zero, it is looked for in the message.
   void FailRequest(int64_t http_status, absl::string_view message, absl::Duration retry_after = {});
+  // Fails if `version` is one, and is below `least`.
+  void RequireVersion(absl::string_view version, absl::string_view least);
 
  private:
+  void Conclude(v1::FailureKind kind, std::string summary);
+
   const AgentSetup setup_;
   AgentProgress progress_;
   std::vector<std::string> unread_;
+  absl::Time alarm_ = absl::InfiniteFuture();
 };
 
 // Null for a kind that this build does not know.

@@ -1,9 +1,11 @@
 // Claude Code, headless, with JSON lines in both directions. A run is judged by its `result` event:
 // the exit status is 0 after an interrupt too, and an API failure still has the subtype "success".
+// A `result` ends only a turn. A background task that ends later starts another.
 #include <algorithm>
 #include <map>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "common/base/agent_kinds.h"
 #include "worker-agent/agents/adapters.h"
@@ -16,6 +18,13 @@ constexpr int kMostRefusals = 2;
 constexpr int kMostRateLimitRetries = 3;
 constexpr absl::Duration kLongestRetryDelay = absl::Seconds(10);
 constexpr size_t kMessagesRemembered = 1000;
+// Before it, a resumed conversation counts its cost from zero again, which would undo a budget.
+constexpr char kLeastVersion[] = "2.1.277";
+// How long background commands are waited for before the model is asked about them, and after.
+constexpr absl::Duration kQuietWait = absl::Seconds(30);
+constexpr absl::Duration kLastWait = absl::Minutes(30);
+// From the end of a background task to the turn that it starts.
+constexpr absl::Duration kWakeUp = absl::Seconds(10);
 
 class ClaudeAgent : public Agent {
  public:
@@ -34,7 +43,9 @@ class ClaudeAgent : public Agent {
     // Unlike bypassPermissions, this also works for root.
     add("--permission-mode", "acceptEdits");
     add("--allowedTools", "Bash,mcp__platy");
-    add("--disallowedTools", "AskUserQuestion,EnterPlanMode,EnterWorktree");
+    // Nothing would be there to run a turn that is scheduled for later.
+    add("--disallowedTools",
+        "AskUserQuestion,CronCreate,EnterPlanMode,EnterWorktree,ScheduleWakeup");
     if (setup().settings.ask() == v1::ASKING_ALWAYS) {
       add("--settings", R"({"permissions":{"ask":["Bash","Edit","Write","NotebookEdit"]}})");
     }
@@ -58,11 +69,18 @@ class ClaudeAgent : public Agent {
       charged_before_ = earlier.charged_usd();
     }
     SendGuidance(prompt);
-    return Launch{std::move(argv), {}, /*listens=*/true};
+    return Launch{
+        std::move(argv), {{"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1"}}, /*listens=*/true};
+  }
+
+  void OnExit(int exit_status) override {
+    if (exit_status == 0 && between_turns_ && background_.empty() && !interrupted_) Succeed();
   }
 
   // Only a turn that ends in good order reports its cost.
   bool Interrupt() override {
+    interrupted_ = true;
+    ClearAlarm();
     Send(R"({"type":"control_request","request_id":"stop","request":{"subtype":"interrupt"}})");
     return !session_id_.empty();
   }
@@ -100,11 +118,68 @@ class ClaudeAgent : public Agent {
 
   void OnSystem(const Event& event) {
     const std::string subtype = event["subtype"].text();
-    if (subtype == "init" && session_id_.empty()) {
-      session_id_ = event["session_id"].text();
-      Log(absl::StrCat("Claude Code session ", session_id_, ", model ", event["model"].text()));
+    if (subtype == "init") return OnTurnStarted(event);
+    if (subtype == "api_retry") return OnRetry(event);
+    if (subtype == "session_state_changed") {
+      is_busy_ = event["state"].text() != "idle";
+      if (is_busy_) return ClearAlarm();
+      return Settle();
     }
-    if (subtype != "api_retry") return;
+    const bool had_tasks = !background_.empty();
+    if (subtype == "task_started" && !event["is_backgrounded"].is(false)) NoteTask(event);
+    if (subtype == "task_notification") background_.erase(event["task_id"].text());
+    if (subtype == "background_tasks_changed") {
+      background_.clear();
+      for (const Event& task : event["tasks"].items()) NoteTask(task);
+    }
+    if (had_tasks && background_.empty() && between_turns_ && !is_busy_) SetAlarm(kWakeUp);
+  }
+
+  void NoteTask(const Event& task) {
+    background_[task["task_id"].text()] = task["description"].text();
+  }
+
+  void OnTurnStarted(const Event& init) {
+    ClearAlarm();
+    between_turns_ = false;
+    // It finishes a turn that was already queued, even though its input has been closed.
+    if (progress().failure.kind() == v1::FAILURE_KIND_UNSPECIFIED) progress().concluded = false;
+    if (!session_id_.empty()) return;
+    session_id_ = init["session_id"].text();
+    Log(absl::StrCat("Claude Code session ", session_id_, ", model ", init["model"].text()));
+    RequireVersion(init["claude_code_version"].text(), kLeastVersion);
+    if (progress().concluded) Interrupt();
+  }
+
+  // Succeeds if nothing is left that would start another turn. Guidance that came too late for the
+  // last one does.
+  void Settle() {
+    if (!between_turns_ || is_busy_ || !unread().empty()) return;
+    if (background_.empty()) return Succeed();
+    if (interrupted_) return;
+    LogCall("waits for its background tasks:", BackgroundTasks());
+    SetAlarm(asked_about_tasks_ ? kLastWait : kQuietWait);
+  }
+
+  // A build and a server that never ends look alike, and only the model knows which it has.
+  void OnAlarm() override {
+    if (background_.empty()) return Succeed();
+    if (std::exchange(asked_about_tasks_, true)) {
+      LogCall("ends its background tasks:", BackgroundTasks());
+      return Succeed();
+    }
+    SendGuidance(absl::StrCat(
+        "These background tasks are still running: ", BackgroundTasks(),
+        "\nStop each one that your work does not need to finish, such as a server. The others are "
+        "waited for, but only for some minutes. Then end your turn with your final answer."));
+    SetAlarm(kLastWait);
+  }
+
+  std::string BackgroundTasks() const {
+    return absl::StrJoin(background_, "; ", absl::PairFormatter(": "));
+  }
+
+  void OnRetry(const Event& event) {
     const std::string error = event["error"].text();
     const int64_t attempt = event["attempt"].count();
     const absl::Duration delay = absl::Milliseconds(event["retry_delay_ms"].count());
@@ -158,17 +233,17 @@ class ClaudeAgent : public Agent {
   }
 
   void OnResult(const Event& event) {
-    AddUsage(UsageOf(event["usage"]), by_results_);
+    AddUsage(UsageOfResult(event), by_results_);
     RaiseTo(by_results_, progress().usage);
+    if (TokensOf(by_results_) > 0) progress().began = true;
     // This total is that of the whole conversation.
     progress().usage.set_cost_usd(
         std::max(event["total_cost_usd"].number() - charged_before_, 0.0));
     const std::string said = event["result"].text();
     if (event["is_error"].is(false)) {
       progress().answer = said;
-      // Guidance that came too late for this turn starts another.
-      if (unread().empty()) Succeed();
-      return;
+      between_turns_ = true;
+      return Settle();
     }
     const std::string message =
         !said.empty() ? said : absl::StrCat(event["subtype"].text(), " ", event["errors"].json());
@@ -207,6 +282,21 @@ class ClaudeAgent : public Agent {
     return usage;
   }
 
+  // Only the counts by model include those of sub-agents.
+  static v1::Usage UsageOfResult(const Event& result) {
+    v1::Usage usage;
+    for (const Event& counts : result["model_usage_since_last_result"].items()) {
+      v1::Usage more;
+      more.set_cached_input_tokens(counts["cacheReadInputTokens"].count());
+      more.set_input_tokens(counts["inputTokens"].count() + more.cached_input_tokens() +
+                            counts["cacheCreationInputTokens"].count());
+      more.set_output_tokens(counts["outputTokens"].count());
+      AddUsage(more, usage);
+    }
+    RaiseTo(UsageOf(result["usage"]), usage);
+    return usage;
+  }
+
   static void RaiseTo(const v1::Usage& floor, v1::Usage& usage) {
     usage.set_input_tokens(std::max(usage.input_tokens(), floor.input_tokens()));
     usage.set_cached_input_tokens(
@@ -225,6 +315,14 @@ class ClaudeAgent : public Agent {
               known.output_tokens() - before.output_tokens());
   }
 
+  // Its last turn has succeeded, and no other has started.
+  bool between_turns_ = false;
+  // By its own account. It is busy while a sub-agent works, but not while only a command runs.
+  bool is_busy_ = false;
+  bool interrupted_ = false;
+  bool asked_about_tasks_ = false;
+  // Descriptions, by id.
+  std::map<std::string, std::string> background_;
   std::string session_id_;
   std::string streaming_id_;
   std::string last_error_;

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
@@ -97,6 +98,8 @@ class CodexAgent : public Agent {
     // Tests need loopback, and builds their registries.
     std::string config = R"("sandbox_workspace_write.network_access":true,)"
                          R"("sandbox_workspace_write.exclude_slash_tmp":true)";
+    // A goal would have it start turns by itself, after the one that Platy takes for its last.
+    config += R"(,"features.goals":false)";
     if (limits.no_web()) config += R"(,"web_search":"disabled")";
     if (const std::vector<std::string>& server = setup().mcp_server; !server.empty()) {
       // A server gets only the variables that are named here, and its checks need them all.
@@ -134,12 +137,30 @@ class CodexAgent : public Agent {
     if (method == "thread/tokenUsage/updated") return OnTokens(params);
     if (method == "account/rateLimits/updated") return OnLimits(params["rateLimits"]);
     if (method == "warning") return Log(params["message"].text());
-    // The rest is of interest only from its own thread, and not a sub-agent's.
-    if (params["threadId"].text() != thread_id_) return;
+    if (const std::string thread = params["threadId"].text(); thread != thread_id_) {
+      return OnSubAgent(thread, method);
+    }
     if (method == "item/completed") return OnItemCompleted(params["item"]);
     if (method == "error") return OnError(params["error"]);
-    if (method == "turn/started") turn_id_ = params["turn"]["id"].text();
+    if (method == "turn/started") {
+      turn_id_ = params["turn"]["id"].text();
+      awaits_sub_agents_ = false;
+    }
     if (method == "turn/completed") OnTurnCompleted(params["turn"]);
+  }
+
+  // A sub-agent goes on after the turn that started it has ended.
+  void OnSubAgent(const std::string& thread, const std::string& method) {
+    if (method == "turn/started") sub_agents_[thread] = true;
+    if (method == "turn/completed" || method == "thread/closed") sub_agents_[thread] = false;
+    if (!HasBusySubAgent() && std::exchange(awaits_sub_agents_, false)) {
+      StartTurn(
+          "Your sub-agents have ended. Check their work, finish, and give your final answer.");
+    }
+  }
+
+  bool HasBusySubAgent() const {
+    return absl::c_any_of(sub_agents_, [](const auto& entry) { return entry.second; });
   }
 
   void OnReply(const std::string& id, const Event& reply) {
@@ -196,6 +217,11 @@ class CodexAgent : public Agent {
   }
 
   void OnItemCompleted(const Event& item) {
+    // The sub-agent's first turn may start only after this one has ended.
+    if (item["tool"].text() == "spawnAgent" && item["status"].text() == "completed") {
+      for (const Event& thread : item["receiverThreadIds"].items())
+        sub_agents_.try_emplace(thread.text(), true);
+    }
     LogOutput(item["aggregatedOutput"].text());
     LogOutput(TextOf(item["result"]["content"]));
     if (item["type"].text() == "agentMessage") Log(progress().answer = item["text"].text());
@@ -205,7 +231,7 @@ class CodexAgent : public Agent {
   void OnTokens(const Event& params) {
     const int64_t total = params["tokenUsage"]["total"]["totalTokens"].count();
     const bool is_news = std::exchange(totals_[params["threadId"].text()], total) != total;
-    if (!is_news || turn_id_.empty()) return;
+    if (!is_news || (turn_id_.empty() && !awaits_sub_agents_)) return;
     const Event last = params["tokenUsage"]["last"];
     AddTokens(last["inputTokens"].count(), last["cachedInputTokens"].count(),
               last["outputTokens"].count());
@@ -218,12 +244,9 @@ class CodexAgent : public Agent {
     }
   }
 
+  // It may yet recover, from a 401 too, by renewing its token. The end of the turn decides.
   void OnError(const Event& error) {
     Log(absl::StrCat(error["message"].text(), " ", error["additionalDetails"].text()));
-    // It would try five times. One refusal can be a token being renewed.
-    if (HttpStatusOf(error) != 401 || ++refusals_ < 2) return;
-    FailRequest(401, "the API answers 401");
-    Interrupt();
   }
 
   void OnTurnCompleted(const Event& turn) {
@@ -232,10 +255,13 @@ class CodexAgent : public Agent {
       const Event error = turn["error"];
       FailRequest(HttpStatusOf(error), (error.exists() ? error["message"] : turn["status"]).text(),
                   std::max(resets_at_ - absl::Now(), absl::ZeroDuration()));
-    } else if (unread().empty()) {
-      Succeed();
-    } else {
+    } else if (!unread().empty()) {
       StartTurn(absl::StrJoin(unread(), "\n\n"));
+    } else if (HasBusySubAgent()) {
+      Log("waiting for its sub-agents");
+      awaits_sub_agents_ = true;
+    } else {
+      Succeed();
     }
   }
 
@@ -263,7 +289,9 @@ class CodexAgent : public Agent {
   std::string turn_id_;
   std::string patched_files_;
   int calls_ = 0;
-  int refusals_ = 0;
+  // The other threads, and whether each is at work.
+  std::map<std::string, bool> sub_agents_;
+  bool awaits_sub_agents_ = false;
   absl::Time resets_at_;
   // Tokens, by thread.
   std::map<std::string, int64_t> totals_;

@@ -1,10 +1,31 @@
 // OpenCode, through `opencode run`. It reads its prompt and nothing more, and has no closing event:
-// it has succeeded if its last step ended with "stop".
+// it has succeeded if it exits after a step that ended with "stop". Compacting its context is such
+// a step too, but others follow that one.
 #include "absl/strings/numbers.h"
+#include "absl/time/clock.h"
 #include "worker-agent/agents/adapters.h"
+#include "worker-agent/agents/provider_errors.h"
 
 namespace platy {
 namespace {
+
+// It prints nothing of the waits between its retries, or of its sub-agents. A plug-in hears of
+// both.
+constexpr char kPlugin[] = R"(export const Platy = async () => ({
+  async event({ event: { type, properties: { sessionID, status, part } = {} } }) {
+    const print = (fields) => process.stdout.write(JSON.stringify(fields) + "\n");
+    if (type === "session.status") print({ type: "platy_status", session: sessionID, status });
+    if (part?.type === "step-finish") print({ type: "platy_step", part });
+  },
+});
+)";
+
+// A limit is left to OpenCode if it passes within the first. A provider that asks for a wait longer
+// than the second has a limit, whatever its words are.
+constexpr absl::Duration kLongestLimitWait = absl::Seconds(10);
+constexpr absl::Duration kLongestRetryWait = absl::Minutes(1);
+// For its exit or its next step, after a "stop".
+constexpr absl::Duration kExitPatience = absl::Seconds(20);
 
 class OpenCodeAgent : public Agent {
  public:
@@ -23,7 +44,14 @@ class OpenCodeAgent : public Agent {
       RETURN_IF_ERROR(setup().run(CommandWith({"import", path}), Variables()).status());
       argv.insert(argv.end(), {"--session", earlier.id()});
     }
-    return Launch{std::move(argv), Variables()};
+    Launch launch = {std::move(argv), Variables()};
+    RETURN_IF_ERROR(AddConfig(launch.more_env));
+    return launch;
+  }
+
+  void OnExit(int /*exit_status*/) override {
+    if (stopped_) Succeed();
+    if (!overflow_.empty()) Fail(v1::FAILURE_KIND_AGENT, overflow_);
   }
 
   absl::StatusOr<v1::Conversation> SaveConversation() override {
@@ -43,13 +71,26 @@ class OpenCodeAgent : public Agent {
     if (setup().limits.no_shell()) denied += R"(,"bash":"deny")";
     if (setup().limits.no_web()) denied += R"(,"webfetch":"deny","websearch":"deny")";
     // A database of its own keeps parallel attempts from locking each other out.
-    Environment env = {{"OPENCODE_DB", setup().scratch + "/opencode.db"},
-                       {"OPENCODE_PERMISSION", absl::StrCat("{", denied, "}")}};
-    if (!setup().mcp_server.empty() && setup().env.count("OPENCODE_CONFIG_CONTENT") == 0) {
-      env["OPENCODE_CONFIG_CONTENT"] = absl::Substitute(
-          R"({"mcp":{"platy":{"type":"local","command":$0}}})", QuoteList(setup().mcp_server));
+    return {{"OPENCODE_DB", setup().scratch + "/opencode.db"},
+            {"OPENCODE_PERMISSION", absl::StrCat("{", denied, "}")}};
+  }
+
+  // OpenCode merges what either of two variables gives it. The user's own value is left alone.
+  absl::Status AddConfig(Environment& env) const {
+    const std::string plugin = setup().scratch + "/platy.js";
+    RETURN_IF_ERROR(WriteFile(plugin, kPlugin));
+    std::string config = absl::Substitute(R"({"plugin":[$0])", Quote(plugin));
+    if (!setup().mcp_server.empty()) {
+      absl::SubstituteAndAppend(&config, R"(,"mcp":{"platy":{"type":"local","command":$0}})",
+                                QuoteList(setup().mcp_server));
     }
-    return env;
+    config += "}";
+    if (setup().env.count("OPENCODE_CONFIG_CONTENT") == 0) {
+      env["OPENCODE_CONFIG_CONTENT"] = config;
+    } else if (setup().env.count("OPENCODE_CONFIG") == 0) {
+      return WriteFile(env["OPENCODE_CONFIG"] = setup().scratch + "/opencode.json", config);
+    }
+    return absl::OkStatus();
   }
 
   void OnEvent(const Event& event) override {
@@ -59,24 +100,53 @@ class OpenCodeAgent : public Agent {
     const std::string type = event["type"].text();
     const Event part = event["part"];
     if (type == "text") return Log(progress().answer = part["text"].text());
+    if (type == "step_start") return GoOn();
     if (type == "step_finish") return OnStepFinish(part);
     if (type == "error") return OnError(event["error"]);
-    // A step after a "stop", as when it has compacted its context, opens the run again.
-    if (type == "step_start" && progress().failure.kind() == v1::FAILURE_KIND_UNSPECIFIED) {
-      progress().concluded = false;
-    }
+    if (type == "platy_status") return OnStatus(event["status"]);
+    if (type == "platy_step" && part["sessionID"].text() != session_id_) return CountStep(part);
     if (type != "tool_use") return;
     LogCall(part["tool"].text(), SubjectOf(part["state"]["input"]));
     LogOutput(part["state"]["output"].text() + part["state"]["error"].text());
   }
 
-  void OnStepFinish(const Event& part) {
+  void GoOn() {
+    stopped_ = false;
+    ClearAlarm();
+  }
+
+  void OnAlarm() override { Succeed(); }
+
+  void OnStatus(const Event& status) {
+    const std::string type = status["type"].text();
+    // It is busy once more after its last step, and then idle.
+    if (type == "busy") return ClearAlarm();
+    if (type == "idle" && stopped_) return SetAlarm(kExitPatience);
+    if (type != "retry") return;
+    GoOn();
+    const std::string message = status["message"].text();
+    const absl::Duration wait = absl::FromUnixMillis(status["next"].count()) - absl::Now();
+    Log(absl::StrCat("the API request failed (", message, ")"));
+    if (wait > kLongestRetryWait ||
+        (wait > kLongestLimitWait && ReadProviderError(0, message) != ProviderError::kOther)) {
+      FailRequest(429, message, wait);
+    }
+  }
+
+  void CountStep(const Event& part) {
     const Event tokens = part["tokens"];
     const int64_t cached = tokens["cache"]["read"].count();
     AddTokens(tokens["input"].count() + cached + tokens["cache"]["write"].count(), cached,
               tokens["output"].count() + tokens["reasoning"].count());
     progress().usage.set_cost_usd(progress().usage.cost_usd() + part["cost"].number());
-    if (part["reason"].text() == "stop") Succeed();
+  }
+
+  void OnStepFinish(const Event& part) {
+    CountStep(part);
+    // The step after an overflow is the one that compacts.
+    const bool has_compacted = !std::exchange(overflow_, "").empty();
+    stopped_ = part["reason"].text() == "stop";
+    if (stopped_ && !has_compacted) SetAlarm(kExitPatience);
   }
 
   void OnError(const Event& error) {
@@ -84,6 +154,10 @@ class OpenCodeAgent : public Agent {
     const std::string name = error["name"].text();
     const std::string message = data["message"].exists() ? data["message"].text() : name;
     Log(message);
+    if (name == "ContextOverflowError") {
+      overflow_ = message;
+      return GoOn();
+    }
     int seconds = 0;
     if (!absl::SimpleAtoi(data["responseHeaders"]["retry-after"].text(), &seconds)) seconds = 0;
     FailRequest(name == "ProviderAuthError" ? 401 : data["statusCode"].count(), message,
@@ -91,6 +165,10 @@ class OpenCodeAgent : public Agent {
   }
 
   std::string session_id_;
+  // Its last step ended with "stop".
+  bool stopped_ = false;
+  // The error of a full context, until it has recovered from that.
+  std::string overflow_;
 };
 
 }  // namespace

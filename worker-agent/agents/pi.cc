@@ -1,9 +1,8 @@
 // Pi, through `pi --mode rpc`. It exits 0 whatever happens, so its last message decides.
-#include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "worker-agent/agents/adapters.h"
+#include "worker-agent/agents/provider_errors.h"
 
 namespace platy {
 namespace {
@@ -20,6 +19,9 @@ constexpr char kExtension[] = R"(export default function (pi) {
   });
 }
 )";
+
+// For an older Pi to say that it retries or compacts, which it does at once.
+constexpr absl::Duration kRecoveryPatience = absl::Seconds(3);
 
 class PiAgent : public Agent {
  public:
@@ -48,6 +50,10 @@ class PiAgent : public Agent {
     }
     Send(absl::Substitute(R"({"id":"brief","type":"prompt","message":$0})", Quote(prompt)));
     return Launch{std::move(argv), {}, /*listens=*/true};
+  }
+
+  void OnExit(int /*exit_status*/) override {
+    if (may_recover_) Judge();
   }
 
   bool Interrupt() override {
@@ -81,10 +87,17 @@ class PiAgent : public Agent {
     if (type == "extension_ui_request") return OnDialog(event);
     if (type == "tool_execution_start") LogCall(event["toolName"].text(), SubjectOf(event["args"]));
     if (type == "agent_start") started_ = true;
+    if (type == "agent_start" || type == "auto_retry_start" || type == "compaction_start")
+      ClearAlarm();
+    if (type == "compaction_end") CountUsage(event["result"]["usage"]);
+    const bool gives_up = (type == "auto_retry_end" && event["success"].is(false)) ||
+                          (type == "compaction_end" && !event["willRetry"].is(true));
+    if (gives_up && may_recover_) Judge();
     // Only the newer versions say whether they will retry, and when they have settled.
-    if (type == "agent_settled" || (type == "agent_end" && !event["willRetry"].exists())) Judge();
+    if (type == "agent_settled") Judge();
+    if (type == "agent_end" && !event["willRetry"].exists()) JudgeUnlessItRecovers();
     if (type == "response" && event["id"].text() == "brief" && event["success"].is(false)) {
-      FailWith(event["error"].text());
+      FailRequest(0, event["error"].text());
     }
   }
 
@@ -94,14 +107,18 @@ class PiAgent : public Agent {
     if (role == "user") NoteRead(text);
     if (role == "toolResult") LogOutput(text);
     if (role != "assistant") return;
-    const Event usage = message["usage"];
+    CountUsage(message["usage"]);
+    may_recover_ = false;
+    if (!text.empty()) Log(progress().answer = text);
+    stop_reason_ = message["stopReason"].text();
+    Log(error_ = message["errorMessage"].text());
+  }
+
+  void CountUsage(const Event& usage) {
     const int64_t cached = usage["cacheRead"].count();
     AddTokens(usage["input"].count() + cached + usage["cacheWrite"].count(), cached,
               usage["output"].count());
     progress().usage.set_cost_usd(progress().usage.cost_usd() + usage["cost"]["total"].number());
-    if (!text.empty()) Log(progress().answer = text);
-    stop_reason_ = message["stopReason"].text();
-    Log(error_ = message["errorMessage"].text());
   }
 
   void OnDialog(const Event& event) {
@@ -114,20 +131,22 @@ class PiAgent : public Agent {
     }
   }
 
+  void JudgeUnlessItRecovers() {
+    may_recover_ = stop_reason_ == "error" && ReadProviderError(0, error_) == ProviderError::kOther;
+    if (!may_recover_) return Judge();
+    SetAlarm(kRecoveryPatience);
+  }
+
+  void OnAlarm() override { Judge(); }
+
   void Judge() {
     if (stop_reason_ != "stop") {
-      FailWith(error_.empty() ? absl::StrCat("it stopped for the reason \"", stop_reason_, "\"")
-                              : error_);
+      FailRequest(0, error_.empty()
+                         ? absl::StrCat("it stopped for the reason \"", stop_reason_, "\"")
+                         : error_);
     } else if (unread().empty()) {
       Succeed();
     }
-  }
-
-  // An error starts with its HTTP status, if it has one.
-  void FailWith(const std::string& error) {
-    int status = 0;
-    if (!absl::SimpleAtoi(error.substr(0, 3), &status)) status = 0;
-    FailRequest(absl::StrContains(error, "No API key") ? 401 : status, error);
   }
 
   bool SendGuidance(const std::string& text) override {
@@ -144,6 +163,7 @@ class PiAgent : public Agent {
   }
 
   bool started_ = false;
+  bool may_recover_ = false;
   // Of the last assistant message.
   std::string stop_reason_;
   std::string error_;

@@ -1,5 +1,10 @@
 #include "worker-agent/agents/state_folders.h"
 
+#include <string>
+#include <utility>
+
+#include "common/base/agent_kinds.h"
+
 namespace platy {
 namespace {
 
@@ -20,12 +25,37 @@ constexpr std::pair<v1::AgentKind, StateFolder> kStateFolders[] = {
       "settings.json models.json mcp.json AGENTS.md extensions skills"}},
 };
 
+// By the name of the program.
+constexpr std::pair<const char*, StateFolder> kAcpStateFolders[] = {
+    {"gemini",
+     {"GEMINI_CLI_HOME", "~", "/.gemini",
+      "settings.json trustedFolders.json .env GEMINI.md agents commands extensions hooks policies "
+      "skills"}},
+    {"copilot",
+     {"COPILOT_HOME", "~/.copilot", "",
+      "mcp-config.json settings.json copilot-instructions.md agents hooks installed-plugins "
+      "skills"}},
+    {"qwen",
+     {"HOME", "~", "/.qwen", "settings.json .env QWEN.md agents commands extensions skills"}},
+    {"goose", {"XDG_DATA_HOME", "~/.local/share", "/goose", ""}},
+    {"goose", {"XDG_STATE_HOME", "~/.local/state", "/goose", ""}},
+    {"agent", {"HOME", "~", "/.cursor", "hooks.json mcp.json commands extensions rules"}},
+    {"cursor-agent", {"HOME", "~", "/.cursor", "hooks.json mcp.json commands extensions rules"}},
+    {"kiro-cli", {"HOME", "~", "/.kiro", "agents settings steering"}},
+    {"kiro-cli", {"XDG_DATA_HOME", "~/.local/share", "/kiro-cli", ""}},
+};
+
 }  // namespace
 
 std::vector<StateFolder> StateFoldersOf(const v1::Agent& agent) {
   std::vector<StateFolder> folders;
   for (const auto& [kind, folder] : kStateFolders) {
     if (kind == agent.kind()) folders.push_back(folder);
+  }
+  if (agent.kind() != v1::AGENT_KIND_ACP) return folders;
+  const std::string program = ProgramOf(agent);
+  for (const auto& [name, folder] : kAcpStateFolders) {
+    if (program == name) folders.push_back(folder);
   }
   return folders;
 }
