@@ -172,6 +172,7 @@ absl::StatusOr<v1::PlatoPlan> Draft(const Flags& flags, const v1::PlatoBrief& br
     }
     Say("That draft was refused: " + OneLine(objections));
     request.set_rejected(draft.text());
+    *request.mutable_spent() = draft.spent();
     request.set_objections(CleanUtf8(objections));
   }
 }

@@ -8,6 +8,7 @@
 #include "cli/config_command.h"
 #include "cli/connection.h"
 #include "cli/output.h"
+#include "cli/plan_command.h"
 #include "cli/run_display.h"
 #include "common/base/slots.h"
 #include "common/base/text.h"
@@ -203,6 +204,7 @@ void AddRunCommand(const Command& platy) {
   run.Flag("--no-verify", flags.no_verify, "Land work without running run.verify");
   run.JsonFlag(flags);
   AddConfigCommand(platy);
+  AddPlanCommand(platy);
   AddAgentMcpCommand(platy);
 }
 

@@ -3,17 +3,21 @@
 #include <map>
 
 #include "absl/algorithm/container.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "common/base/agent_kinds.h"
 #include "common/base/enums.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "coordinator/backlog/drafting.h"
 #include "coordinator/plato/planner.h"
 #include "coordinator/plato/validation.h"
 #include "coordinator/service/preflight.h"
+#include "coordinator/state/budgets.h"
 
 namespace platy::plato {
 namespace {
@@ -23,7 +27,8 @@ using Code = absl::StatusCode;
 constexpr size_t kLongestDescription = 512 << 10;
 constexpr size_t kMostDescribed = 32 << 20;
 constexpr size_t kLongestBranchWord = 80;
-constexpr char kDraftFile[] = "platy-plan.json";
+// For a draft's agent to stop.
+constexpr absl::Duration kStopPatience = absl::Seconds(20);
 
 void AppendContext(std::string& text, const v1::PlatoContext& context) {
   if (!context.summary().empty()) absl::StrAppend(&text, "\n", context.summary(), "\n");
@@ -88,6 +93,16 @@ std::string FreeBranch(const git::Repository& repository, const std::string& pre
   return is_free(name) ? name : name + "-" + RandomId();
 }
 
+absl::Status Deduct(const v1::Usage& spent, const char* prefix, v1::Budget& budget) {
+  if (IsSpent(budget, spent)) {
+    return Coded(Code::kFailedPrecondition, "PLAN_NOT_DRAFTED",
+                 absl::StrCat("the drafts so far have spent the budget (",
+                              DescribeSpent(prefix, budget, spent), "); raise it and try again"));
+  }
+  budget = AllowanceOf({}, budget, spent);
+  return absl::OkStatus();
+}
+
 // The run that works the record's tasks, by the configuration as it is now.
 absl::StatusOr<v1::Run> PrepareRun(Services& services, const ProjectView& view,
                                    const v1::PlatoRecord& record, const Caller& caller) {
@@ -110,6 +125,8 @@ absl::StatusOr<v1::Run> PrepareRun(Services& services, const ProjectView& view,
   if (record.is_draft()) {
     settings.clear_verify();
     settings.set_review(false);
+    RETURN_IF_ERROR(Deduct(caller.spent, "run.", *settings.mutable_budget()));
+    RETURN_IF_ERROR(Deduct(caller.spent, "run.task_", *settings.mutable_task_budget()));
   }
   return run;
 }
@@ -362,6 +379,21 @@ std::string DraftPrompt(const v1::PlatoDraftPlanRequest& request, const v1::Plat
                       request.rejected());
 }
 
+// Stops its agent, if that still runs, and deletes its branch. The caller may be gone by now.
+void DropDraft(Services& services, const Graph& graph) {
+  const std::string& id = graph.record.id();
+  if (graph.Outcome() == v1::PLATO_CLASS_UNSPECIFIED)
+    services.engine.Execute([&](State& state) { return state.Cancel(id); }).IgnoreError();
+  for (const absl::Time deadline = absl::Now() + kStopPatience; absl::Now() < deadline;) {
+    const absl::StatusOr<Graph> now = FindByInternalId(services, id);
+    if (!now.ok() || now->Outcome() != v1::PLATO_CLASS_UNSPECIFIED) break;
+    services.engine.AwaitEvents(now->last_event, deadline - absl::Now(), [] { return false; });
+  }
+  git::Git(services.project.layout().root)
+      .Do({"update-ref", "-d", "refs/heads/" + graph.parent.branch()})
+      .IgnoreError();
+}
+
 }  // namespace
 
 absl::StatusOr<Graph> Launch(Services& services, const v1::PlatoPlan& plan, const Caller& caller) {
@@ -431,31 +463,30 @@ absl::StatusOr<v1::PlatoDraft> DraftPlan(Services& services,
   v1::PlatoPlan drafting;
   v1::PlatoStart& start = *drafting.mutable_parent() = frame.parent();
   start.set_task_id("draft-" + request.request_id());
-  start.set_prompt(DraftPrompt(request, frame));
+  if (!request.prompt_is_whole()) start.set_prompt(DraftPrompt(request, frame));
   if (request.agent() != start.agent().runtime_id() && start.has_agent()) start.clear_model();
   start.set_runtime_id(request.agent());
   frame.clear_children();
-  RETURN_IF_ERROR(
-      Start(services, drafting, {request.request_id(), request.environment()}, /*is_draft=*/true)
-          .status());
+  const Caller caller = {request.request_id(), request.environment(), {}, request.spent()};
+  RETURN_IF_ERROR(Start(services, drafting, caller, /*is_draft=*/true).status());
   const auto has_stopped = [](const Graph& graph) {
     return graph.parent.state() >= v1::PLATO_STATE_INTERRUPTED;
   };
   ASSIGN_OR_RETURN(const Graph graph, AwaitGraph(services, call, start.task_id(),
                                                  absl::InfiniteDuration(), has_stopped));
+  const absl::Cleanup drop = [&] { DropDraft(services, graph); };
   if (graph.parent.state() != v1::PLATO_STATE_COMPLETED) {
-    services.engine.Post([&](State& state) { return state.Cancel(graph.record.id()); });
     return Coded(Code::kFailedPrecondition, "PLAN_NOT_DRAFTED", graph.parent.reason());
   }
   const v1::Task& task = graph.members[0].task;
   const git::Git git(root);
   draft.set_text(task.answer());
+  AddUsage(task.usage(), *draft.mutable_spent() = request.spent());
   if (!task.landed_commit().empty()) {
     ASSIGN_OR_RETURN(const std::string file,
                      git.Run({"cat-file", "blob", task.landed_commit() + ":" + kDraftFile}));
     draft.set_text(CleanUtf8(file.substr(0, kLongestDescription / 2)));
   }
-  git.Do({"update-ref", "-d", "refs/heads/" + graph.parent.branch()}).IgnoreError();
   return draft;
 }
 

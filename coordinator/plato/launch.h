@@ -16,6 +16,8 @@ struct Caller {
   std::string request_id;
   Strings environment;
   std::optional<int> workers;
+  // Counts against the budgets of the run that is started.
+  v1::Usage spent;
 };
 
 // Starts the plan's children; with none, its parent alone. A child without allowed tools has no
