@@ -2,22 +2,11 @@
 #ifndef PLATY_WORKER_AGENT_SUPERVISOR_H_
 #define PLATY_WORKER_AGENT_SUPERVISOR_H_
 
-#include <string>
-
 #include "absl/status/statusor.h"
 #include "common/rpc/client.h"
 #include "platy/v1/worker.pb.h"
 
 namespace platy {
-
-// Whether the slot holds a job whose result has not been delivered.
-bool HasUnfinishedJob(const std::string& worker_dir, const std::string& slot);
-
-// The lease of that job, or "".
-std::string UnfinishedLease(const std::string& worker_dir, const std::string& slot);
-
-// A file that a worker-agent makes in its slot when it is about to report its result and exit.
-std::string FinishingMark(const std::string& slot_dir);
 
 // The whole life of a worker-agent process. It reads its Handover from stdin, first hands in
 // whatever the slot's last job left behind, and stops early, saving the work, when stdin ends or

@@ -12,6 +12,7 @@
 #include "common/process/frames.h"
 #include "common/process/linux.h"
 #include "common/process/subprocess.h"
+#include "worker-agent/slot.h"
 #include "worker-agent/supervisor.h"
 
 namespace platy {
