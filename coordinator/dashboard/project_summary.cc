@@ -1,6 +1,7 @@
 #include "coordinator/dashboard/project_summary.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -26,8 +27,9 @@ std::string ResultOf(const v1::Run& run) {
   const v1::RunReport& report = run.report();
   if (run.lands_only()) {
     const auto& problems = report.failed().empty() ? report.blocked() : report.failed();
-    return absl::StrCat(absl::StrJoin(run.item_ids(), ", "),
-                        problems.empty() ? " landed" : " did not land: " + problems[0].reason());
+    return problems.empty()
+               ? absl::StrJoin(report.landed(), ", ") + " landed"
+               : absl::StrCat(problems[0].item_id(), " did not land: ", problems[0].reason());
   }
   const int cancelled =
       static_cast<int>(std::count_if(report.failed().begin(), report.failed().end(), WasCancelled));
@@ -61,6 +63,9 @@ v1::RunSummary SummaryOf(State& state, const v1::Run& run) {
     *summary.mutable_usage() = run.usage();
     summary.set_result(ResultOf(run));
     summary.set_elapsed_ms(run.report().elapsed_ms());
+    const std::map<std::string, std::string> stopped(run.stopped_agents().begin(),
+                                                     run.stopped_agents().end());
+    if (!stopped.empty()) summary.set_standstill(stopped.begin()->second);
   }
   return summary;
 }

@@ -15,7 +15,7 @@ test("an item is added, edited and run; mistakes and a hand edit are not written
   await see(form.getByRole("alert"), "T-404");
   await form.getByLabel("Depends on").fill("");
   await press(form, "Add the item");
-  await see(page, "Added T-001 as backlog/items/T-001.md");
+  await see(page, "Added T-001.");
   await card(page, "Dependencies").getByRole("option", { name: "T-001 Read dates" }).click();
   await see(card(page, "What it asks for"), "Bad ones fail");
 
@@ -38,6 +38,26 @@ test("an item is added, edited and run; mistakes and a hand edit are not written
   await press(page, "Run T-001");
   await see(sheetOf(page), "Closed by commit");
   assert.match(project.sh('cat "$SCRATCH/brief"'), /Parse them fast/);
+});
+
+test("a checklist is imported after a preview, and importing it again makes no copies", async (t) => {
+  const project = Project.for(t);
+  project.write("TODO.md", "- [ ] Read dates\n- [x] Buy a calendar\n- [ ] Print dates\n");
+  project.configure();
+  const page = await open(t, project.ui());
+  await press(page, "Import");
+  const form = page.locator("dialog.form");
+  await see(form, "This gives 2 new items, 0 updated, 1 left out.");
+  assert.equal(JSON.parse(project.platy("status", "--json")).open_count, 0);
+  await press(form, "Import the items");
+  await card(page, "Dependencies").getByRole("option", { name: "Print dates" }).waitFor();
+
+  await submit(page, "Import", { "File or folder": "missing.md" }, "Import the items");
+  await see(form, "missing.md");
+  await form.getByLabel("File or folder").fill("TODO.md");
+  await page.keyboard.press("Enter");
+  await see(page, "Imported 0 new items");
+  await see(page, "0 of 2 items done");
 });
 
 test("an item is parked, closed without work, and reverted with what landed on top of it", async (t) => {

@@ -8,7 +8,7 @@ import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const BINARY = resolve(process.env.PLATY ?? "build/bin/platy");
-export const PATIENCE_MS = 60_000;
+export const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 
 /** A scripted agent that makes a file named for its item. */
 export const WRITE_OWN_FILE = 'echo "$PLATY_ITEM_ID" > "$PLATY_ITEM_ID.txt"';

@@ -6,8 +6,7 @@ import { Project, WRITE_OWN_FILE, pauseAt, report, waitUntil } from "./project.j
 import { card, open, press, see, seeTile, sheetOf, submit } from "./user.js";
 
 const FIVE = ["T-001", "T-002", "T-003", "T-004", "T-005"];
-// Each item fails in a way of its own, so that the run does not blame the agent.
-const FAIL_UNTIL_MENDED = `[ -e "$SCRATCH/mended" ] || exit "\${PLATY_ITEM_ID##*0}"`;
+const FAIL_UNTIL_MENDED = 'test -e "$SCRATCH/mended"';
 
 /**
  * The second click comes once the page has changed under the pointer, as with a quick coordinator.
@@ -29,7 +28,8 @@ test("Retry and Run on five items give one run, two agents and one budget, and d
   const result = `echo '{"type":"result","is_error":false,"result":"Done","total_cost_usd":1}'`;
   const agent = `${FAIL_UNTIL_MENDED}; ${pauseAt("agents")}; ${WRITE_OWN_FILE}; ${result}`;
   project.configure(agent, { workers: 2, max_attempts: 1, budget_usd: 50 }, { kind: "claude" });
-  assert.equal(await project.start("run", ...FIVE.slice(0, 3)).exited, 1);
+  // One at a time, because a run blames the agent when several items fail alike.
+  for (const id of FIVE.slice(0, 3)) assert.equal(await project.start("run", id).exited, 1);
   project.sh('touch "$SCRATCH/mended"');
 
   const page = await open(t, project.ui());
@@ -37,7 +37,7 @@ test("Retry and Run on five items give one run, two agents and one budget, and d
   for (const id of FIVE.slice(3)) {
     await page.evaluate((id) => (location.hash = `item=${id}`), id);
     await press(sheetOf(page), `Run ${id}`);
-    await see(page, `run-2 works ${id}`);
+    await see(page, `run-4 works ${id}`);
   }
   await press(page, "Close the sheet");
   await see(card(page, "Runs and spend"), "0 of 7 tasks landed");
@@ -117,6 +117,15 @@ test("Retry after the agent was renamed runs the item, and one that cannot start
   await press(page, "Retry T-001");
   await seeTile(page, "Landed", "1");
   assert.equal(project.why("T-001").attempts.at(-1).agent, "renamed");
+});
+
+test("a run that ended because its agent is broken says so", async (t) => {
+  const project = Project.for(t);
+  for (const id of FIVE) project.addItem(id);
+  project.configure("echo no licence; false");
+  assert.equal(await project.start("run").exited, 1);
+  const page = await open(t, project.ui());
+  await see(card(page, "Needs you"), /^run-1 ended with work left: .*no licence/);
 });
 
 test("a failure is named three links away, and its attempt is red in the timeline", async (t) => {

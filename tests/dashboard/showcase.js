@@ -69,11 +69,11 @@ try {
   project.start("run", "--workers", "0", "--wait");
   for (const pause of ["asking", "working", "verifying"]) await project.awaitPause(pause);
 
-  const url = project.platy("ui", "--print-url");
+  const url = project.ui();
   const { page } = await visit(browser, url);
   await page.getByRole("option", { name: /LED-015.*Running/ }).waitFor();
   await page.getByRole("button", { name: "Retry LED-006" }).waitFor();
-  const last = await page.getByRole("region", { name: "Timeline" }).boundingBox();
+  const last = await page.getByRole("region", { name: "Dependencies" }).boundingBox();
   const clip = { x: 0, y: 0, width: DESKTOP.width, height: last ? last.y + last.height + 13 : DESKTOP.height };
   await page.screenshot({ path: picture, fullPage: true, clip });
   const places = [

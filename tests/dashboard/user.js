@@ -28,7 +28,16 @@ export async function open(t, url, options) {
  * @param {Page | Locator} within
  * @param {string | RegExp} text
  */
-export const see = (within, text) => within.getByText(text).filter({ visible: true }).first().waitFor();
+export async function see(within, text) {
+  const found = within.getByText(text).filter({ visible: true }).first();
+  try {
+    await found.waitFor();
+  } catch (error) {
+    const shown = await found.page().locator("body").innerText();
+    assert.fail(`${error}\nThe page says: ${shown.replace(/\s*\n\s*/g, " | ")}`);
+  }
+}
+
 /**
  * @param {Page | Locator} within
  * @param {string} name

@@ -14,6 +14,7 @@ function askForItem() {
   const acceptance = h("textarea", { rows: 3 });
   const dependencies = h("input");
   const surfaces = h("textarea", { rows: 2 });
+  const checks = h("textarea", { rows: 1 });
   const priority = h(
     "select",
     {},
@@ -33,6 +34,7 @@ function askForItem() {
         labelled("Priority", priority, "P0 goes first"),
       ),
       labelled("May change", surfaces, "One file or folder on each line. With none, it may change any"),
+      labelled("Its own checks", checks, "Commands that must pass, one on each line"),
     ],
     verb: "Add the item",
     async submit() {
@@ -42,10 +44,11 @@ function askForItem() {
         acceptance: linesOf(acceptance),
         depends_on: dependencies.value.split(/[\s,]+/).filter(Boolean),
         owned_surfaces: linesOf(surfaces),
+        verify: checks.value.trim() ? linesOf(checks) : undefined,
         priority: priority.value || undefined,
       };
-      const [{ item_id, path }] = (await call("BacklogService.CreateBacklogItems", { items: [item] })).items;
-      return { text: `Added ${item_id} as \`${path}\`. It is not committed.`, done: true };
+      const [{ item_id }] = (await call("BacklogService.CreateBacklogItems", { items: [item] })).items;
+      return { text: `Added ${item_id}. Its file is not committed.`, done: true };
     },
   });
 }

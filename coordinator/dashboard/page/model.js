@@ -142,9 +142,11 @@ export function itemsByState() {
  */
 export function stalls({ ready }) {
   const runs = project.summary.runs.filter((run) => !run.lands_only);
-  const reasons = runs.filter((run) => run.standstill).map((run) => `${run.id} stands still: ${run.standstill}`);
-  if (runs.length === 0 || ready.length === 0 || runs.some((run) => run.progress)) return reasons;
-  const { id, usage, budget } = runs[0];
+  const active = runs.filter((run) => run.progress);
+  if (runs.length === 0 || ready.length === 0 || active.length > 0)
+    return active.filter((run) => run.standstill).map((run) => `${run.id} stands still: ${run.standstill}`);
+  const { id, usage, budget, standstill } = runs[0];
+  if (standstill) return [`${id} ended with work left: ${standstill}`];
   const spent =
     (budget.usd > 0 && usage.cost_usd >= budget.usd) || (budget.tokens > 0 && tokensIn(usage) >= budget.tokens);
   return spent ? [`${id} ended with its budget spent, and work is left. \`platy run\` goes on with a new one.`] : [];

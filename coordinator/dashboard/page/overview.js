@@ -5,6 +5,7 @@ import { h, update } from "./dom.js";
 import { machines, mergeQueue, spend } from "./fleet.js";
 import { abbreviate, clock, cost, count, dotted, duration, number, some, tokens, tokensIn } from "./format.js";
 import { graphView } from "./graph.js";
+import { importButton } from "./importing.js";
 import {
   STATES,
   STATE_NAMES,
@@ -285,7 +286,7 @@ export function overviewView() {
     const landed = groups.closed.filter((item) => (item.landed_at ?? 0) >= start);
     picker.draw();
     update(status, sentence(headline()));
-    update(buttons, addButton(), runBacklogButton());
+    update(buttons, addButton(), importButton(), runBacklogButton());
     update(figures, tiles(groups, landed, spansInPeriod()));
     update(bar, shares(groups));
     cards.needs.show(needs(groups));

@@ -4,6 +4,7 @@ import { byId, h } from "./dom.js";
 import { project } from "./model.js";
 import { titleOf } from "./parts.js";
 import { steerOn } from "./running.js";
+import { sentence } from "./words.js";
 /** @import { Item, Question } from "./types.js" */
 
 /** @param {string} id */
@@ -55,6 +56,7 @@ export function questionBox(item, question, hasDiff) {
     "div",
     { class: "question", "data-key": id },
     h("b", {}, asks ? "Its agent asks" : titleOf(item, question)),
+    scope === "review" && item.state === "blocked" && h("p", { class: "remark" }, sentence(item.reason)),
     asks && h("blockquote", { tabindex: 0 }, detail),
     !asks && scope !== "review" && detail && !title.endsWith(detail) && h("pre", { tabindex: 0 }, detail),
     project.maySteer &&

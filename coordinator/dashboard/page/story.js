@@ -134,7 +134,7 @@ function textOf(item, { body, path }) {
     if (part.startsWith("```")) return h("pre", {}, part.replace(/^```.*\n|\n```$/g, ""));
     return part.trim() ? h("p", {}, prose(part.replace(/^\n+|\s+$/g, "").replace(/^( *)[-*] /gm, "$1• "))) : [];
   });
-  return h("li", { class: "stack text" }, parts, h("p", { class: "remark" }, path));
+  return h("li", { class: "stack text", tabindex: 0 }, parts, h("p", { class: "remark" }, path));
 }
 
 /** @param {string[]} ids */
