@@ -15,11 +15,12 @@ constexpr int kMostAttemptsOfItem = 1000;
 // What an event says of its task's verification. Unspecified if nothing.
 v1::SpanEnd VerdictIn(const v1::Event& event) {
   static const auto* const kVerdicts = new std::map<std::string, v1::SpanEnd>{
-      {"task_landed", v1::SPAN_END_PASSED},         {"review_started", v1::SPAN_END_PASSED},
-      {"task_retrying", v1::SPAN_END_FAILED},       {"task_failed", v1::SPAN_END_FAILED},
-      {"candidate_outdated", v1::SPAN_END_STOPPED}, {"task_outdated", v1::SPAN_END_STOPPED},
-      {"task_cancelled", v1::SPAN_END_STOPPED},     {"task_requeued", v1::SPAN_END_STOPPED},
-      {"task_parked", v1::SPAN_END_STOPPED},
+      {"task_landed", v1::SPAN_END_PASSED},          {"review_started", v1::SPAN_END_PASSED},
+      {"task_retrying", v1::SPAN_END_FAILED},        {"task_failed", v1::SPAN_END_FAILED},
+      {"candidate_outdated", v1::SPAN_END_STOPPED},  {"task_outdated", v1::SPAN_END_STOPPED},
+      {"task_cancelled", v1::SPAN_END_STOPPED},      {"task_requeued", v1::SPAN_END_STOPPED},
+      {"task_parked", v1::SPAN_END_STOPPED},         {"pull_request_opened", v1::SPAN_END_PASSED},
+      {"pull_request_updated", v1::SPAN_END_PASSED},
   };
   if (event.type() == "landing_blocked") {
     return absl::StartsWith(event.summary(), "waits for a review") ? v1::SPAN_END_PASSED

@@ -124,8 +124,6 @@ absl::StatusOr<v1::DescribeItemResponse> DescribeItem(Services& services,
         guidance[OneLine(text)] = text;
         guidance[OneLine(parts.second)] = parts.second;
       }
-      if (task->record.pull_request().number() != 0)
-        *response.mutable_pull_request() = task->record.pull_request();
     }
     return absl::OkStatus();
   }));

@@ -130,7 +130,7 @@ export function detailDialog() {
       h("span", { class: "id" }, item.id),
       stateBadge(item),
       spent && h("span", { class: "figures" }, spent),
-      pullRequestLink(whole.pull_request ?? facts.description.latest?.pull_request),
+      pullRequestLink(whole.pull_request),
     );
     update(
       head,

@@ -149,9 +149,8 @@ function needRow(item) {
       h("p", { class: "remark" }, question ? titleOf(item, question) : sentence(item.reason)),
       behind.length > 0 && h("p", { class: "remark one-line" }, `Holds up ${some(behind)}`),
     ),
-    question
-      ? h("a", attributes, verb)
-      : pullRequestLink(item.pull_request) || buttonsFor(item).find((button) => button.classList.contains("primary")),
+    pullRequestLink(item.pull_request),
+    question ? h("a", attributes, verb) : buttonsFor(item).find((button) => button.classList.contains("primary")),
   );
 }
 

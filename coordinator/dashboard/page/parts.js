@@ -35,7 +35,7 @@ export function describeItem(item) {
 
 /**
  * The address comes from a forge, so only a web address becomes a link.
- * @param {PullRequest | null | undefined} request
+ * @param {PullRequest | undefined} request
  */
 export function pullRequestLink(request) {
   if (!request) return false;

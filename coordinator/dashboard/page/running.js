@@ -44,13 +44,13 @@ function choiceFor({ attempts }) {
 }
 
 /**
- * Works the item, and what depends on it.
+ * Works the item, and what depends on it. The run follows a pull request until that is merged.
  * @param {Item} item
  * @param {Explanation} [explanation]
  */
 export async function runItem(item, explanation) {
   const choice = choiceFor(explanation ?? (await explainItem(item)));
-  return startRun({ item_ids: [item.id], with_dependants: true, ...choice }, item.id);
+  return startRun({ item_ids: [item.id], with_dependants: true, wait: Boolean(item.pull_request), ...choice }, item.id);
 }
 
 /**
@@ -105,18 +105,25 @@ function askToRunBacklog() {
   );
   const model = h("input", { placeholder: "The agent's own" });
   const workers = h("input", { type: "number", min: 0, value: default_workers, required: true });
+  const wait = h("input", { type: "checkbox" });
   const modelRow = labelled("Model", model);
   agent.onchange = () => (modelRow.hidden = !agents.find(({ name }) => name === agent.value)?.takes_model);
   agent.dispatchEvent(new Event("change"));
   openForm({
     title: "Run the backlog",
     intro: `Agents work ${count(open.length, "open item")}, failed and cancelled ones too. What passes lands on \`${project.summary.branch}\`.`,
-    fields: [labelled("Agent", agent), modelRow, starts_workers && labelled("Agents at once", workers)],
+    fields: [
+      labelled("Agent", agent),
+      modelRow,
+      starts_workers && labelled("Agents at once", workers),
+      h("label", { class: "choice" }, wait, "Keep going while items wait for me or for a pull request"),
+    ],
     verb: "Start the run",
     async submit() {
       const request = {
         agent: agent.value,
         model: modelRow.hidden ? "" : model.value.trim(),
+        wait: wait.checked,
         workers: starts_workers ? Number(workers.value) : undefined,
       };
       return startRun(request, "the backlog");

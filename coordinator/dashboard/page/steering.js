@@ -6,6 +6,9 @@ import { canStartRuns, project } from "./model.js";
 import { howToRun, retry, runItem, steerOn } from "./running.js";
 /** @import { Item } from "./types.js" */
 
+/** @param {Item} item */
+const awaitsMerge = (item) => Boolean(item.pull_request) && item.task_state === "blocked" && !item.questions;
+
 /**
  * What a person should know before steering an item that no run has, or "".
  * @param {Item} item
@@ -14,6 +17,8 @@ export function adviceOn(item) {
   const steerable = item.task_state && ["failed", "cancelled", "blocked"].includes(item.state);
   if (item.in_run || item.is_graph || !project.maySteer || !(steerable || item.state === "ready")) return "";
   if (!canStartRuns()) return `No run has this item, and no worker has joined. ${howToRun(item)}`;
+  if (awaitsMerge(item))
+    return "No run follows its pull request. Follow starts one, which notices a merge or a review.";
   return steerable ? "No run has this item, so letting it go on starts one." : "";
 }
 
@@ -35,8 +40,12 @@ export function buttonsFor(item) {
   const offers = [
     (parked || pause === "interrupted" || pause === "budget" || stalled) &&
       actionButton("Resume", id, () => steerOn(item, "SteerService.ResumeItem", request), primary),
-    startable && !item.is_graph && canStartRuns() && actionButton("Run", id, () => runItem(item), primary),
-    (lost || obstructed || pause === "budget") && actionButton("Retry", id, () => retry(item), { primary: lost }),
+    startable &&
+      !item.is_graph &&
+      canStartRuns() &&
+      actionButton(awaitsMerge(item) ? "Follow" : "Run", id, () => runItem(item), primary),
+    (lost || (obstructed && !awaitsMerge(item)) || pause === "budget") &&
+      actionButton("Retry", id, () => retry(item), { primary: lost }),
     in_run &&
       (task_state === "running" || task_state === "queued") &&
       actionButton("Interrupt", id, () => steer("SteerService.InterruptItem", request)),

@@ -129,7 +129,7 @@
  */
 
 /** @typedef {{kind: "guidance" | "rejection" | "revert", time: number, subject: string, text: string}} Remark */
-/** @typedef {{path: string, text: string, body: string, version: string, remarks: Remark[], pull_request: PullRequest | null}} Description */
+/** @typedef {{path: string, text: string, body: string, version: string, remarks: Remark[]}} Description */
 /** @typedef {{task_id: string, state: string, reason: string, failure: Failure | null}} Task */
 /** @typedef {{state: State, reason: string, tasks: Task[], attempts: Attempt[], landings: Landing[]}} Explanation */
 /** @typedef {{outcome: Outcome, files: string[], patch: string, truncated: boolean}} Diff */
