@@ -1,113 +1,109 @@
 #include <unistd.h>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
+#include "cli/init_command.h"
 #include "cli/output.h"
 #include "common/base/enums.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
-#include "common/git/command.h"
+#include "common/process/subprocess.h"
+#include "coordinator/backlog/item_file.h"
 #include "platy/v1/backlog.pb.h"
 
 namespace platy::cli {
 namespace {
 
-struct InitArguments : Arguments {
-  std::string name;
-  std::optional<bool> commit;
-};
-
 struct AddArguments : Arguments {
-  std::string title, goal, contract, priority, type, area, epic, id, gate;
-  std::vector<std::string> after, surfaces, acceptance;
+  std::string title, file, goal, contract, priority, type, area, epic, id, gate;
+  std::vector<std::string> after, surfaces, acceptance, verify;
 };
 
-bool UserAgrees(const std::string& question) {
-  if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0) return false;
-  Print(question + " [Y/n] ");
-  std::string answer;
-  return ReadSome(STDIN_FILENO, answer) > 0 &&
-         (absl::StripAsciiWhitespace(answer).empty() || absl::StartsWithIgnoreCase(answer, "y"));
+absl::StatusOr<std::string> ReadInput() {
+  std::string bytes;
+  while (bytes.size() <= kMaxProjectFileBytes && ReadSome(STDIN_FILENO, bytes) > 0) continue;
+  return bytes;
 }
 
-// Commits these files alone, whatever else is staged.
-absl::Status CommitFiles(const git::Git& git, const std::vector<std::string>& paths) {
-  for (std::vector<std::string> command : {std::vector<std::string>{"add", "--force"},
-                                           {"commit", "-q", "--only", "-m", "Set up Platy"}}) {
-    command.push_back("--");
-    command.insert(command.end(), paths.begin(), paths.end());
-    RETURN_IF_ERROR(git.Do(command));
-  }
-  return absl::OkStatus();
+// The file is kept until the item is written, so that nothing that was typed is lost.
+absl::StatusOr<std::string> AskEditor(const std::string& path) {
+  const std::string editor = Or(GetEnv("VISUAL"), GetEnv("EDITOR"));
+  if (editor.empty())
+    return absl::InvalidArgumentError("give a title, `-` for stdin or --file, or set EDITOR");
+  if (!Exists(path)) RETURN_IF_ERROR(WriteFile(path, "# \n"));
+  ASSIGN_OR_RETURN(const pid_t pid, Spawn({{"sh", "-c", editor + R"( "$1")", "sh", path}},
+                                          {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}));
+  if (WaitForExit(pid) != 0)
+    return absl::FailedPreconditionError("the editor failed, so nothing was added");
+  return ReadFile(path, kMaxProjectFileBytes);
 }
 
-Result Init(const InitArguments& arguments) {
-  ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
-  const git::Git git(layout.root);
-  const bool is_repository = Exists(layout.root + "/.git");
-  const bool ignores_edited =
-      !git.Run({"status", "--porcelain", "--untracked-files=no", "--", ".gitignore"})
-           .value_or("")
-           .empty();
-  v1::InitProjectRequest request;
-  request.set_project_name(CleanUtf8(arguments.name));
-  v1::InitProjectResponse response;
-  RETURN_IF_ERROR(Connection::Local(layout).Call(request, response));
+// Takes an item's text, with or without front matter. `name` is for messages.
+absl::StatusOr<v1::NewItem> ItemFromText(const std::string& name, const std::string& bytes) {
+  v1::Item parsed = ParseItem("NEW.md", bytes);
+  for (const std::string& problem : parsed.problems()) {
+    // The coordinator gives it an id, and takes the first line if there is no title.
+    if (absl::StrContains(problem, ": title is missing") || absl::StrContains(problem, ": id is "))
+      continue;
+    return absl::InvalidArgumentError(absl::StrCat(name, absl::StripPrefix(problem, "NEW.md")));
+  }
+  if (parsed.title().empty() && parsed.body().find_first_not_of("# \n") == std::string::npos)
+    return absl::InvalidArgumentError(name + " is empty, so nothing was added");
+  if (!parsed.agent().empty() || !parsed.worker_labels().empty())
+    return absl::InvalidArgumentError(
+        name + " names an agent or labels; copy it into the items' folder instead");
+  v1::NewItem item;
+  item.set_title(parsed.title());
+  item.set_body(parsed.body());
+  item.set_priority(parsed.priority());
+  item.set_type_word(Or(parsed.type_word(), Spell(parsed.type())));
+  item.set_area(parsed.area());
+  item.set_epic(parsed.epic());
+  item.set_execution_path(parsed.execution_path());
+  item.set_planning_gate(parsed.planning_gate());
+  *item.mutable_depends_on() = parsed.depends_on();
+  *item.mutable_owned_surfaces() = parsed.owned_surfaces();
+  *item.mutable_external_refs() = parsed.external_refs();
+  *item.mutable_verify() = parsed.verify();
+  return item;
+}
 
-  std::vector<std::string> written;
-  for (const auto& entry : response.entries()) {
-    if (entry.kind() != "file") continue;
-    const bool created = entry.status() == "created";
-    Print(absl::StrCat(created ? "wrote  " : "kept   ", entry.path(), "\n"));
-    // The user's own edits are not Platy's to commit.
-    if (created && !(entry.path() == ".gitignore" && ignores_edited))
-      written.push_back(entry.path());
-  }
-  if (std::count(written.begin(), written.end(), "platy.yaml") > 0) {
-    Print(response.suggested_verify().empty()
-              ? "\nPut your test command under run.verify in platy.yaml; until then nothing is "
-                "verified.\n"
-              : absl::StrCat("\nWork will land only if `", response.suggested_verify(0),
-                             "` passes; change that under run.verify in platy.yaml.\n"));
-  }
-  if (!is_repository) {
-    Print("This folder is not a git repository yet: run `git init`, and commit these files.\n");
-  } else if (!written.empty()) {
-    const bool commit = arguments.commit
-                            ? *arguments.commit
-                            : UserAgrees("Agents see only committed files. Commit these now?");
-    if (commit)
-      RETURN_IF_ERROR(
-          InContext("the files are written, but not committed", CommitFiles(git, written)));
-    Print(commit ? "Committed.\n" : "Commit these files: agents see only what is committed.\n");
-  }
-  Print("Next: platy add \"What to do\", then platy run.\n");
-  return kDone;
+absl::StatusOr<v1::NewItem> GivenText(const AddArguments& flags, const std::string& draft_path) {
+  const bool is_piped = flags.title == "-" || flags.file == "-";
+  if (!is_piped && flags.file.empty() && !(flags.title + flags.goal).empty()) return v1::NewItem();
+  ASSIGN_OR_RETURN(const std::string bytes, is_piped ? ReadInput()
+                                            : flags.file.empty()
+                                                ? AskEditor(draft_path)
+                                                : ReadFile(flags.file, kMaxProjectFileBytes));
+  return ItemFromText(is_piped ? "the input" : Or(flags.file, draft_path), bytes);
 }
 
 Result Add(const AddArguments& flags) {
   v1::CreateBacklogItemsRequest request;
-  v1::NewItem& item = *request.add_items();
-  item.set_title(CleanUtf8(flags.title));
+  ASSIGN_OR_RETURN(const Layout layout, FindProject(flags.root));
+  const std::string draft_path = layout.state_dir() + "/new-item.md";
+  ASSIGN_OR_RETURN(*request.add_items(), GivenText(flags, draft_path));
+  v1::NewItem& item = *request.mutable_items(0);
+  if (!flags.title.empty() && flags.title != "-") item.set_title(CleanUtf8(flags.title));
   item.set_goal(CleanUtf8(flags.goal));
   item.set_implementation_contract(CleanUtf8(flags.contract));
-  item.set_area(CleanUtf8(flags.area));
-  item.set_epic(CleanUtf8(flags.epic));
+  item.set_area(Or(CleanUtf8(flags.area), item.area()));
+  item.set_epic(Or(CleanUtf8(flags.epic), item.epic()));
+  item.set_type_word(Or(CleanUtf8(flags.type), item.type_word()));
   item.set_id(CleanUtf8(flags.id));
   for (const std::string& id : flags.after) item.add_depends_on(CleanUtf8(id));
   for (const std::string& path : flags.surfaces) item.add_owned_surfaces(CleanUtf8(path));
   for (const std::string& criterion : flags.acceptance) item.add_acceptance(CleanUtf8(criterion));
   ASSIGN_OR_RETURN(const auto priority, EnumFlag<v1::Priority>("--priority", flags.priority));
-  ASSIGN_OR_RETURN(const auto type, EnumFlag<v1::ItemType>("--type", flags.type));
   ASSIGN_OR_RETURN(const auto gate, EnumFlag<v1::PlanningGate>("--gate", flags.gate));
-  item.set_priority(priority);
-  item.set_type(type);
-  item.set_planning_gate(gate);
+  if (!flags.priority.empty()) item.set_priority(priority);
+  if (!flags.gate.empty()) item.set_planning_gate(gate);
+  for (const std::string& command : flags.verify) item.add_verify(CleanUtf8(command));
 
   ASSIGN_OR_RETURN(const auto response, Ask<v1::CreateBacklogItemsResponse>(flags.root, request));
+  if ((flags.title + flags.file + flags.goal).empty()) RETURN_IF_ERROR(RemoveTree(draft_path));
   const auto& created = response.items(0);
   if (flags.json) return PrintJson(created);
   Print(absl::StrCat(created.item_id(), "  ",
@@ -118,33 +114,26 @@ Result Add(const AddArguments& flags) {
 }  // namespace
 
 void AddBacklogCommands(const Command& platy) {
-  const Command init = platy.Add(
-      "init", "Set a repository up for Platy",
-      "Writes platy.yaml, backlog/ and guidance for agents, keeping files that exist, and\n"
-      "suggests run.verify from the build files. On a terminal it offers to commit them.");
-  InitArguments& project = init.Runs(Init);
-  init.Value("--name", &project.name, "The project's name. Default: the folder's");
-  init.Flag("--commit", project.commit, true, "Commit the new files without asking");
-  init.Flag("--no-commit", project.commit, false, "Do not offer to");
-
-  const Command add =
-      platy.Add("add", "Add an item to the backlog",
-                "Example: platy add \"Parse dates\" --after PROJ-001 --surface src/dates \\\n"
-                "           --accept \"ISO 8601 dates are read\"");
+  AddInitCommand(platy);
+  const Command add = platy.Add(
+      "add", "Add an item to the backlog",
+      "Example: platy add \"Parse dates\" --accept \"ISO 8601 dates are read\"\n"
+      "Without a title it opens $EDITOR. To add each line of a checklist, use `platy import`.");
   AddArguments& item = add.Runs(Add);
-  add.Value("title", &item.title, "What to do, in a line").Required();
+  add.Value("title", &item.title, "What to do, in a line; or - to read the item from stdin");
+  add.Value("--file", &item.file, "Read the item from a Markdown file").Named("FILE");
   add.Value("--goal", &item.goal, "What it is for. Default: the title");
   add.Value("--contract", &item.contract, "How it must be built");
   add.Value("--accept", &item.acceptance, "An acceptance criterion; repeatable");
+  add.Value("--verify", &item.verify, "A command that must pass for this item; repeatable");
   add.Value("--after,--depends-on", &item.after, "An item that must close first; repeatable")
       .SplitAtCommas()
       .Named("ID");
   add.Value("--surface", &item.surfaces,
             "A file or folder that it may change; repeatable. Default: any")
       .Named("PATH");
-  add.Value("--priority", &item.priority, "P0, P1 or P2. Default: P1");
-  add.Value("--type", &item.type,
-            "foundation, feature, safety, ux, test or docs. Default: feature");
+  add.Value("--priority", &item.priority, "P0 to P4, or high, medium or low. Default: P1");
+  add.Value("--type", &item.type, "Any word. Default: feature");
   add.Value("--area", &item.area, "Default: tooling");
   add.Value("--epic", &item.epic, "Default: general");
   add.Value("--gate", &item.gate, "none, task_plan or approved_task_plan");

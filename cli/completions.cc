@@ -72,7 +72,7 @@ std::vector<std::string> ItemIds(const std::string& root) {
   for (const std::string& file :
        ListDir(project->root + "/" + LoadConfig(project->root).items_dir)) {
     const std::string id = IdFromPath(file);
-    if (absl::EndsWith(file, ".md") && IsItemId(id)) ids.push_back(id);
+    if (absl::EndsWith(file, ".md") && id != "README") ids.push_back(id);
   }
   absl::c_sort(ids);
   return ids;

@@ -7,6 +7,7 @@
 #include "absl/synchronization/mutex.h"
 #include "cli/commands.h"
 #include "cli/fleet_commands.h"
+#include "cli/import_command.h"
 #include "cli/joined.h"
 #include "cli/output.h"
 #include "cli/ui_command.h"
@@ -18,6 +19,7 @@ namespace {
 
 void Declare(const Command& platy) {
   AddBacklogCommands(platy);
+  AddImportCommand(platy);
   AddPddlCommands(platy);
   AddRunCommand(platy);
   AddLookCommands(platy);

@@ -42,6 +42,7 @@ Audience AudienceOf(const rpc::Method* method) {
       {"FleetService.WhoAmI", kEveryRole},
       {"HandoffService", kByTool},
       {"HandoffService.AttachToWorktree", kOwner},
+      {"ImportService", kOperators},
       {"InspectService", kPeople},
       {"MilestoneService", kByTool},
       // A search can take a core for minutes.

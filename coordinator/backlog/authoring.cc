@@ -6,16 +6,13 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/graph.h"
 #include "coordinator/backlog/item_file.h"
-#include "coordinator/backlog/sections.h"
+#include "coordinator/backlog/new_item.h"
 
 namespace platy {
 namespace {
@@ -23,14 +20,11 @@ namespace {
 using Entry = v1::CreateBacklogItemsResponse::Entry;
 
 constexpr int kLargestBatch = 1000;
-constexpr size_t kTitleFromGoalLength = 80;
 
 // The ids of one batch, and what its keys stand for.
 class Numbering {
  public:
-  Numbering(Project& project, const ProjectView& view) : project_(project), view_(view) {
-    for (const BacklogItem& item : view.backlog->items()) Note(item.id());
-  }
+  explicit Numbering(const ProjectView& view) : view_(view), free_ids_(view) {}
 
   absl::Status Assign(const v1::CreateBacklogItemsRequest& request) {
     ids_.resize(request.items_size());
@@ -43,13 +37,8 @@ class Numbering {
     }
     for (int i = 0; i < request.items_size(); ++i) {
       if (!ids_[i].empty()) continue;
-      const std::string prefix = CleanIdPrefix(
-          Or(request.items(i).id_prefix(), Or(request.id_prefix(), view_.config.id_prefix)));
-      std::string id;
-      do {
-        id = absl::StrFormat("%s-%03d", prefix, ++highest_[prefix]);
-      } while (IsClosed(id));
-      RETURN_IF_ERROR(Take(i, id));
+      RETURN_IF_ERROR(
+          Take(i, free_ids_.Next(Or(request.items(i).id_prefix(), request.id_prefix()))));
     }
     return absl::OkStatus();
   }
@@ -84,92 +73,22 @@ class Numbering {
     return absl::InvalidArgumentError(absl::StrCat(parts...));
   }
 
-  // An id whose file is gone may still be closed by an old commit, and would never be worked.
-  bool IsClosed(const std::string& id) const {
-    return project_.HasLanded(view_.branch, id).value_or(false);
-  }
-
-  void Note(const std::string& id) {
-    const size_t hyphen = id.find('-');
-    if (uint32_t number = 0; IsItemId(id) && absl::SimpleAtoi(id.substr(hyphen + 1), &number)) {
-      int64_t& highest = highest_[id.substr(0, hyphen)];
-      highest = std::max<int64_t>(highest, number);
-    }
-  }
-
   absl::Status Take(int index, const std::string& id) {
-    if (!IsItemId(id)) return Invalid("\"", id, "\" is not an id such as PROJ-001");
-    if (view_.backlog->Find(id) != nullptr || IsClosed(id) || !by_id_.emplace(id, index).second) {
+    if (!IsNumberedId(id)) return Invalid("\"", id, "\" is not an id such as PROJ-001");
+    if (view_.backlog->Find(id) != nullptr || view_.backlog->WasUsed(id) ||
+        !by_id_.emplace(id, index).second) {
       return absl::AlreadyExistsError(
           absl::StrCat("the id ", id, " is taken; leave it out to get a free one"));
     }
-    Note(ids_[index] = id);
+    free_ids_.Note(ids_[index] = id);
     return absl::OkStatus();
   }
 
-  Project& project_;
   const ProjectView& view_;
-  std::map<std::string, int64_t> highest_;
+  FreeIds free_ids_;
   std::vector<std::string> ids_;
   std::map<std::string, int> by_id_, by_key_;
 };
-
-// Fills in the defaults. `entry` has its id and dependencies.
-absl::Status Describe(const v1::NewItem& source, Entry& entry) {
-  auto& preview = *entry.mutable_preview();
-  const std::string goal = Or(source.goal(), "");
-  preview.set_title(
-      Or(OneLine(source.title()), OneLine(goal.substr(0, goal.find('\n')), kTitleFromGoalLength)));
-  if (preview.title().empty()) return absl::InvalidArgumentError("a title or a goal is needed");
-  if (!source.contract().empty() && !source.implementation_contract().empty()) {
-    return absl::InvalidArgumentError("give implementation_contract or contract, not both");
-  }
-  const std::string sentence = absl::StrCat(absl::StripSuffix(preview.title(), "."), ".");
-  preview.set_goal(Or(goal, sentence));
-  preview.set_priority(source.priority() != 0 ? source.priority() : v1::PRIORITY_P1);
-  preview.set_type(source.type() != 0 ? source.type() : v1::ITEM_TYPE_FEATURE);
-  preview.set_area(Or(OneLine(source.area()), "tooling"));
-  preview.set_epic(Or(OneLine(source.epic()), "general"));
-  *preview.mutable_depends_on() = entry.depends_on();
-  for (const std::string& surface : source.owned_surfaces()) {
-    ASSIGN_OR_RETURN(*preview.add_owned_surfaces(), NormalizePath(surface));
-  }
-  preview.set_implementation_contract(
-      Or(source.implementation_contract(),
-         Or(source.contract(), "_Not specified. Follow the conventions of the code around it._")));
-  *preview.mutable_acceptance() = CleanCriteria(source.acceptance());
-  if (preview.acceptance().empty()) preview.add_acceptance("Done and checked: " + sentence);
-  return absl::OkStatus();
-}
-
-// The file's text, once the loader has accepted it.
-absl::StatusOr<std::string> Compose(const v1::NewItem& source, const Entry& entry,
-                                    const std::string& path) {
-  const auto& preview = entry.preview();
-  v1::Item item;
-  item.set_id(entry.item_id());
-  item.set_title(preview.title());
-  item.set_priority(preview.priority());
-  item.set_type(preview.type());
-  item.set_area(preview.area());
-  item.set_epic(preview.epic());
-  *item.mutable_depends_on() = preview.depends_on();
-  *item.mutable_owned_surfaces() = preview.owned_surfaces();
-  *item.mutable_external_refs() = source.external_refs();
-  item.set_execution_path(source.execution_path());
-  item.set_planning_gate(source.planning_gate());
-  const std::string notes = AsSectionBody(source.notes());
-  item.set_body(absl::StrCat("# ", item.id(), " ", item.title(), "\n\n## Goal\n\n",
-                             AsSectionBody(preview.goal()), "\n\n## Implementation Contract\n\n",
-                             AsSectionBody(preview.implementation_contract()),
-                             "\n\n## Acceptance\n\n- ", absl::StrJoin(preview.acceptance(), "\n- "),
-                             notes.empty() ? "" : "\n\n## Notes\n\n", notes));
-  std::string text = FormatItem(item);
-  if (text.size() > kMaxProjectFileBytes) return absl::InvalidArgumentError("larger than 1 MB");
-  const v1::Item parsed = ParseItem(path, text);
-  if (!parsed.problems().empty()) return absl::InvalidArgumentError(parsed.problems(0));
-  return text;
-}
 
 absl::Status WriteAllOrNone(const v1::CreateBacklogItemsResponse& response,
                             const std::vector<std::string>& paths) {
@@ -195,7 +114,7 @@ v1::Validation Validate(const ProjectView& view, const std::string& root) {
   add(view.config.problems);
   for (const BacklogItem* item : view.backlog->invalid()) add(item->problems);
   for (const v1::Epic* epic : view.backlog->epic_files()) add(epic->problems());
-  add(view.backlog->ignored_items());
+  add(view.backlog->remarks());
   validation.set_root(CleanUtf8(root));
   validation.set_ok(validation.errors().empty());
   validation.set_item_count(static_cast<int>(view.backlog->items().size()));
@@ -214,7 +133,7 @@ absl::StatusOr<v1::CreateBacklogItemsResponse> CreateItems(
   if (!view.config.problems.empty()) {
     return absl::InvalidArgumentError(absl::StrJoin(view.config.problems, "\n"));
   }
-  Numbering numbering(project, view);
+  Numbering numbering(view);
   RETURN_IF_ERROR(numbering.Assign(request));
 
   v1::CreateBacklogItemsResponse response;
@@ -231,10 +150,11 @@ absl::StatusOr<v1::CreateBacklogItemsResponse> CreateItems(
     if (!source.client_key().empty()) entry.set_client_key(source.client_key());
     const auto draft = [&]() -> absl::Status {
       RETURN_IF_ERROR(numbering.Resolve(source, *entry.mutable_depends_on(), in_batch[i]));
-      RETURN_IF_ERROR(Describe(source, entry));
+      ASSIGN_OR_RETURN(*entry.mutable_preview(), PreviewOf(source, entry.depends_on()));
       const std::string problem = view.backlog->CheckEpic(entry.preview().epic());
       if (!problem.empty()) return absl::InvalidArgumentError(problem);
-      ASSIGN_OR_RETURN(*entry.mutable_preview()->mutable_markdown(), Compose(source, entry, path));
+      ASSIGN_OR_RETURN(*entry.mutable_preview()->mutable_markdown(),
+                       CheckedText(ComposeItem(source, entry.preview(), entry.item_id()), path));
       return absl::OkStatus();
     };
     RETURN_IF_ERROR(request.items_size() == 1 ? draft()

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/plan_file.h"
+#include "coordinator/backlog/trailers.h"
 
 namespace platy {
 namespace {
@@ -42,9 +43,9 @@ Backlog::Backlog(const FolderIndex::Files& items, const FolderIndex::Files& epic
                      file->epic().problems().end());
   }
   AddItems(items);
-  warnings_.insert(warnings_.end(), ignored_items_.begin(), ignored_items_.end());
   AttachPlans(plans);
   Link(closure, completions);
+  warnings_.insert(warnings_.end(), remarks_.begin(), remarks_.end());
   for (const BacklogItem& item : items_) {
     (item.closed()                    ? closed_
      : !item.problems.empty()         ? invalid_
@@ -65,7 +66,7 @@ const BacklogItem* Backlog::Find(const std::string& id) const {
 absl::StatusOr<const BacklogItem*> Backlog::Resolve(const std::string& id) const {
   const std::string upper = absl::AsciiStrToUpper(id);
   if (const BacklogItem* item = Find(upper)) return item;
-  if (const BacklogItem* item = Find(upper.substr(0, upper.rfind("-T")))) return item;
+  if (const BacklogItem* item = IsTaskId(upper) ? Find(ItemOfTask(upper)) : nullptr) return item;
   std::vector<std::string> ids;
   for (const BacklogItem& item : items_) ids.push_back(item.id());
   const std::string suggestion = Suggestion(upper, ids);
@@ -75,7 +76,8 @@ absl::StatusOr<const BacklogItem*> Backlog::Resolve(const std::string& id) const
 }
 
 std::string Backlog::CheckEpic(const std::string& epic) const {
-  if (epics_.empty() || epic.empty() || epics_.count(EpicId(epic)) != 0) return "";
+  if (epics_.empty() || epic.empty() || EpicId(epic) == kGeneral || epics_.count(EpicId(epic)) != 0)
+    return "";
   const std::vector<std::string> names(epics_.begin(), epics_.end());
   return absl::StrCat("there is no epic \"", OneLine(epic, 60), "\" (there are: ", ListSome(names),
                       ")");
@@ -89,7 +91,7 @@ void Backlog::AddItems(const FolderIndex::Files& items) {
     const v1::Item& item = file->item();
     if (!absl::EndsWithIgnoreCase(name, ".md")) {
       if (AreNotesOn(items, name, ".md")) continue;
-      ignored_items_.push_back(item.path() + " is ignored: an item's name must end in .md");
+      remarks_.push_back(item.path() + " is ignored: an item's name must end in .md");
       continue;
     }
     (item.problems().empty() || IdFromPath(item.path()) == item.id() ? named : others)
@@ -99,10 +101,9 @@ void Backlog::AddItems(const FolderIndex::Files& items) {
   absl::flat_hash_map<absl::string_view, const v1::Item*> by_id;
   for (const v1::Item* item : named) {
     if (item->id().empty()) {
-      ignored_items_.push_back(item->path() +
-                               " is ignored: it is not named like an item and has no id");
+      remarks_.push_back(item->path() + " is ignored: it is named like a template or like notes");
     } else if (const auto [first, is_new] = by_id.emplace(item->id(), item); !is_new) {
-      ignored_items_.push_back(
+      remarks_.push_back(
           absl::StrCat(item->path(), " is ignored: ", first->second->path(), " has the same id"));
     } else {
       items_.push_back(

@@ -76,8 +76,8 @@ class Backlog {
 
   // Problems that block no item.
   const std::vector<std::string>& warnings() const { return warnings_; }
-  // Those of them that say why a file among the items is not read.
-  const std::vector<std::string>& ignored_items() const { return ignored_items_; }
+  // Those of them that validation reports: an ignored file among the items, or an unknown epic.
+  const std::vector<std::string>& remarks() const { return remarks_; }
 
  private:
   void AddItems(const FolderIndex::Files& items);
@@ -93,7 +93,7 @@ class Backlog {
   std::vector<const v1::Epic*> epic_files_;
   std::vector<const v1::Plan*> plans_;
   std::vector<const BacklogItem*> runnable_, dependency_blocked_, invalid_, closed_;
-  std::vector<std::string> warnings_, ignored_items_;
+  std::vector<std::string> warnings_, remarks_;
   std::shared_ptr<const UsedIds> used_ids_;
 };
 

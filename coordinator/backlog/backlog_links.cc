@@ -58,7 +58,7 @@ void Backlog::Link(const ClosureIndex& closure, const Completions& completions) 
     BacklogItem& item = items_[i];
     if (item.closed()) continue;
     if (const std::string problem = CheckEpic(item.file->epic()); !problem.empty()) {
-      item.problems.push_back(At(*item.file, item.file->epic_line(), problem));
+      remarks_.push_back(At(*item.file, item.file->epic_line(), problem));
     }
     for (const std::string& id : item.file->depends_on()) {
       if (const auto found = index_.find(id); found != index_.end()) {

@@ -5,10 +5,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "common/base/text.h"
 #include "coordinator/backlog/sections.h"
 
 namespace platy {
 namespace {
+
+constexpr char kByteOrderMark[] = "\xEF\xBB\xBF";
 
 // Each with its line end.
 std::vector<absl::string_view> LinesOf(absl::string_view text) {
@@ -44,10 +47,19 @@ absl::string_view CommentOf(absl::string_view line) {
 
 absl::StatusOr<ItemEditor> ItemEditor::Open(const std::string& bytes) {
   ItemEditor editor;
+  const absl::string_view text = absl::StripPrefix(bytes, kByteOrderMark);
+  const bool is_plain = CleanUtf8(text) == text && !absl::StrContains(text, '\0') &&
+                        !absl::StartsWith(text, kByteOrderMark);
+  if (is_plain && !absl::StartsWith(absl::StripLeadingAsciiWhitespace(text), "---")) {
+    editor.line_end_ = absl::StrContains(text, "\r\n") ? "\r\n" : "\n";
+    editor.opening_ = bytes.substr(0, bytes.size() - text.size()) + editor.WithLineEnds("---\n");
+    editor.rest_ = absl::StrCat(editor.WithLineEnds("---\n\n"), text);
+    return editor;
+  }
   std::string* part = &editor.opening_;
   for (const absl::string_view line : LinesOf(bytes)) {
     const bool is_marker =
-        absl::StripTrailingAsciiWhitespace(absl::StripPrefix(line, "\xEF\xBB\xBF")) == "---";
+        absl::StripTrailingAsciiWhitespace(absl::StripPrefix(line, kByteOrderMark)) == "---";
     if (is_marker && part == &editor.front_) part = &editor.rest_;
     absl::StrAppend(part, line);
     if (is_marker && part == &editor.opening_) part = &editor.front_;
@@ -111,6 +123,10 @@ void ItemEditor::SetSection(const std::string& title, const std::string& body) {
                         is_last ? "\n" : "\n\n");
   }
   rest_.replace(old.data() - rest_.data(), old.size(), WithLineEnds(text));
+}
+
+void ItemEditor::SetBody(const std::string& body) {
+  rest_ = WithLineEnds(absl::StrCat("---\n\n", body, "\n"));
 }
 
 void ItemEditor::ReplaceLine(const std::string& from, const std::string& to) {

@@ -1,4 +1,4 @@
-// The files of items and epics: YAML front matter, then Markdown.
+// The files of items and epics: Markdown, after YAML front matter if there is any.
 #ifndef PLATY_COORDINATOR_BACKLOG_ITEM_FILE_H_
 #define PLATY_COORDINATOR_BACKLOG_ITEM_FILE_H_
 
@@ -15,7 +15,13 @@ namespace platy {
 // The most that an item, an epic, a plan or platy.yaml may hold.
 inline constexpr size_t kMaxProjectFileBytes = 1 << 20;
 
-// Capital letters, a hyphen and three digits or more.
+// The area and the epic of an item that names none. There need be no such epic.
+inline constexpr char kGeneral[] = "general";
+
+// Capital letters, a hyphen and three digits or more, as Platy gives them out.
+bool IsNumberedId(absl::string_view text);
+
+// That, or what any other file's name stands for, such as FIX-LOGIN.
 bool IsItemId(absl::string_view text);
 
 // An item's id, `-T` and digits.
@@ -32,10 +38,13 @@ std::string IdFromPath(const std::string& path);
 // The one spelling of an epic's name.
 std::string EpicId(absl::string_view name);
 
-// `path` is relative to the project. The item's id comes from the file's name, unless that is no
-// id; then from the front matter, if at all.
+// `path` is relative to the project. The item's id comes from the file's name. It has none if the
+// file is named like a template, or like notes on another item.
 v1::Item ParseItem(const std::string& path, absl::string_view bytes);
 v1::Epic ParseEpic(const std::string& path, absl::string_view bytes);
+
+// Any word is a type.
+void SetType(const std::string& word, v1::Item& item);
 
 // Each key that is set, with its lines, in the order in which they are written.
 using FrontMatter = std::vector<std::pair<std::string, std::string>>;

@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "common/base/enums.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -64,7 +65,7 @@ absl::StatusOr<v1::Item> PatchFrontMatter(const Backlog& backlog, const Patch& p
                                           v1::Item item) {
   if (!patch.title().empty()) item.set_title(OneLine(patch.title()));
   if (patch.priority() != 0) item.set_priority(patch.priority());
-  if (patch.type() != 0) item.set_type(patch.type());
+  if (patch.type() != 0) SetType(Spell(patch.type()), item);
   if (!patch.area().empty()) item.set_area(OneLine(patch.area()));
   if (!patch.epic().empty()) {
     item.set_epic(OneLine(patch.epic()));

@@ -12,6 +12,8 @@ namespace {
 
 using Lines = std::vector<absl::string_view>;
 
+constexpr char kCriteriaHeading[] = "Acceptance Criteria";
+
 bool IsFence(absl::string_view line) { return absl::StartsWith(line, "```"); }
 
 // The numbers of the lines that are headings. A fence that is never closed hides nothing.
@@ -49,11 +51,35 @@ std::vector<Section> FindSections(absl::string_view markdown) {
   return sections;
 }
 
+std::string FirstHeading(absl::string_view markdown) {
+  bool fenced = false;
+  absl::string_view previous;
+  for (const absl::string_view raw : absl::StrSplit(markdown, '\n')) {
+    const absl::string_view line = absl::StripAsciiWhitespace(raw);
+    fenced ^= IsFence(line);
+    const absl::string_view above = std::exchange(previous, line);
+    if (fenced || line.empty()) continue;
+    if (!above.empty() && line.find_first_not_of('=') == line.npos) return OneLine(above);
+    if (line[0] != '#') continue;
+    absl::string_view text = line.substr(std::min(line.find_first_not_of('#'), line.size()));
+    // Closing marks follow a space, unlike that of C#.
+    const absl::string_view open = text.substr(0, text.find_last_not_of('#') + 1);
+    if (absl::EndsWith(open, " ")) text = open;
+    const std::string title = OneLine(text);
+    for (const char* usual : {kGoalHeading, kContractHeading, kAcceptanceHeading, kCriteriaHeading,
+                              kNotesHeading, "Description"}) {
+      if (absl::EqualsIgnoreCase(title, usual)) return "";
+    }
+    return title;
+  }
+  return "";
+}
+
 const Section* SectionNamed(const std::vector<Section>& sections, absl::string_view title) {
   for (const Section& section : sections) {
     if (absl::EqualsIgnoreCase(section.title, title)) return &section;
   }
-  return nullptr;
+  return title == kAcceptanceHeading ? SectionNamed(sections, kCriteriaHeading) : nullptr;
 }
 
 std::string SectionText(absl::string_view markdown, absl::string_view title) {

@@ -26,7 +26,10 @@ struct Section {
 // Takes LF and CRLF. A heading in a code fence is none.
 std::vector<Section> FindSections(absl::string_view markdown);
 
-// The first one with this title in any letter case, or null.
+// What the text is headed by, or "" if it starts with one of the usual sections or has no heading.
+std::string FirstHeading(absl::string_view markdown);
+
+// The first one with this title in any letter case, or null. "Acceptance Criteria" is "Acceptance".
 const Section* SectionNamed(const std::vector<Section>& sections, absl::string_view title);
 
 // Without the space around it; "" if there is no such section.

@@ -49,7 +49,9 @@ void ReadTrailer(absl::string_view line, v1::MarkedCommit& marks) {
   }
   for (const std::string& word : words) {
     const std::string id = absl::AsciiStrToUpper(word);
-    if (absl::EqualsIgnoreCase(key, kClosesTrailer) && IsItemId(id)) marks.add_closes(id);
+    // Among several words, only a numbered id can be told from the rest.
+    const bool is_id = words.size() == 1 ? IsItemId(id) : IsNumberedId(id);
+    if (absl::EqualsIgnoreCase(key, kClosesTrailer) && is_id) marks.add_closes(id);
     if (absl::EqualsIgnoreCase(key, kTaskTrailer) && IsTaskId(id)) marks.add_tasks(id);
   }
 }

@@ -255,7 +255,8 @@ Strings Fields::Paths(const std::string& key) {
       Complain(key, absl::StrCat("has a path of more than ", kLongestPath, " bytes"));
     } else if (std::any_of(value.begin(), value.end(), absl::ascii_iscntrl)) {
       Complain(key, Quoted(value) + " has a line end or a tab; give one path an entry, with /");
-    } else if (IsText(key) && value.find_first_of(",;") < value.find('{')) {
+    } else if ((IsText(key) ? value.find_first_of(",;")
+                            : std::min(value.find(", "), value.find("; "))) < value.find('{')) {
       Complain(key, Quoted(value) + " would be one path; write a list as [a, b]");
     } else {
       paths.Add(*std::move(path));

@@ -46,11 +46,13 @@ class Draft {
     } else if (DirName(path) == view_.config.items_dir) {
       const v1::Item& item = parsed_.emplace_back(ParseItem(path, text));
       problems = item.problems();
-      content != nullptr ? void(items_[id] = &item) : void(items_.erase(id));
+      items_[id] = &item;
+      if (content == nullptr) items_.erase(id);
     } else if (DirName(path) == view_.config.epics_dir) {
       const v1::Epic epic = ParseEpic(path, text);
       problems = epic.problems();
-      content != nullptr ? void(epics_.insert(epic.id())) : void(epics_.erase(epic.id()));
+      epics_.insert(epic.id());
+      if (content == nullptr) epics_.erase(epic.id());
     } else {
       problems = ParsePlan(path, text).problems();
       if (content != nullptr) plans_.push_back(path);
@@ -100,7 +102,7 @@ class Draft {
 
  private:
   void CheckReferences(const v1::Item& item) {
-    if (!epics_.empty() && !item.epic().empty() &&
+    if (!epics_.empty() && !item.epic().empty() && item.epic() != kGeneral &&
         epics_.count(absl::AsciiStrToLower(item.epic())) == 0) {
       Complain(item.path(), item.epic_line(), "there is no epic " + OneLine(item.epic(), 60));
     }

@@ -137,7 +137,8 @@ absl::StatusOr<BuildResult> Lander::TryBuild(const BuildCandidate& order) {
     }
   }
   // A task graph is not in the backlog, so there is nothing for a trailer to close.
-  if (!IsItemId(order.task.item_id()) || !order.task.commit_message().empty()) {
+  const bool is_item = IsNumberedId(order.task.item_id()) || !order.task.item_digest().empty();
+  if (!is_item || !order.task.commit_message().empty()) {
     return BuildCandidateCommit(*repository_, order, /*closes_item=*/false);
   }
   // The parent is fixed first, so that it holds no closure that the look below has missed.

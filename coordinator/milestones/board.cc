@@ -104,7 +104,7 @@ Board ReadBoard(const Document& tasks, const Backlog& backlog) {
     ReadDetails(tasks, outline, task);
     // Words such as UTF-8 are no ids.
     std::erase_if(task.dependencies, [&](const std::string& id) {
-      return !IsItemId(id) && board.Find(id) == nullptr &&
+      return !IsNumberedId(id) && board.Find(id) == nullptr &&
              !absl::StartsWith(task.id, id.substr(0, id.find('-') + 1));
     });
   }

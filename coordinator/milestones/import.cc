@@ -61,7 +61,7 @@ class Import {
     item.set_client_key(KeyOf(task));
     item.set_title(TitleOf(task));
     // Under another number, the item would be taken for a different task's.
-    if (IsItemId(task.id) && absl::StartsWith(task.id, view_.config.id_prefix + "-"))
+    if (IsNumberedId(task.id) && absl::StartsWith(task.id, view_.config.id_prefix + "-"))
       item.set_id(task.id);
     if (!task.description.empty())
       item.set_goal(absl::StrCat(item.title(), "\n\n", task.description));

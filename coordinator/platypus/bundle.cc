@@ -79,7 +79,7 @@ absl::StatusOr<v1::Bundle> MakeBundle(ToolCall& call, const v1::HandoffTask& tas
   bundle.set_title(spec.title());
   bundle.set_worker(task.worker());
   bundle.set_workspace_path(task.workspace_path());
-  bundle.set_goal(SectionText(item.file->body(), kGoalHeading));
+  bundle.set_goal(Or(SectionText(item.file->body(), kGoalHeading), item.file->body()));
   bundle.set_implementation_contract(SectionText(item.file->body(), kContractHeading));
   *bundle.mutable_acceptance() = CriteriaIn(SectionText(item.file->body(), kAcceptanceHeading));
   *bundle.mutable_dependencies() = item.file->depends_on();

@@ -23,7 +23,7 @@ absl::StatusOr<v1::Handoff> Read(ToolCall& call, Find find) {
 
 std::string ItemIdOf(const std::string& task_id) {
   const std::string item_id = task_id.substr(0, task_id.rfind("-T"));
-  return IsItemId(item_id) ? item_id : task_id;
+  return IsTaskId(task_id) ? item_id : task_id;
 }
 
 bool IsHandedOut(State& state, const std::string& task_id) {

@@ -12,7 +12,7 @@ constexpr int64_t kMillisPerSecond = 1000;
 
 // An item's id counts in any letter case.
 std::string CleanTarget(const std::string& typed) {
-  return IsItemId(CleanId(typed)) ? CleanId(typed) : Or(typed, "");
+  return IsNumberedId(CleanId(typed)) ? CleanId(typed) : Or(typed, "");
 }
 
 absl::Status AcquireLease(ToolCall& call, const v1::AcquireLeaseRequest& request,

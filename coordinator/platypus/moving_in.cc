@@ -110,7 +110,7 @@ void ImportEvents(OldTables& tables, State& state) {
     event.set_time(row->Time("created_at"));
     event.set_payload(payload);
     if (!row->Text("scope").empty()) event.set_scope(row->Text("scope"));
-    if (event.type() != "backlog_item_completed" || !IsItemId(item_id)) continue;
+    if (event.type() != "backlog_item_completed" || !IsNumberedId(item_id)) continue;
     v1::Completion completion;
     completion.set_id(item_id);
     state.records().Put(completion);

@@ -4,6 +4,7 @@
 #include "coordinator/backlog/authoring.h"
 #include "coordinator/backlog/scaffold.h"
 #include "coordinator/checks/suggest.h"
+#include "coordinator/imports/import_service.h"
 #include "coordinator/service/services.h"
 
 namespace platy {
@@ -45,6 +46,7 @@ absl::StatusOr<v1::CreateBacklogItemsResponse> CreateBacklogItems(
 void AddBacklogService(Services& services, rpc::Handlers& handlers) {
   Serve(services, handlers, InitProject);
   Serve(services, handlers, CreateBacklogItems);
+  imports::AddImportService(services, handlers);
 }
 
 }  // namespace platy

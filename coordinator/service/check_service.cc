@@ -6,13 +6,14 @@
 #include "coordinator/checks/validator.h"
 #include "coordinator/service/call_latch.h"
 #include "coordinator/service/services.h"
+#include "coordinator/backlog/trailers.h"
 
 namespace platy {
 namespace {
 
 // `id` is in upper case, and may be an item's.
 bool Names(const std::string& id, const std::string& task_id) {
-  return task_id == id || absl::StartsWith(task_id, id + "-T");
+  return task_id == id || ItemOfTask(task_id) == id;
 }
 
 // The worktrees on this machine: those of handoffs, and those of the attempts that are running.

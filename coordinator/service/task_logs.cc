@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "coordinator/backlog/trailers.h"
 
 namespace platy {
 namespace {
@@ -35,7 +36,7 @@ std::vector<std::string> TasksWithLogs(const std::string& dir, const std::string
   std::vector<std::string> tasks;
   for (const std::string& name : ListDir(dir)) {
     absl::string_view task = name;
-    if (absl::ConsumeSuffix(&task, ".log") && (task == id || absl::StartsWith(task, id + "-T"))) {
+    if (absl::ConsumeSuffix(&task, ".log") && (task == id || ItemOfTask(std::string(task)) == id)) {
       tasks.emplace_back(task);
     }
   }
