@@ -9,7 +9,8 @@ platy_library(platy_http PCH platy_base FOLDERS http DEPS platy_rpc)
 target_link_libraries(platy_http PRIVATE PkgConfig::HTTPLIB OpenSSL::SSL)
 platy_embed(DashboardFiles dashboard_files.h dashboard/page *.html *.css *.js *.svg)
 platy_library(platy_coordinator
-  FOLDERS access checks dashboard imports milestones pddl plato platypus service upkeep
+  FOLDERS access checks dashboard forge imports milestones pddl plato platypus service trackers
+          upkeep
   DEPS platy_http platy_landing platy_rpc platy_store nlohmann_json::nlohmann_json PkgConfig::MD4C
        PkgConfig::PROMETHEUS)
 target_precompile_headers(platy_coordinator PRIVATE <coordinator/precompiled.h>)

@@ -182,6 +182,9 @@ absl::Status ReadValue(const Json& value, const std::string& name, const Field* 
         PLATY_PUT(String, Dump(object));
         break;
       }
+      // `gh` prints a label as an object.
+      if (field->name() == "labels" && Member(value, "name").is_string())
+        return ReadValue(Member(value, "name"), name, field, message);
       if (!value.is_string()) return Mistyped(name, "a string", value);
       PLATY_PUT(String, text);
       break;
@@ -221,6 +224,7 @@ absl::Status ReadFields(const Json& object, const std::string& prefix, Message& 
     }
     const std::string key = KeyOf(field);
     known.push_back(key);
+    if (!rules.alias().empty()) known.push_back(rules.alias());
     const bool aliased = !rules.alias().empty() && !object.contains(key);
     const Json& value = Member(object, aliased ? rules.alias() : key);
     if (!value.is_null() && (value != "" || rules.keep_empty())) {
@@ -242,7 +246,9 @@ absl::Status ReadObject(const Json& object, const std::string& path, Message& me
   RETURN_IF_ERROR(ReadFields(object, prefix, message, known));
   if (!type->options().GetExtension(v1::strict)) return absl::OkStatus();
   for (const auto& entry : object.items()) {
-    if (std::count(known.begin(), known.end(), entry.key()) > 0) continue;
+    if (std::count(known.begin(), known.end(), entry.key()) > 0 ||
+        type->IsReservedName(entry.key()))
+      continue;
     return absl::InvalidArgumentError(absl::StrCat(
         prefix, OneLine(entry.key(), 60), " is not a known key", Suggestion(entry.key(), known)));
   }

@@ -44,6 +44,7 @@ Audience AudienceOf(const rpc::Method* method) {
       {"HandoffService.AttachToWorktree", kOwner},
       {"ImportService", kOperators},
       {"InspectService", kPeople},
+      {"IssueService", kOperators},
       {"MilestoneService", kByTool},
       // A search can take a core for minutes.
       {"PlannerService", kOperators},

@@ -12,6 +12,7 @@
 #include "common/base/text.h"
 #include "common/git/repository.h"
 #include "coordinator/backlog/agent_config.h"
+#include "coordinator/backlog/forge_config.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/yaml_fields.h"
 
@@ -132,7 +133,12 @@ void ReadRun(Fields& fields, Config& config) {
   run.set_lease_ms(fields.Millis("lease").value_or(30'000));
   *run.mutable_budget() = ReadBudget(fields, "");
   *run.mutable_task_budget() = ReadBudget(fields, "task_");
-  run.set_review(fields.Choice("land", {"auto", "review"}) == "review");
+  const auto land = fields.Choice("land", {"auto", "review", "pull_request"});
+  run.set_review(land == "review");
+  config.pull_requests = land == "pull_request";
+  if (config.pull_requests && !fields.Has("remote"))
+    fields.Complain("land", "is pull_request, which needs run.remote, such as `remote: origin`");
+  config.commit_subject = ReadCommitSubject(fields);
   run.set_sandbox(fields.Bool("sandbox").value_or(true));
   *run.mutable_sandbox_writable() = ReadMachinePaths(fields, "sandbox_writable");
   *run.mutable_sandbox_readable() = ReadMachinePaths(fields, "sandbox_readable");
@@ -169,6 +175,7 @@ Config ParseConfig(absl::string_view bytes) {
   top->ReportTo(&config.run_problems);
   Fields run = top->Section("run");
   ReadRun(run, config);
+  config.forge = ReadForge(top->Section("forge"));
   top->RejectKeysOf(run);
   for (Fields& section : sections) {
     section.ReportTo(&config.run_problems);

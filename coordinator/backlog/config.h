@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "coordinator/state/surfaces.h"
+#include "platy/v1/forge.pb.h"
 #include "platy/v1/project.pb.h"
 
 namespace platy {
@@ -17,6 +18,11 @@ struct Config {
   std::string items_dir = "backlog/items";
   std::string epics_dir = "backlog/epics";
   v1::Workflow workflow;
+  // As far as it is written.
+  v1::ForgeSettings forge;
+  // `run.land: pull_request`, and `run.commit_subject`.
+  bool pull_requests = false;
+  std::string commit_subject;
 
   // Without its own agent. `branch` is empty and `verifiers` is 0 unless they are set.
   v1::RunSettings run;

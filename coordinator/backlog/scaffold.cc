@@ -13,6 +13,7 @@
 #include "common/process/subprocess.h"
 #include "coordinator/backlog/build_systems.h"
 #include "coordinator/backlog/commit_hook.h"
+#include "coordinator/backlog/commit_message.h"
 #include "coordinator/backlog/config.h"
 #include "coordinator/backlog/item_file.h"
 #include "embedded/scaffold_files.h"
@@ -92,6 +93,12 @@ std::string AgentSettings(const std::string& root) {
   return "  # agent: claude\n";
 }
 
+std::string SubjectSetting(const std::string& root) {
+  if (!HasConventionalHistory(root)) return "";
+  return absl::StrCat("  # Your history follows Conventional Commits.\n  commit_subject: \"",
+                      kConventionalSubject, "\"\n");
+}
+
 void Note(const std::string& path, const char* kind, bool created,
           v1::InitProjectResponse& response) {
   auto& entry = *response.add_entries();
@@ -127,7 +134,7 @@ absl::Status WriteConfig(const std::string& root, const v1::InitProjectRequest& 
                      absl::StrReplaceAll(ScaffoldFiles().at("platy.yaml"),
                                          {{"{{name}}", YamlScalar(name)},
                                           {"{{commands}}", RunCommands(commands)},
-                                          {"{{agent}}", AgentSettings(root)},
+                                          {"{{agent}}", AgentSettings(root) + SubjectSetting(root)},
                                           {"{{checks}}", checks}}),
                      Sync::kNo);
 }

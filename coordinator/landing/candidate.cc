@@ -1,5 +1,6 @@
 #include "coordinator/landing/candidate.h"
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/str_join.h"
@@ -7,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/git/command.h"
 #include "coordinator/backlog/closure.h"
+#include "coordinator/backlog/commit_message.h"
 #include "coordinator/backlog/item_identity.h"
 #include "coordinator/landing/gates/gate.h"
 #include "coordinator/landing/protected/strict_tree.h"
@@ -24,13 +26,21 @@ BuildResult Rejection(v1::Failure failure) {
   return {.kind = BuildResult::kRejected, .failure = std::move(failure)};
 }
 
+// A file that is just as a person pushed it to the pull request is not the agent's doing.
+bool IsAsPushed(const git::Repository& repository, const v1::Landing& landing,
+                const std::string& path) {
+  const std::string& kept = landing.proposal().kept();
+  if (kept.empty()) return false;
+  const absl::StatusOr<git::Entry> theirs = repository.EntryAt(kept, path);
+  return theirs.ok() && theirs == repository.EntryAt(landing.work().commit(), path);
+}
+
 // A rejection if the work is at fault in itself; otherwise kBuilt, perhaps with a warning.
 absl::StatusOr<BuildResult> Inspect(const git::Repository& repository,
                                     const BuildCandidate& order) {
   const v1::Work& work = order.landing.work();
   if (!order.landing.has_work()) return BuildResult();
-  ASSIGN_OR_RETURN(const std::vector<git::Change> changes,
-                   repository.Diff(work.base(), work.commit()));
+  ASSIGN_OR_RETURN(std::vector<git::Change> changes, repository.Diff(work.base(), work.commit()));
   BuildResult result;
   for (const git::Change& change : changes) result.paths.push_back(CleanUtf8(change.path));
   // A person has asked for exactly this commit.
@@ -42,6 +52,9 @@ absl::StatusOr<BuildResult> Inspect(const git::Repository& repository,
     failure.set_summary("the agent finished without changing anything");
     return Rejection(failure);
   }
+  std::erase_if(changes, [&](const git::Change& change) {
+    return IsAsPushed(repository, order.landing, change.path);
+  });
   Proposal proposal = {repository, order, changes};
   ASSIGN_OR_RETURN(const Objection objection, PassGates(proposal));
   if (objection) return Rejection(*objection);
@@ -80,29 +93,17 @@ std::string VerificationOf(const BuildCandidate& order) {
 std::string LandingMessage(const BuildCandidate& order, bool closes_item,
                            const std::string& verification) {
   if (!order.task.commit_message().empty()) return order.task.commit_message();
-  std::string message = absl::StrCat(
-      Or(OneLine(order.task.title()), order.task.id()), "\n\n",
-      order.landing.already_done() ? "No change was needed.\n\n" : "",
-      LandingTrailers(order.task, closes_item), kVerificationTrailer, ": ", verification, "\n");
+  MessageParts parts = {
+      .subject_pattern = order.subject_pattern,
+      .summary = absl::StrCat(order.landing.already_done() ? "No change was needed.\n\n" : "",
+                              order.summary),
+      .closes_item = closes_item,
+      .trailers = absl::StrCat(LandingTrailers(order.task, closes_item), kVerificationTrailer, ": ",
+                               verification, "\n")};
   if (order.settings.merge_style() == v1::MERGE_STYLE_APPLY_CHANGED_FILES) {
-    message += "Platypus-Integration-Strategy: apply_changed_files\n";
+    parts.trailers += "Platypus-Integration-Strategy: apply_changed_files\n";
   }
-  return message;
-}
-
-absl::StatusOr<std::string> CommitAsConfigured(git::Repository& repository,
-                                               const git::NewCommit& commit) {
-  const git::Git git(repository.work_dir());
-  ASSIGN_OR_RETURN(const std::string signs,
-                   git.Run({"config", "--type=bool", "--default=false", "commit.gpgsign"}));
-  if (signs != "true") return repository.Commit(commit);
-  std::vector<std::string> arguments = {"-c", "core.fsync=objects", "commit-tree", "-S",
-                                        commit.tree};
-  for (const std::string& parent : commit.parents)
-    arguments.insert(arguments.end(), {"-p", parent});
-  return git.As(commit.author, commit.committer)
-      .Within(kLongestSigning)
-      .Run(arguments, {.input = commit.message});
+  return CommitMessage(order.task, order.landing, parts);
 }
 
 absl::StatusOr<std::string> CommitCandidate(git::Repository& repository,
@@ -130,6 +131,21 @@ absl::StatusOr<std::string> CommitCandidate(git::Repository& repository,
 
 }  // namespace
 
+absl::StatusOr<std::string> CommitAsConfigured(git::Repository& repository,
+                                               const git::NewCommit& commit) {
+  const git::Git git(repository.work_dir());
+  ASSIGN_OR_RETURN(const std::string signs,
+                   git.Run({"config", "--type=bool", "--default=false", "commit.gpgsign"}));
+  if (signs != "true") return repository.Commit(commit);
+  std::vector<std::string> arguments = {"-c", "core.fsync=objects", "commit-tree", "-S",
+                                        commit.tree};
+  for (const std::string& parent : commit.parents)
+    arguments.insert(arguments.end(), {"-p", parent});
+  return git.As(commit.author, commit.committer)
+      .Within(kLongestSigning)
+      .Run(arguments, {.input = commit.message});
+}
+
 absl::StatusOr<std::string> LandingTip(const git::Repository& repository, const std::string& remote,
                                        const std::string& branch) {
   std::optional<std::string> seen;
@@ -154,13 +170,16 @@ absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
   }
   ASSIGN_OR_RETURN(git::Merged merged, repository.Merge(work.base(), result.parent, work.commit()));
   if (!merged.conflicts.empty()) {
-    if (result.parent != tip) {
+    if (result.parent != tip && !landing.has_proposal()) {
       ASSIGN_OR_RETURN(merged, repository.Merge(work.base(), tip, work.commit()));
       if (merged.conflicts.empty()) return BuildResult{BuildResult::kDeferred};
     }
-    v1::Failure failure =
-        FailureAbout(v1::FAILURE_KIND_CONFLICT,
-                     absl::StrCat("it conflicts with ", landing.branch(), " in"), merged.conflicts);
+    v1::Failure failure = FailureAbout(
+        v1::FAILURE_KIND_CONFLICT,
+        absl::StrCat("it conflicts with ",
+                     landing.proposal().under().empty() ? landing.branch() : "the work under it",
+                     " in"),
+        merged.conflicts);
     merged.conflicts.resize(std::min(merged.conflicts.size(), kMostConflictsKept));
     failure.mutable_conflicts()->Assign(merged.conflicts.begin(), merged.conflicts.end());
     return Rejection(failure);
@@ -177,7 +196,8 @@ absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
   if (!order.task.commit_message().empty()) return result;
   ASSIGN_OR_RETURN(StrictTree strict,
                    MakeStrictTree(repository, order, result.parent, merged.tree));
-  if (strict.paths.empty()) return result;
+  const auto is_as_pushed = [&](const auto& path) { return IsAsPushed(repository, landing, path); };
+  if (std::all_of(strict.paths.begin(), strict.paths.end(), is_as_pushed)) return result;
   result.protected_paths = std::move(strict.paths);
   ASSIGN_OR_RETURN(result.strict_candidate,
                    repository.Commit({strict.tree,
@@ -190,9 +210,10 @@ absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
 
 absl::StatusOr<StartingPoint> PrepareStart(git::Repository& repository,
                                            const v1::RunSettings& settings, const v1::Work& saved,
-                                           const v1::Identity& author) {
-  ASSIGN_OR_RETURN(const std::string tip,
-                   LandingTip(repository, settings.remote(), settings.branch()));
+                                           const v1::Identity& author, const std::string& head) {
+  ASSIGN_OR_RETURN(
+      const std::string tip,
+      head.empty() ? LandingTip(repository, settings.remote(), settings.branch()) : head);
   if (saved.commit().empty()) return StartingPoint{tip, tip};
   ASSIGN_OR_RETURN(git::Merged merged, repository.Merge(saved.base(), tip, saved.commit()));
   ASSIGN_OR_RETURN(const std::string start,

@@ -13,13 +13,17 @@ namespace platy {
 absl::StatusOr<std::string> LandingTip(const git::Repository& repository, const std::string& remote,
                                        const std::string& branch);
 
+// Signed if the user's git configuration says so.
+absl::StatusOr<std::string> CommitAsConfigured(git::Repository& repository,
+                                               const git::NewCommit& commit);
+
 // Takes the work through the gates, and merges it onto its parent. Only the work's tree is used:
 // nothing that an agent wrote in a commit message reaches the branch.
 absl::StatusOr<BuildResult> BuildCandidateCommit(git::Repository& repository,
                                                  const BuildCandidate& order, bool closes_item);
 
 struct StartingPoint {
-  // The branch's tip.
+  // The branch's tip, or the commit that PrepareStart was given in its place.
   std::string head;
   // A commit whose tree is the saved work merged with `head`; `head` itself if there is none.
   std::string start;
@@ -30,7 +34,8 @@ struct StartingPoint {
 
 absl::StatusOr<StartingPoint> PrepareStart(git::Repository& repository,
                                            const v1::RunSettings& settings, const v1::Work& saved,
-                                           const v1::Identity& author);
+                                           const v1::Identity& author,
+                                           const std::string& head = "");
 
 }  // namespace platy
 

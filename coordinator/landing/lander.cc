@@ -197,12 +197,15 @@ absl::StatusOr<MoveResult> Lander::MoveOnRemote(const MoveBranch& order) {
     }
   }
   contact.outage_began.reset();
-  return BlockAll(order, v1::OBSTACLE_UNSPECIFIED,
-                  absl::StrCat(last.remote(), " refused the push: ", pushed.message(),
-                               ". The work is kept; once that is mended, `platy run` lands it"));
+  return BlockAll(
+      order, v1::OBSTACLE_UNSPECIFIED,
+      absl::StrCat(last.remote(), " refused the push: ", pushed.message(),
+                   ". The work is kept; once that is mended, `platy run` lands it. If the branch "
+                   "is protected, set `land: pull_request` under `run:` in platy.yaml"));
 }
 
 std::string Lander::CatchUp(const v1::Landing& last, const std::string& tip) {
+  if (const absl::Status opened = OpenRepository(); !opened.ok()) return MessageOf(opened);
   v1::Landing step = last;
   step.set_candidate(tip);
   step.set_parent(repository_->LocalTip(last.branch()).value_or(tip));

@@ -23,6 +23,8 @@ class Lander {
   MoveResult Move(const MoveBranch& order);
   // Whether the blocked landing is worth another try.
   bool Probe(const ProbeLanding& order);
+  // Brings the local branch up to `tip` if that is a fast-forward. Returns why not, or "".
+  std::string CatchUp(const v1::Landing& last, const std::string& tip);
 
  private:
   struct Contact {
@@ -42,8 +44,6 @@ class Lander {
   absl::StatusOr<MoveResult> TryMove(const MoveBranch& order);
   absl::StatusOr<MoveResult> MoveLocally(const MoveBranch& order);
   absl::StatusOr<MoveResult> MoveOnRemote(const MoveBranch& order);
-  // Brings the local branch up to `tip` if that is a fast-forward. Returns why not, or "".
-  std::string CatchUp(const v1::Landing& last, const std::string& tip);
   absl::StatusOr<bool> TryProbe(const ProbeLanding& order);
   // Unless that was done a moment ago, in which case the outcome is the same.
   absl::Status FetchIfDue(const v1::Landing& landing);

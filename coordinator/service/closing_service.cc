@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "coordinator/backlog/commit_message.h"
 #include "coordinator/backlog/item_identity.h"
 #include "coordinator/backlog/work_plan.h"
 #include "coordinator/landing/candidate.h"
@@ -165,11 +166,14 @@ absl::StatusOr<v1::CloseItemResponse> CloseItem(Services& services,
   wish.set_workers(0);
   *wish.mutable_environment() = request.environment();
   ASSIGN_OR_RETURN(const v1::Run run, Preflight(services.project, view, wish, NeedsAgent::kNo));
-  const v1::TaskSpec spec =
-      TaskWithoutAgent(*item, "CLOSE", "the closing of " + item->id(),
-                       absl::StrCat("Close ", item->id(), ": ", OneLine(item->file->title()),
-                                    "\n\nClosed without work: ", reason, "\n\n",
-                                    LandingTrailers(WholeItem(*item), /*closes_item=*/true)));
+  services.effects.forge().NoteCaller(EnvironmentFrom(request.environment()));
+  const v1::TaskSpec spec = TaskWithoutAgent(
+      *item, "CLOSE", "the closing of " + item->id(),
+      absl::StrCat(IsConventional(run.commit_subject())
+                       ? "chore: close " + item->id()
+                       : absl::StrCat("Close ", item->id(), ": ", OneLine(item->file->title())),
+                   "\n\nClosed without work: ", reason, "\n\n",
+                   LandingTrailers(WholeItem(*item), /*closes_item=*/true)));
   return services.engine.ExecuteOnce<v1::CloseItemResponse>(
       request.request_id(), [&](State& state, v1::CloseItemResponse& response) {
         ASSIGN_OR_RETURN(*response.mutable_run_id(), state.LandCommit(run, spec, {}));
@@ -195,6 +199,7 @@ absl::StatusOr<v1::RevertItemResponse> StartRevert(Services& services,
   ASSIGN_OR_RETURN(v1::Run run,
                    Preflight(services.project, services.project.View(), wish, NeedsAgent::kNo));
   RETURN_IF_ERROR(RequireVerification(services.project.layout().root, request.no_verify(), run));
+  services.effects.forge().NoteCaller(EnvironmentFrom(request.environment()));
   // Preflight has fetched from the remote.
   const ProjectView view = services.project.View();
   ASSIGN_OR_RETURN(const BacklogItem* item, view.backlog->Resolve(request.item_id()));

@@ -1,5 +1,7 @@
 #include "coordinator/service/effect_runner.h"
 
+#include "absl/synchronization/notification.h"
+#include "coordinator/forge/stacked_commits.h"
 #include "coordinator/service/backlog_follower.h"
 
 namespace platy {
@@ -40,7 +42,9 @@ void EffectRunner::Run(BuildCandidate effect) {
   git_thread_.Run([this, order = std::move(effect)] {
     // The branch's tip may have lost what the work depends on.
     if (order.landing.parent().empty()) CatchUpWithBacklog(project_, engine_);
-    const BuildResult result = lander_.Build(order);
+    const BuildResult result = order.landing.has_proposal()
+                                   ? forge::BuildForPullRequest(project_, lander_, order)
+                                   : lander_.Build(order);
     Answer(order.landing.branch(), [&](MergeQueue& queue) { queue.Built(order.build_id, result); });
   });
 }
@@ -63,6 +67,22 @@ void EffectRunner::Run(ProbeLanding effect) {
     }
     absl::MutexLock inner(&mutex_);
     probing_.erase(task_id);
+  });
+}
+
+void EffectRunner::FollowMerge(const v1::Landing& landing, const std::string& tip) {
+  std::string warning;
+  absl::Notification done;
+  git_thread_.Run([&] {
+    warning = lander_.CatchUp(landing, tip);
+    done.Notify();
+  });
+  done.WaitForNotification();
+  if (warning.empty()) return;
+  engine_.Post([&](State& state) {
+    if (const TaskEntry* task = state.graph().Find(landing.task_id()))
+      state.graph().Log("checkout_warning", *task, warning);
+    return absl::OkStatus();
   });
 }
 

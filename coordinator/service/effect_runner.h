@@ -9,6 +9,7 @@
 #include "common/rpc/handlers.h"
 #include "coordinator/landing/lander.h"
 #include "coordinator/service/engine.h"
+#include "coordinator/trackers/forge_runner.h"
 
 namespace platy {
 
@@ -16,7 +17,10 @@ namespace platy {
 class EffectRunner {
  public:
   EffectRunner(Engine& engine, Project& project)
-      : engine_(engine), project_(project), lander_(project) {}
+      : engine_(engine),
+        project_(project),
+        lander_(project),
+        forge_(engine, project, std::bind_front(&EffectRunner::FollowMerge, this)) {}
 
   // Orders for the returned session go to this Attend call.
   int64_t AddSession(rpc::CallPtr call);
@@ -27,7 +31,12 @@ class EffectRunner {
   void CarryOut(Effect effect);
 
   // Waits for that work.
-  void Drain() { git_thread_.Drain(); }
+  void Drain() {
+    forge_.Drain();
+    git_thread_.Drain();
+  }
+
+  ForgeRunner& forge() { return forge_; }
 
  private:
   void Run(const SendOrder& effect);
@@ -35,6 +44,10 @@ class EffectRunner {
   void Run(BuildCandidate effect);
   void Run(MoveBranch effect);
   void Run(ProbeLanding effect);
+  void Run(AskForge effect) { forge_.Run(std::move(effect)); }
+  void Run(TellIssues effect) { forge_.Run(std::move(effect)); }
+  // Brings the user's own branch up to a merge on the forge, and waits for that.
+  void FollowMerge(const v1::Landing& landing, const std::string& tip);
   // Whether an item that is about to land has been rewritten or removed since it was last read.
   bool IsOutdated(const MoveBranch& order);
   void Answer(const std::string& branch, absl::FunctionRef<void(MergeQueue&)> answer);
@@ -50,6 +63,7 @@ class EffectRunner {
   std::set<std::string> probing_ ABSL_GUARDED_BY(mutex_);
 
   ThreadPool git_thread_{1};
+  ForgeRunner forge_;
 };
 
 }  // namespace platy

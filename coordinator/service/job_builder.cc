@@ -5,6 +5,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "coordinator/forge/stacked_commits.h"
 #include "coordinator/landing/candidate.h"
 #include "coordinator/service/brief.h"
 #include "coordinator/service/clone_facts.h"
@@ -42,8 +43,20 @@ absl::Status AddCopiedFiles(const std::string& root, const std::string& path, in
 
 absl::Status DescribeAttempt(Services& services, const JobOrder& order, v1::Job& job) {
   const v1::Task& task = order.task;
+  std::optional<std::string> foundation = "";
+  if (!order.under.empty()) {
+    ASSIGN_OR_RETURN(foundation, forge::FoundationOf(services.project, task.spec(), order.settings,
+                                                     order.under, order.author, order.author));
+  }
+  if (!foundation) {
+    RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
+      state.WaitForMerge(task.lease());
+      return absl::OkStatus();
+    }));
+    return absl::AbortedError("the pull requests that it builds on conflict");
+  }
   const auto prepare = [&](git::Repository& repository) {
-    return PrepareStart(repository, order.settings, task.work(), order.author);
+    return PrepareStart(repository, order.settings, task.work(), order.author, *foundation);
   };
   ASSIGN_OR_RETURN(const StartingPoint point, services.project.WithRepository(prepare));
   job.set_head(point.head);

@@ -14,6 +14,7 @@
 #include "coordinator/service/remote_check.h"
 #include "coordinator/service/sandbox_check.h"
 #include "coordinator/state/budgets.h"
+#include "coordinator/trackers/forge_checks.h"
 
 namespace platy {
 namespace {
@@ -136,6 +137,7 @@ absl::StatusOr<v1::Run> Preflight(Project& project, const ProjectView& view,
   }
   if (settings.workers() > 0 && !request.dry_run()) RETURN_IF_ERROR(CheckSandbox(env, run));
   RETURN_IF_ERROR(MeetRemote(project, needs_agent, run));
+  RETURN_IF_ERROR(MeetForge(project, config, env, run));
   RETURN_IF_ERROR(project.WithRepository([&](const git::Repository& repository) {
     RETURN_IF_ERROR(RefusePartialClone(repository));
     return CheckFiles(repository, root, *view.tip, run);
@@ -174,6 +176,7 @@ absl::Status PrepareBacklogRun(Project& project, const ProjectView& view,
   };
   if (!settings.reviewer().empty()) RETURN_IF_ERROR(check("run.reviewer", settings.reviewer()));
   for (const std::string& name : settings.escalate()) RETURN_IF_ERROR(check("run.escalate", name));
+  CatchUpWithForge(project, env, run);
   return project.WithRepository([&](const git::Repository& repository) {
     run.set_checkout_branch(CleanUtf8(repository.CurrentBranch().value_or("")));
     ASSIGN_OR_RETURN(*run.mutable_base_commit(),

@@ -142,6 +142,7 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
     return planned;
   }
   RETURN_IF_ERROR(services.archive.KeepBacklog(*view.backlog));
+  services.effects.forge().NoteCaller(EnvironmentFrom(request.environment()));
   return services.engine.ExecuteOnce<v1::StartRunResponse>(
       request.request_id(), [&](State& state, v1::StartRunResponse& response) {
         response = planned;

@@ -47,6 +47,14 @@ void BranchHealth::Landed(const std::string& commit) {
   }
 }
 
+void BranchHealth::LandedUnverified(const std::string& commit) {
+  if (run_.settings().verify().empty() || pool_.Capacity(run_.id(), v1::JOB_KIND_VERIFICATION) == 0)
+    return;
+  owes_verdict_ = true;
+  NoteTip(commit);
+  if (!is_down()) Examine(commit);
+}
+
 void BranchHealth::NoteTip(const std::string& tip) {
   if (std::exchange(tip_, tip) == tip || suspect_ == tip) return;
   if (is_broken()) Examine(tip);
@@ -147,6 +155,7 @@ void BranchHealth::TakeFailure() {
 
 void BranchHealth::Trust(const std::string& commit) {
   condition_ = Condition::kSettled;
+  owes_verdict_ = false;
   holds_agents_ = false;
   last_good_ = commit;
   ++passes_;
@@ -154,6 +163,12 @@ void BranchHealth::Trust(const std::string& commit) {
 
 void BranchHealth::Break() {
   condition_ = Condition::kBroken;
+  if (std::exchange(owes_verdict_, false)) {
+    run_.record.add_warnings(absl::StrCat("a merge on the forge met another change, and ",
+                                          run_.settings().branch(),
+                                          " now fails: ", cause_.summary()));
+    ledger_.Put(run_.record);
+  }
   Log("branch_broken", absl::StrCat("the branch ", run_.settings().branch(),
                                     " is broken: by itself, ", cause_.summary()));
 }

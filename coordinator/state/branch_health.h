@@ -25,6 +25,8 @@ class BranchHealth {
   void DoubtSetup();
   // The branch has moved to a commit that passed.
   void Landed(const std::string& commit);
+  // A forge has merged onto another base than the verified one. The run waits for the verdict.
+  void LandedUnverified(const std::string& commit);
   // Somebody else may have moved the branch, and so repaired it.
   void NoteTip(const std::string& tip);
 
@@ -43,6 +45,7 @@ class BranchHealth {
   const std::string& last_good() const { return last_good_; }
 
   bool is_down() const { return condition_ == Condition::kDown; }
+  bool owes_verdict() const { return owes_verdict_; }
   bool is_broken() const { return condition_ == Condition::kBroken; }
   bool IsBrokenAt(const std::string& commit) const { return is_broken() && suspect_ == commit; }
   // Its verification runs into `run.timeout`.
@@ -76,6 +79,7 @@ class BranchHealth {
   // `last_good_` has passed since the suspect failed, so its next failure is its own.
   bool is_suspect_alone_ = false;
   bool holds_agents_ = false;
+  bool owes_verdict_ = false;
   int verifiers_lost_ = 0;
   int passes_ = 0;
   v1::Failure cause_;

@@ -48,7 +48,10 @@ std::string QueuedReason(State& state, const TaskEntry& task) {
       names.push_back(tasks.empty() ? id
                                     : absl::StrCat(id, " (", Spell(Foremost(tasks).state()), ")"));
     }
-    return "depends on " + ListSome(names);
+    return absl::StrCat("depends on ", ListSome(names),
+                        task.record.waits_for_merge()
+                            ? ", whose pull requests conflict; it starts when one is merged"
+                            : "");
   }
   if (task.owner() == nullptr) {
     return task.record.has_work() ? "has saved work; `platy run` goes on from there"
@@ -105,7 +108,9 @@ int Rank(const TaskEntry& task) {
                                              v1::TASK_STATE_BLOCKED, v1::TASK_STATE_HELD,
                                              v1::TASK_STATE_QUEUED};
   const auto position = std::find(std::begin(kOrder), std::end(kOrder), task.state()) - kOrder;
-  return static_cast<int>(position) * 2 + (task.startable() ? 0 : 1);
+  // The task that has its item's pull request speaks for the others.
+  const bool goes_first = task.startable() || task.record.pull_request().number() != 0;
+  return static_cast<int>(position) * 2 + (goes_first ? 0 : 1);
 }
 
 }  // namespace

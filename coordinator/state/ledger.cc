@@ -39,7 +39,9 @@ void Ledger::Put(const v1::Attempt& attempt, const std::string& item_id) {
 void Ledger::Put(const v1::Landing& landing, const std::string& item_id) {
   const bool live = landing.state() == v1::LANDING_STATE_QUEUED ||
                     landing.state() == v1::LANDING_STATE_MOVING ||
-                    landing.state() == v1::LANDING_STATE_BLOCKED;
+                    landing.state() == v1::LANDING_STATE_BLOCKED ||
+                    landing.state() == v1::LANDING_STATE_PUBLISHING ||
+                    landing.state() == v1::LANDING_STATE_PROPOSED;
   Put({RowKind::kLanding, landing.id(), item_id, live, landing.SerializeAsString()});
 }
 

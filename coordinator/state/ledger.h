@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "coordinator/state/pull_orders.h"
 #include "coordinator/store/store.h"
 #include "platy/v1/model.pb.h"
 #include "platy/v1/worker.pb.h"
@@ -48,6 +49,9 @@ struct BuildCandidate {
   v1::Identity committer;
   // The pass of a later candidate may stand for this one, and its commit must say so.
   bool batched = false;
+  // For its message: `run.commit_subject`, and the agent's last words.
+  std::string subject_pattern;
+  std::string summary;
 };
 
 // Moves the branch from the first landing's parent to the last one's candidate. Safe to repeat.
@@ -65,7 +69,14 @@ struct ProbeLanding {
   v1::Landing landing;
 };
 
-using Effect = std::variant<SendOrder, DropSession, BuildCandidate, MoveBranch, ProbeLanding>;
+// Passes a serialized IssueNote on to the forge. Safe to repeat. Answered by DropIssueNote.
+struct TellIssues {
+  std::string key;
+  std::string note;
+};
+
+using Effect = std::variant<SendOrder, DropSession, BuildCandidate, MoveBranch, ProbeLanding,
+                            AskForge, TellIssues>;
 
 struct Changes {
   Batch batch;

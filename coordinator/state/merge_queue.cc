@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "coordinator/state/clearance.h"
+#include "coordinator/state/pull_stack.h"
 
 namespace platy {
 namespace {
@@ -44,6 +45,9 @@ void MergeQueue::Restore(const std::vector<v1::Landing>& landings) {
       moving_candidates.insert(landing.candidate());
     } else if (landing.state() == v1::LANDING_STATE_BLOCKED) {
       blocked_[landing.ticket()] = &entry;
+    } else if (landing.state() == v1::LANDING_STATE_PUBLISHING ||
+               landing.state() == v1::LANDING_STATE_PROPOSED) {
+      proposed_[landing.ticket()] = &entry;
     } else {
       waiting_[landing.ticket()] = &entry;
     }
@@ -83,6 +87,13 @@ void MergeQueue::Unblock(const std::string& task_id) {
   graph_.SetState(*entry.task, v1::TASK_STATE_MERGING);
 }
 
+void MergeQueue::TakeUp(const std::string& task_id, bool with_pull_requests) {
+  Entry& entry = entries_.at(task_id);
+  if (proposed_.count(entry.landing.ticket()) == 0) return Unblock(task_id);
+  if (!with_pull_requests) return Rebuild(entry);
+  if (!entry.task->record.pull_request().folded()) LookAgain(entry);
+}
+
 void MergeQueue::Built(int64_t build_id, const BuildResult& result) {
   if (building_ == nullptr || build_id != build_id_) return;
   Entry& entry = *std::exchange(building_, nullptr);
@@ -107,6 +118,7 @@ void MergeQueue::Built(int64_t build_id, const BuildResult& result) {
       graph_.Land(task, "");
       break;
     case BuildResult::kBlocked:
+      if (result.obstacle == v1::OBSTACLE_STACK) graph_.WaitForMerge(task);
       Block(entry, result.obstacle, result.note);
       break;
   }
@@ -117,15 +129,17 @@ void MergeQueue::Accept(Entry& entry, const BuildResult& result) {
   waiting_.erase(entry.landing.ticket());
   entry.landing.set_candidate(result.candidate);
   entry.landing.set_parent(result.parent);
+  const bool is_proposal = entry.landing.has_proposal();
+  if (is_proposal) entry.landing.mutable_proposal()->set_tip(result.tip);
   graph_.Claim(task, result.paths);
 
   Trial& trial = entry.trial;
   trial.candidate.commit = result.candidate;
   // A person who closes an item changes no file, and the branch need not pass for that.
   const bool is_empty_by_request = !entry.landing.has_work() && !entry.landing.already_done();
-  trial.candidate.passed =
-      task.owner()->settings().verify().empty() ||
-      (is_empty_by_request && (chain_.empty() || chain_.back()->trial.candidate.passed));
+  trial.candidate.passed = task.owner()->settings().verify().empty() ||
+                           (is_empty_by_request && (is_proposal || chain_.empty() ||
+                                                    chain_.back()->trial.candidate.passed));
   const bool is_decided =
       !entry.landing.altered().empty() || task.record.approved_commit() == SubjectOf(entry.landing);
   if (!trial.candidate.passed && !is_decided && !result.strict_candidate.empty()) {
@@ -173,10 +187,13 @@ void MergeQueue::Advance() {
   JudgeFirst();
   for (auto& [run_id, health] : health_) health.Advance();
   AskPeople();
+  ProposePassed();
+  Restack();
   StartMove();
   StartBuild();
   StartVerifications();
   Probe();
+  StartRound();
 }
 
 std::optional<int64_t> MergeQueue::NextDeadline() const {
@@ -185,6 +202,7 @@ std::optional<int64_t> MergeQueue::NextDeadline() const {
                   [](const auto& pair) { return IsWanted(*pair.second->task); })) {
     next = probe_at_ms_;
   }
+  if (const auto due = NextRound()) next = std::min(next.value_or(*due), *due);
   for (const auto& [run_id, health] : health_) {
     if (const auto due = health.NextDeadline()) next = std::min(next.value_or(*due), *due);
   }
@@ -192,7 +210,8 @@ std::optional<int64_t> MergeQueue::NextDeadline() const {
 }
 
 bool MergeQueue::IsMoving(const std::string& task_id) const {
-  return Has(task_id) && LandingOf(task_id).state() == v1::LANDING_STATE_MOVING;
+  return Has(task_id) && (LandingOf(task_id).state() == v1::LANDING_STATE_MOVING ||
+                          entries_.at(task_id).watch.is_merging);
 }
 
 bool MergeQueue::AwaitsPerson(const std::string& task_id) const {
@@ -200,7 +219,10 @@ bool MergeQueue::AwaitsPerson(const std::string& task_id) const {
 }
 
 bool MergeQueue::IsMovingFor(const RunEntry& run) const {
-  return moving_ > 0 && chain_.front()->task->owner() == &run;
+  return (moving_ > 0 && chain_.front()->task->owner() == &run) ||
+         std::any_of(proposed_.begin(), proposed_.end(), [&](const auto& pair) {
+           return pair.second->watch.is_merging && pair.second->task->owner() == &run;
+         });
 }
 
 bool MergeQueue::IsMoveOutdated() const {
@@ -233,6 +255,7 @@ std::vector<TaskEntry*> MergeQueue::DueForReview() const {
 std::string MergeQueue::Describe(const std::string& task_id) const {
   const Entry& entry = entries_.at(task_id);
   const TaskEntry& task = *entry.task;
+  if (proposed_.count(entry.landing.ticket()) != 0) return entry.watch.text;
   if (IsMoving(task_id)) return "verified; the branch is being moved";
   if (const BranchHealth* health =
           health_.count(task.owner()->id()) != 0 ? &HealthOf(*task.owner()) : nullptr;
@@ -269,7 +292,12 @@ std::string MergeQueue::Describe(const std::string& task_id) const {
 
 void MergeQueue::StartBuild() {
   if (building_ != nullptr || chain_.size() >= kLongestChain) return;
-  if (!chain_.empty() && chain_.back()->trial.ends_chain) return;
+  if (!chain_.empty() &&
+      (chain_.back()->landing.has_proposal()
+           ? CountUnresolved() >= chain_.back()->task->owner()->settings().verifiers()
+           : chain_.back()->trial.ends_chain)) {
+    return;
+  }
   const auto next = std::find_if(waiting_.begin(), waiting_.end(), [&](const auto& pair) {
     const Entry& entry = *pair.second;
     return IsWanted(*entry.task) && !InChain(entry.deferred_behind) && TurnHolder(entry) == nullptr;
@@ -293,9 +321,15 @@ void MergeQueue::StartBuild() {
       std::ssize(waiting_) > run.settings().verifiers() || HealthOf(run).hangs();
   entry.landing.set_remote(run.settings().remote());
   entry.landing.set_parent(chain_.empty() ? "" : chain_.back()->landing.candidate());
-  ledger_.Emit(BuildCandidate{++build_id_, entry.landing, entry.task->spec(),
-                              SiblingsOf(*entry.task), run.settings(), run.record.author(),
-                              run.record.committer(), entry.trial.batched});
+  if (run.uses_pull_requests()) {
+    PrepareProposal(entry);
+  } else {
+    entry.landing.clear_proposal();
+  }
+  ledger_.Emit(BuildCandidate{++build_id_, entry.landing, SpecWithReach(graph_, *entry.task),
+                              SiblingsOf(entry), run.settings(), run.record.author(),
+                              run.record.committer(), entry.trial.batched,
+                              run.record.commit_subject(), entry.task->record.answer()});
 }
 
 // Only work that has passed is shown to a person. Once approved, it is built and verified again.
@@ -321,7 +355,7 @@ void MergeQueue::AskPeople() {
 }
 
 void MergeQueue::StartMove(bool is_repeat) {
-  if (moving_ > 0) return;
+  if (moving_ > 0 || (!chain_.empty() && chain_.front()->landing.has_proposal())) return;
   const std::vector<bool> passed = Passed();
   for (size_t i = 0; i < chain_.size() && passed[i]; ++i) {
     const TaskEntry& task = *chain_[i]->task;
@@ -344,7 +378,10 @@ void MergeQueue::Probe() {
   if (blocked_.empty() || ledger_.now().steady_ms < probe_at_ms_) return;
   probe_at_ms_ = ledger_.now().steady_ms + kProbeIntervalMs;
   for (const auto& [ticket, entry] : blocked_) {
-    if (!IsWanted(*entry->task) || entry->landing.obstacle() == v1::OBSTACLE_REVIEW) continue;
+    const v1::Obstacle obstacle = entry->landing.obstacle();
+    if (!IsWanted(*entry->task) || obstacle == v1::OBSTACLE_REVIEW ||
+        obstacle == v1::OBSTACLE_STACK)
+      continue;
     ledger_.Emit(ProbeLanding{entry->landing});
   }
 }
@@ -357,11 +394,14 @@ void MergeQueue::UnblockBroken(const RunEntry& run) {
   }
 }
 
-std::map<std::string, bool> MergeQueue::SiblingsOf(const TaskEntry& task) const {
+std::map<std::string, bool> MergeQueue::SiblingsOf(const Entry& entry) const {
+  const TaskEntry& task = *entry.task;
   std::map<std::string, bool> siblings;
   for (const TaskEntry* other : graph_.TasksOf(task.spec().item_id())) {
     if (other == &task) continue;
-    siblings[other->id()] = other->state() == v1::TASK_STATE_LANDED || InChain(other->id());
+    siblings[other->id()] =
+        other->state() == v1::TASK_STATE_LANDED ||
+        (entry.landing.has_proposal() ? entry.landing.proposal().is_last() : InChain(other->id()));
   }
   return siblings;
 }
@@ -393,10 +433,17 @@ void MergeQueue::Truncate(size_t index) {
 
 void MergeQueue::Detach(Entry& entry) {
   const auto position = std::find(chain_.begin(), chain_.end(), &entry);
-  if (position != chain_.end()) Truncate(position - chain_.begin());
+  if (position != chain_.end() && entry.landing.has_proposal()) {
+    ResetChecks(entry);
+    entry.trial = {};
+    chain_.erase(position);
+  } else if (position != chain_.end()) {
+    Truncate(position - chain_.begin());
+  }
   if (building_ == &entry) building_ = nullptr;
   waiting_.erase(entry.landing.ticket());
   blocked_.erase(entry.landing.ticket());
+  proposed_.erase(entry.landing.ticket());
 }
 
 void MergeQueue::Block(Entry& entry, v1::Obstacle obstacle, const std::string& reason) {
@@ -406,7 +453,8 @@ void MergeQueue::Block(Entry& entry, v1::Obstacle obstacle, const std::string& r
   probe_at_ms_ = ledger_.now().steady_ms + kProbeIntervalMs;
   Save(entry, v1::LANDING_STATE_BLOCKED);
   graph_.SetState(*entry.task, v1::TASK_STATE_BLOCKED, reason);
-  graph_.Log("landing_blocked", *entry.task, reason);
+  // That usually passes in a moment, and what it waits for has its own events.
+  if (obstacle != v1::OBSTACLE_STACK) graph_.Log("landing_blocked", *entry.task, reason);
 }
 
 void MergeQueue::SendBack(Entry& entry, const v1::Failure& failure, bool lost_race) {

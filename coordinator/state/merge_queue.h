@@ -3,6 +3,10 @@
 // Waiting work is built into a chain of candidates, each on top of the one before, and several are
 // verified at once. A passing candidate vouches for the unverified ones before it. A failing one is
 // verified again, and is blamed only once it is first and its parent has passed again.
+//
+// For pull requests, the candidates in the chain do not build on each other: each is built on the
+// branch, or on the pull requests that it depends on. One that has passed is then proposed, and
+// stays in the queue until the forge says what became of it.
 #ifndef PLATY_COORDINATOR_STATE_MERGE_QUEUE_H_
 #define PLATY_COORDINATOR_STATE_MERGE_QUEUE_H_
 
@@ -48,6 +52,8 @@ struct BuildResult {
   // candidate that has the parent's versions of them.
   std::vector<std::string> protected_paths;
   std::string strict_candidate;
+  // With kBuilt, for a pull request: the tip of the branch.
+  std::string tip;
 };
 
 struct MoveResult {
@@ -82,10 +88,15 @@ class MergeQueue {
   void Suspend(const RunEntry& run);
   // Puts a blocked landing back in line.
   void Unblock(const std::string& task_id);
+  // A new run takes the task over. The forge is asked afresh about its pull request, or if the run
+  // lands without those, its work goes back in line.
+  void TakeUp(const std::string& task_id, bool with_pull_requests);
 
   // Answers to effects. One that has been overtaken is ignored.
   void Built(int64_t build_id, const BuildResult& result);
   void Moved(const MoveResult& result);
+  void Heard(const std::string& task_id, int64_t order_id, const PullNews& news);
+  void RoundEnded();
   // `failure` has no kind if the commit passed. Requires that VerificationUnder knows the lease.
   void Verified(const std::string& lease, const v1::Failure& failure);
 
@@ -97,7 +108,7 @@ class MergeQueue {
   const v1::Landing& LandingOf(const std::string& task_id) const {
     return entries_.at(task_id).landing;
   }
-  // Too late to withdraw: the intent to move the branch is recorded.
+  // Too late to withdraw: the intent to move the branch is recorded, or the forge is merging.
   bool IsMoving(const std::string& task_id) const;
   bool AwaitsPerson(const std::string& task_id) const;
   bool IsMovingFor(const RunEntry& run) const;
@@ -136,6 +147,30 @@ class MergeQueue {
     bool failed_since_parent_passed = false;
   };
 
+  // How a proposed entry's pull request is followed. A restart begins afresh.
+  struct Watch {
+    enum Stage { kChecking, kToRerun, kToMerge };
+    Stage stage = kChecking;
+    // What it waits for, while that needs no person.
+    std::string text = "waits for the forge to say how its pull request stands";
+    // The order that is under way, or 0.
+    int64_t order_id = 0;
+    bool is_merging = false;
+    bool is_enqueued = false;
+    // Of the order to publish it.
+    std::string base;
+    // As they were at the last look.
+    std::string stamp;
+    std::string tip;
+    int64_t look_at_ms = 0;
+    // After a fault, nothing is asked before this.
+    int64_t retry_at_ms = 0;
+    // In a row.
+    int refusals = 0;
+    int faults = 0;
+    std::optional<int64_t> down_since_ms;
+  };
+
   struct Entry {
     v1::Landing landing;
     TaskEntry* task = nullptr;
@@ -145,6 +180,9 @@ class MergeQueue {
     // Not to be built while this task is in the chain.
     std::string deferred_behind;
     int verifiers_lost = 0;
+    Watch watch;
+    // How often it was ready to be merged, and had to start over.
+    int laps = 0;
   };
 
   // In merge_queue.cc: building, clearing and moving.
@@ -154,7 +192,7 @@ class MergeQueue {
   void StartMove(bool is_repeat = false);
   void Probe();
   void UnblockBroken(const RunEntry& run);
-  std::map<std::string, bool> SiblingsOf(const TaskEntry& task) const;
+  std::map<std::string, bool> SiblingsOf(const Entry& entry) const;
   bool InChain(const std::string& task_id) const;
   // The task that is redoing its work on one of the entry's paths, and so lands first; or null.
   const TaskEntry* TurnHolder(const Entry& entry) const;
@@ -184,18 +222,62 @@ class MergeQueue {
   std::vector<bool> Passed() const;
   int CountUnresolved() const;
 
+  // In merge_queue_pulls.cc: proposing, stacking and asking the forge.
+  // A running run that lands through pull requests, or null. It also follows those of no run.
+  RunEntry* PullRun() const;
+  static bool IsFollowed(const Entry& entry);
+  void PrepareProposal(Entry& entry);
+  void ProposePassed();
+  void Propose(Entry& entry);
+  // Builds again, blocks or frees each entry, as what is under it has changed. The second returns
+  // whether it took a proposed one back.
+  void Restack();
+  bool Restack(Entry& entry);
+  // Puts the entry back in line with its work. The second also takes its item's other commits.
+  void Rebuild(Entry& entry);
+  void RebuildItem(const Entry& entry);
+  void LookAgain(Entry& entry);
+  std::optional<PullOrder::Step> StepFor(const Entry& entry, bool may_merge) const;
+  PullOrder OrderFor(Entry& entry, PullOrder::Step step);
+  void StartRound();
+  std::optional<int64_t> NextRound() const;
+
+  // In merge_queue_news.cc: acting on what the forge says.
+  void TakeNews(Entry& entry, const PullNews& news);
+  void TakePublished(Entry& entry);
+  void TakePush(Entry& entry, const PullNews& news);
+  void TakeMerged(Entry& entry, const PullNews& news);
+  void TakeClosed(Entry& entry);
+  void TakeTrouble(Entry& entry, const PullNews& news);
+  void TakeRefusal(Entry& entry, const std::string& why);
+  // Decides what an open pull request waits for.
+  void Judge(Entry& entry, const PullNews& news);
+  // Returns whether the work was sent back.
+  bool TakeRequests(Entry& entry, const PullStanding& standing);
+  void TakeFailure(Entry& entry, const PullStanding& standing);
+  void NoteForgeFlake(Entry& entry);
+  void QueueToMerge(Entry& entry, bool has_changed);
+  // SendBack for an entry whose task may be blocked.
+  void Return(Entry& entry, const v1::Failure& failure, bool lost_race);
+  // With the first two the task is merging, and the run goes on. With the others it is blocked.
+  void Await(Entry& entry, const std::string& text);
+  void AwaitChecks(Entry& entry, const std::string& text);
+  void AwaitPerson(Entry& entry, const std::string& reason);
+  void Rest(Entry& entry, const std::string& reason);
+
   Ledger& ledger_;
   TaskGraph& graph_;
   WorkerPool& pool_;
 
   // By run id.
   std::map<std::string, BranchHealth> health_;
-  // By task id. Each is waiting, in the chain or blocked.
+  // By task id. Each is waiting, in the chain, blocked or proposed.
   std::map<std::string, Entry> entries_;
   // By ticket.
   std::map<int64_t, Entry*> waiting_;
   std::deque<Entry*> chain_;
   std::map<int64_t, Entry*> blocked_;
+  std::map<int64_t, Entry*> proposed_;
 
   // The run whose settings the chain is built and verified with.
   std::string chain_run_;
@@ -210,6 +292,18 @@ class MergeQueue {
   int window_ = 0;
   int batch_limit_ = 0;
   int64_t probe_at_ms_ = 0;
+
+  // The forge is asked in rounds, one at a time.
+  bool is_in_round_ = false;
+  int64_t last_order_id_ = 0;
+  int64_t round_at_ms_ = 0;
+  std::optional<int64_t> last_change_ms_;
+  bool had_outage_ = false;
+  int64_t back_off_ms_ = 0;
+  int64_t back_off_until_ms_ = 0;
+  // The item that was built again in order to be merged. No other is merged before it, or each
+  // merge would start the checks of all the rest again.
+  std::string turn_item_;
 };
 
 }  // namespace platy

@@ -6,6 +6,14 @@
 #include "coordinator/state/merge_queue.h"
 
 namespace platy {
+namespace {
+
+// The commit of the branch that has to pass before the landing is blamed.
+const std::string& GroundOf(const v1::Landing& landing) {
+  return landing.has_proposal() ? landing.proposal().tip() : landing.parent();
+}
+
+}  // namespace
 
 std::optional<MergeQueue::Verification> MergeQueue::VerificationUnder(
     const std::string& lease) const {
@@ -79,7 +87,7 @@ void MergeQueue::CandidateFailed(size_t index) {
   trial.failed_since_parent_passed = trial.parent_passed;
   trial.ends_chain = trial.candidate.failures > 1 || trial.candidate.timed_out() ||
                      health.is_broken() || chain_.back()->trial.ends_chain;
-  if (trial.ends_chain) Truncate(index + 1);
+  if (trial.ends_chain && !chain_[index]->landing.has_proposal()) Truncate(index + 1);
 }
 
 void MergeQueue::StrictFailed(Entry& entry) {
@@ -104,7 +112,7 @@ void MergeQueue::JudgeFirst() {
   if (candidate.passed || candidate.failures == 0) return;
   RunEntry& run = *entry.task->owner();
   BranchHealth& health = HealthOf(run);
-  const std::string& parent = entry.landing.parent();
+  const std::string& parent = GroundOf(entry.landing);
   const int needed = FailuresNeeded(run, candidate);
   if (!trial.parent_passed) {
     if (health.IsBrokenAt(parent)) {
@@ -137,6 +145,7 @@ void MergeQueue::JudgeFirst() {
 void MergeQueue::BlameBranch(Entry& entry) {
   const v1::Failure& cause = health_.at(chain_run_).cause();
   const Check& candidate = entry.trial.candidate;
+  entry.landing.set_parent(std::string(GroundOf(entry.landing)));
   graph_.Edit(*entry.task, [&](v1::Task& task) {
     *task.mutable_failure() = candidate.failures > 0 ? candidate.failure : cause;
   });
@@ -220,8 +229,8 @@ void MergeQueue::StartCheck(Check& check, const Entry& entry) {
   if (check.running() || !check.Start(pool_, *entry.task->owner(), entry.task->id())) return;
   const Trial& trial = entry.trial;
   // A candidate may stand for those before it, so its checks must see their changes too.
-  check.base =
-      &check == &trial.alone ? entry.landing.work().base() : chain_[moving_]->landing.parent();
+  const Entry& first = entry.landing.has_proposal() ? entry : *chain_[moving_];
+  check.base = &check == &trial.alone ? entry.landing.work().base() : first.landing.parent();
   graph_.Log(
       "verification_started", *entry.task,
       absl::StrCat("verifying ", check.commit.substr(0, 10),

@@ -10,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "common/base/enums.h"
 #include "common/base/status.h"
+#include "coordinator/state/issue_notes.h"
 
 namespace platy {
 namespace {
@@ -92,6 +93,7 @@ absl::Status State::Load(std::vector<Row> rows) {
   for (const Row& row : rows) {
     if (row.kind == RowKind::kDrain) pool_.SetDraining(row.key, true);
   }
+  RestoreIssueNotes(ledger_, rows);
   RETURN_IF_ERROR(rate_limits_.Restore(rows));
   RETURN_IF_ERROR(records_.Restore(rows));
   ASSIGN_OR_RETURN(auto receipts, Take<v1::Receipt>(rows, RowKind::kReceipt));

@@ -42,6 +42,8 @@ struct JobOrder {
   std::vector<std::string> reverts;
   // For a review.
   v1::Landing landing;
+  // For an attempt: the heads of the pull requests that it builds on.
+  std::vector<std::string> under;
 };
 
 // What became of guidance. It is always kept for the briefs of later attempts.
@@ -123,6 +125,8 @@ class State {
   // Takes their jobs from the workers that joined with the credential.
   void CutOff(const std::string& credential);
   absl::StatusOr<JobOrder> BeginJob(const std::string& token);
+  // Ends an attempt that cannot begin, because the pull requests under it conflict.
+  void WaitForMerge(const std::string& token);
   // Returns the renewed lease.
   absl::StatusOr<LeaseEntry*> Heartbeat(const std::string& token);
   // The same, taking the heartbeat's news, all but its log, and answering it.

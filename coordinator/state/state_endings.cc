@@ -236,6 +236,15 @@ void State::Submit(TaskEntry& task, const std::string& landing_id, const v1::Wor
   landing.set_branch(task.owner()->settings().branch());
   if (!work.commit().empty()) *landing.mutable_work() = work;
   landing.set_already_done(work.commit().empty() && task.has_agent());
+  if (task.handed_out()) {
+    landing.set_agent(task.record.holder());
+  } else if (const v1::Agent* agent = FindAgent(task.owner()->settings(), task.agent());
+             agent != nullptr && task.has_agent()) {
+    const bool is_named = !task.spec().model().empty() && task.record.escalated_agent().empty();
+    landing.set_agent(agent->name());
+    landing.set_model(Or(is_named ? task.spec().model() : agent->model(),
+                         agent->kind() == v1::AGENT_KIND_COMMAND ? "" : "default"));
+  }
   queue(landing.branch()).Enqueue(task, landing);
 }
 

@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "coordinator/state/budgets.h"
 #include "coordinator/state/job_kinds.h"
+#include "coordinator/state/pull_stack.h"
 #include "coordinator/state/state.h"
 #include "coordinator/state/superseded.h"
 
@@ -118,8 +119,20 @@ absl::StatusOr<JobOrder> State::BeginJob(const std::string& token) {
     if (absl::StartsWith(evidence->id(), kRevertPrefix))
       order.reverts.push_back(evidence->summary());
   }
+  if (task.owner()->uses_pull_requests()) {
+    order.under = StackOf(graph_, task).Heads();
+    *order.task.mutable_spec() = SpecWithReach(graph_, task);
+  }
   task.guidance_passed = task.record.guidance_size();
   return order;
+}
+
+void State::WaitForMerge(const std::string& token) {
+  LeaseEntry* entry = pool_.Find(token);
+  if (entry == nullptr) return;
+  graph_.WaitForMerge(*graph_.Find(entry->lease.task_id()));
+  entry->begun = false;
+  LoseLease(token, "the pull requests that it builds on conflict");
 }
 
 absl::StatusOr<LeaseEntry*> State::Heartbeat(const std::string& token) {

@@ -66,7 +66,7 @@ void State::TakeUpLandings(const v1::Run& run, const std::vector<ItemWork>& item
         const bool still_asks = current->AwaitsPerson(task->id()) &&
                                 ClearanceOf(run, task->record, current->LandingOf(task->id())) ==
                                     Clearance::kNeedsPerson;
-        if (!still_asks) current->Unblock(task->id());
+        if (!still_asks) current->TakeUp(task->id(), UsesPullRequests(run));
       } else {
         current->Withdraw(task->id());
         graph_.SetState(*task, v1::TASK_STATE_QUEUED);
@@ -79,7 +79,7 @@ const RunEntry* State::FindRunLike(const v1::Run& run) const {
   const auto key = [](const v1::Run& each) {
     const v1::RunSettings& settings = each.settings();
     return std::tuple(settings.branch(), settings.agent().SerializeAsString(),
-                      absl::StrJoin(settings.verify(), "\n"));
+                      absl::StrJoin(settings.verify(), "\n"), each.pull_requests());
   };
   for (auto other = active_runs_.rbegin(); other != active_runs_.rend(); ++other) {
     const RunEntry& entry = **other;
@@ -227,7 +227,7 @@ bool State::IsOver(const RunEntry& run) {
   const int for_a_person =
       stuck + run.count[v1::TASK_STATE_HELD] + run.count[v1::TASK_STATE_BLOCKED];
   return moving == 0 && !(run.record.wait() && for_a_person > 0) &&
-         !queue(run.settings().branch()).WaitsForRemote(run);
+         !queue(run.settings().branch()).WaitsForRemote(run) && !HealthOf(run).owes_verdict();
 }
 
 void State::EndRun(RunEntry& run) {

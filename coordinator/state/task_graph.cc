@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "coordinator/state/escalation.h"
+#include "coordinator/state/issue_notes.h"
 #include "coordinator/state/surfaces.h"
 
 namespace platy {
@@ -172,6 +173,7 @@ const TaskEntry* TaskGraph::FindTurnHolder(const std::vector<std::string>& paths
 }
 
 void TaskGraph::Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change) {
+  const bool was_proposed = task.record.proposed();
   Reindex(task, [&] {
     const std::pair before(task.state(), task.record.pause());
     change(task.record);
@@ -182,9 +184,16 @@ void TaskGraph::Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change)
     if (!task.in_flight() && task.state() != v1::TASK_STATE_BLOCKED) {
       task.record.clear_outdated();
       task.record.clear_replaced();
+      task.record.clear_proposed();
     }
   });
   ledger_.Put(task.record);
+  if (task.record.proposed() != was_proposed) RelinkDependants(task);
+}
+
+void TaskGraph::WaitForMerge(TaskEntry& task) {
+  Edit(task, [](v1::Task& record) { record.set_waits_for_merge(true); });
+  Link(task);
 }
 
 void TaskGraph::LapseQuestions(v1::Task& task) {
@@ -282,6 +291,7 @@ void TaskGraph::Land(TaskEntry& task, const std::string& commit) {
     record.clear_has_conversation();
     record.clear_contested_paths();
     record.clear_ignored_files();
+    record.clear_pull_request();
     if (!commit.empty()) record.clear_unchanged();
   });
   Log("task_landed", task,
@@ -301,6 +311,7 @@ void TaskGraph::Land(TaskEntry& task, const std::string& commit) {
 void TaskGraph::Log(const char* type, const TaskEntry& task, std::string summary) {
   ledger_.Log(type, task.owner() != nullptr ? task.owner()->id() : "", task.spec().item_id(),
               task.id(), std::move(summary));
+  NoteForIssues(ledger_, *this, task, type);
 }
 
 TaskEntry& TaskGraph::Insert(v1::Task task) {
@@ -330,13 +341,35 @@ void TaskGraph::Join(RunEntry& run, TaskEntry& task) {
 }
 
 void TaskGraph::Link(TaskEntry& task) {
+  const bool may_stack = task.owner() != nullptr && task.owner()->uses_pull_requests() &&
+                         !task.record.waits_for_merge();
+  const auto is_proposed = [&](const std::string& id) {
+    const std::vector<TaskEntry*> tasks = TasksOf(id);
+    return std::all_of(tasks.begin(), tasks.end(), [](const TaskEntry* other) {
+      return other->record.proposed() || other->state() == v1::TASK_STATE_LANDED;
+    });
+  };
   std::set<std::string> unmet;
   for (const std::string& dependency : task.spec().depends_on()) {
     if (IsClosed(dependency)) continue;
-    unmet.insert(dependency);
+    if (!may_stack || !is_proposed(dependency)) unmet.insert(dependency);
     waiting_for_[dependency].insert(task.id());
   }
   if (unmet != task.unmet) Reindex(task, [&] { task.unmet = std::move(unmet); });
+}
+
+void TaskGraph::RelinkDependants(const TaskEntry& task) {
+  for (const std::string& name : {task.id(), task.spec().item_id()}) {
+    const auto waiting = waiting_for_.find(name);
+    if (waiting == waiting_for_.end()) continue;
+    for (const std::string& id : std::set(waiting->second)) {
+      TaskEntry* other = Find(id);
+      if (other == nullptr) continue;
+      if (other->record.waits_for_merge())
+        Edit(*other, [](v1::Task& record) { record.clear_waits_for_merge(); });
+      Link(*other);
+    }
+  }
 }
 
 void TaskGraph::Release(const std::string& dependency) {

@@ -29,6 +29,11 @@ struct ByUrgency {
   bool operator()(const TaskEntry* a, const TaskEntry* b) const;
 };
 
+// A task graph's run has a branch of its own, which stays in this clone.
+inline bool UsesPullRequests(const v1::Run& run) {
+  return run.pull_requests() && !run.settings().remote().empty();
+}
+
 // An active run.
 struct RunEntry {
   v1::Run record;
@@ -65,6 +70,7 @@ struct RunEntry {
 
   const std::string& id() const { return record.id(); }
   const v1::RunSettings& settings() const { return record.settings(); }
+  bool uses_pull_requests() const { return UsesPullRequests(record); }
   bool running() const { return record.state() == v1::RUN_STATE_RUNNING; }
 };
 
@@ -72,7 +78,7 @@ struct TaskEntry {
   v1::Task record;
   // The active runs that asked for it. The first owns it, and its settings apply.
   std::vector<RunEntry*> runs;
-  // The part of depends_on that has not landed.
+  // The part of depends_on that has not landed, and that it cannot build on in a pull request.
   std::set<std::string> unmet;
   // The task in flight whose paths keep this one waiting, and those that wait for this one.
   TaskEntry* parked_behind = nullptr;
@@ -175,6 +181,9 @@ class TaskGraph {
   void Edit(TaskEntry& task, absl::FunctionRef<void(v1::Task&)> change);
   void SetState(TaskEntry& task, v1::TaskState state, const std::string& reason = "");
 
+  // The task cannot build on its dependencies' pull requests, until one of those changes.
+  void WaitForMerge(TaskEntry& task);
+
   void Pause(TaskEntry& task, v1::Pause pause, const std::string& reason);
   // Puts a question that lapses when the task's state or pause changes. Returns its id.
   std::string Ask(TaskEntry& task, const char* scope, const std::string& title,
@@ -200,6 +209,8 @@ class TaskGraph {
   void FollowHolder(v1::Task& task);
   void LapseQuestions(v1::Task& task);
   void Link(TaskEntry& task);
+  // Links those that wait for the task again.
+  void RelinkDependants(const TaskEntry& task);
   void Release(const std::string& dependency);
   void Unpark(TaskEntry& task);
   // Runs `change` with the task out of the indexes.

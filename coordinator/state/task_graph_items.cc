@@ -9,11 +9,14 @@
 namespace platy {
 namespace {
 
-// Less what only orders the task.
+// Less what only orders the task, or describes its commit.
 std::string ContentOf(v1::TaskSpec spec) {
   spec.clear_priority();
   spec.clear_critical_path();
   spec.clear_depends_on();
+  spec.clear_item_type();
+  spec.clear_area();
+  spec.clear_issues();
   return spec.SerializeAsString();
 }
 
@@ -74,6 +77,7 @@ void TaskGraph::AdoptItem(RunEntry& run, const ItemWork& item, bool renew) {
       wanted.set_failures(0);
       wanted.set_max_attempts(run.settings().max_attempts());
       wanted.clear_races_lost();
+      wanted.clear_waits_for_merge();
       if (task->state() != v1::TASK_STATE_RUNNING) Escalate(run.settings(), wanted);
     }
     // A new run takes another look at a pause, but an open question stays open.

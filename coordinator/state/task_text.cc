@@ -55,6 +55,7 @@ void ForgetOldText(bool is_another_item, v1::Task& task) {
   task.clear_escalated_agent();
   task.clear_ignored_files();
   task.clear_interrupted();
+  task.clear_pull_request();
 }
 
 }  // namespace platy

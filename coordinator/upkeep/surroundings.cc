@@ -11,6 +11,7 @@
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/service/preflight.h"
 #include "coordinator/service/setup_checks.h"
+#include "coordinator/trackers/forge_checks.h"
 
 namespace platy::upkeep {
 namespace {
@@ -76,6 +77,7 @@ void CheckSurroundings(Project& project, const Environment& env, v1::Doctor& doc
   const auto health = CheckSetup(project.layout().root, view, Reader::kPerson, doctor);
   // Otherwise a run would only say the same again.
   if (health.git_ok() && health.workflow_ok() && project.layout().IsProject()) {
+    CheckForge(project, view, env, doctor);
     CheckRun(project, view, env, doctor);
     CheckCommitHook(project.layout().root, view.config.run, doctor);
   }

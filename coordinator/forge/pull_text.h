@@ -1,0 +1,28 @@
+// What a pull request says.
+#ifndef PLATY_COORDINATOR_FORGE_PULL_TEXT_H_
+#define PLATY_COORDINATOR_FORGE_PULL_TEXT_H_
+
+#include <optional>
+#include <string>
+
+#include "coordinator/forge/forge.h"
+#include "coordinator/state/pull_orders.h"
+
+namespace platy::forge {
+
+// `item` is the file of the task's item, or null if it has none.
+PullText TextOf(const v1::Run& run, const PullOrder& order, const v1::Item* item);
+
+// The first line of the body, which a forge does not show.
+struct Marker {
+  // The landing that wrote it last.
+  std::string landing_id;
+  // Of the item as it read then. It may be empty.
+  std::string digest;
+};
+
+std::optional<Marker> MarkerIn(const std::string& body);
+
+}  // namespace platy::forge
+
+#endif  // PLATY_COORDINATOR_FORGE_PULL_TEXT_H_

@@ -1,0 +1,13 @@
+// `platy import issues`.
+#ifndef PLATY_COORDINATOR_TRACKERS_ISSUE_SERVICE_H_
+#define PLATY_COORDINATOR_TRACKERS_ISSUE_SERVICE_H_
+
+#include "coordinator/service/services.h"
+
+namespace platy {
+
+void AddIssueService(Services& services, rpc::Handlers& handlers);
+
+}  // namespace platy
+
+#endif  // PLATY_COORDINATOR_TRACKERS_ISSUE_SERVICE_H_
