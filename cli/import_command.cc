@@ -8,6 +8,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "platy/v1/imports.pb.h"
+#include "platy/v1/issues.pb.h"
 
 namespace platy::cli {
 namespace {
@@ -17,6 +18,35 @@ struct ImportArguments : Arguments {
   bool dry_run = false;
 };
 
+struct IssueArguments : Arguments {
+  std::vector<std::string> labels, numbers;
+  bool dry_run = false;
+};
+
+Result Show(const Arguments& arguments, rpc::Message& request) {
+  ASSIGN_OR_RETURN(const auto response, Ask<v1::ImportResponse>(arguments.root, request));
+  if (arguments.json) return PrintJson(response);
+  for (const std::string& line : response.lines()) Print(line + "\n");
+  Warn(response.warnings());
+  Print(response.outcome().summary() + "\n");
+  return kDone;
+}
+
+Result ImportIssues(const IssueArguments& arguments) {
+  v1::ImportIssuesRequest request;
+  request.set_dry_run(arguments.dry_run);
+  for (const std::string& label : arguments.labels) request.add_labels(CleanUtf8(label));
+  for (const std::string& text : arguments.numbers) {
+    int64_t number = 0;
+    if (!absl::SimpleAtoi(absl::StripPrefix(text, "#"), &number) || number < 1) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "\"", OneLine(text, 60), "\" is not an issue's number; a label goes after --label"));
+    }
+    request.add_numbers(number);
+  }
+  return Show(arguments, request);
+}
+
 Result Import(const ImportArguments& arguments) {
   v1::ImportBacklogRequest request;
   request.set_dry_run(arguments.dry_run);
@@ -24,12 +54,7 @@ Result Import(const ImportArguments& arguments) {
     ASSIGN_OR_RETURN(const std::string path, RealPath(arguments.path));
     request.set_path(CleanUtf8(path));
   }
-  ASSIGN_OR_RETURN(const auto response, Ask<v1::ImportResponse>(arguments.root, request));
-  if (arguments.json) return PrintJson(response);
-  for (const std::string& line : response.lines()) Print(line + "\n");
-  Warn(response.warnings());
-  Print(response.outcome().summary() + "\n");
-  return kDone;
+  return Show(arguments, request);
 }
 
 }  // namespace
@@ -44,6 +69,17 @@ void AddImportCommand(const Command& platy) {
       .Named("PATH");
   import.Flag("--dry-run", arguments.dry_run, "Write nothing");
   import.JsonFlag(arguments);
+
+  const Command issues = import.Add(
+      "issues", "Write the forge's open issues as items",
+      "Example: platy import issues --label agents\n"
+      "An issue by somebody without write access is imported only if you name its number.");
+  IssueArguments& chosen = issues.Runs(ImportIssues);
+  issues.Value("numbers", &chosen.numbers, "Issues to import, whoever wrote them").Named("NUMBER");
+  issues.Value("--label", &chosen.labels, "Import the issues with this label; repeatable")
+      .Named("NAME");
+  issues.Flag("--dry-run", chosen.dry_run, "Write nothing");
+  issues.JsonFlag(chosen);
 }
 
 }  // namespace platy::cli

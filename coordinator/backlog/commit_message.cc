@@ -23,19 +23,15 @@ constexpr size_t kLongestSummary = 4000;
 constexpr size_t kLongestHeader = 100;
 constexpr size_t kTrailerWidth = 94;
 
-const char* TypeOf(v1::ItemType type) {
-  switch (type) {
-    case v1::ITEM_TYPE_FOUNDATION:
-      return "chore";
-    case v1::ITEM_TYPE_SAFETY:
-      return "fix";
-    case v1::ITEM_TYPE_TEST:
-      return "test";
-    case v1::ITEM_TYPE_DOCS:
-      return "docs";
-    default:
-      return "feat";
+std::string TypeOf(const std::string& item_type) {
+  const std::string type = absl::AsciiStrToLower(item_type);
+  if (type == "foundation") return "chore";
+  if (type == "safety" || type == "bug" || type == "bugfix") return "fix";
+  for (const char* conventional :
+       {"build", "ci", "docs", "fix", "perf", "refactor", "style", "test"}) {
+    if (type == conventional) return type;
   }
+  return "feat";
 }
 
 // commitlint refuses a subject that starts with a capital, unless that word is quoted as code.

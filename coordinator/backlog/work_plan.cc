@@ -6,6 +6,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/enums.h"
+#include "common/base/text.h"
 #include "coordinator/backlog/forge_config.h"
 #include "coordinator/backlog/graph.h"
 #include "coordinator/backlog/item_file.h"
@@ -102,7 +104,7 @@ v1::TaskSpec WholeItem(const BacklogItem& item) {
   spec.set_agent(file.agent());
   spec.set_item_uid(file.uid());
   spec.set_item_digest(DigestOf(file));
-  spec.set_item_type(file.type());
+  spec.set_item_type(Or(file.type_word(), Spell(file.type())));
   spec.set_area(file.area());
   *spec.mutable_issues() = IssuesOf(file);
   *spec.mutable_checks() = file.verify();

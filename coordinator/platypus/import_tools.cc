@@ -72,13 +72,13 @@ absl::Status ImportGithubIssues(ToolCall& call, const v1::ImportGithubIssuesRequ
       skip(issue.number(), "it is " + state);
     }
   }
-  const IssueImport how = {.provider = "github",
-                           .repository = absl::StrCat(response.owner(), "/", response.repo()),
-                           .id_prefix = Or(request.id_prefix(), "GH"),
-                           .area = kArea,
-                           .surfaces = request.owned_surfaces(),
-                           .verification = request.verification_command(),
-                           .limit = request.limit()};
+  const IssueImport how = {
+      .provider = "github",
+      .repository = absl::StrCat(response.owner(), "/", response.repo()),
+      .area = kArea,
+      .surfaces = request.owned_surfaces(),
+      .verification = request.verification_command(),
+      .options = {.id_prefix = Or(request.id_prefix(), "GH"), .limit = request.limit()}};
   ASSIGN_OR_RETURN(const auto results, WriteIssues(call.services().project, how, issues));
   for (const ImportedIssue& result : results) {
     if (result.fate == ImportedIssue::kSkipped) {
@@ -87,11 +87,11 @@ absl::Status ImportGithubIssues(ToolCall& call, const v1::ImportGithubIssuesRequ
     }
     auto& entry =
         result.fate == ImportedIssue::kCreated ? *response.add_imported() : *response.add_updated();
-    entry.set_item_id(result.item_id);
-    entry.set_path(result.path);
+    entry.set_item_id(result.id);
+    entry.set_path(CleanUtf8(call.root() + "/" + result.path));
     entry.set_issue(result.number);
     entry.set_url(result.url);
-    if (!result.note.empty()) response.add_warnings(result.item_id + ": " + result.note);
+    if (!result.note.empty()) response.add_warnings(result.id + ": " + result.note);
   }
   response.set_imported_count(response.imported_size());
   response.set_skipped_count(response.skipped_size());

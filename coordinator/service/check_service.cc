@@ -3,10 +3,10 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/base/worker_home.h"
+#include "coordinator/backlog/trailers.h"
 #include "coordinator/checks/validator.h"
 #include "coordinator/service/call_latch.h"
 #include "coordinator/service/services.h"
-#include "coordinator/backlog/trailers.h"
 
 namespace platy {
 namespace {

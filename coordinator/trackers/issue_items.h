@@ -1,22 +1,18 @@
-// Writing a tracker's issues as items. An item is a snapshot: it changes only at the next import,
-// and not even then once somebody has edited it.
+// A tracker's issues as items.
 #ifndef PLATY_COORDINATOR_TRACKERS_ISSUE_ITEMS_H_
 #define PLATY_COORDINATOR_TRACKERS_ISSUE_ITEMS_H_
 
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "coordinator/backlog/imported_items.h"
 #include "coordinator/backlog/project.h"
 #include "platy/v1/external.pb.h"
 
 namespace platy {
-
-// "provider:kind:id", which tells one record from another in any letter case.
-std::string KeyOf(const v1::ExternalRef& ref);
 
 // Its labels set its priority, its type and its area, which is otherwise `area`.
 absl::StatusOr<v1::ItemDraft> DraftOf(const std::string& provider, const v1::ExternalRecord& record,
@@ -34,14 +30,10 @@ struct IssueImport {
   std::string provider;
   // As "team/shop".
   std::string repository;
-  // Empty: the project's.
-  std::string id_prefix;
   std::string area;
   Strings surfaces;
   Strings verification;
-  // The most items that are created.
-  int limit = std::numeric_limits<int>::max();
-  bool dry_run = false;
+  ImportOptions options;
 };
 
 struct IncomingIssue {
@@ -50,16 +42,9 @@ struct IncomingIssue {
   std::vector<int64_t> blocked_by;
 };
 
-struct ImportedIssue {
-  enum Fate { kCreated, kUpdated, kSkipped };
+struct ImportedIssue : ImportedItem {
   int64_t number = 0;
-  Fate fate = kSkipped;
-  // Why it is skipped, or else a warning if there is one.
-  std::string note;
-  std::string item_id;
   std::string title;
-  // Of the item's file, and of the issue.
-  std::string path;
   std::string url;
 };
 

@@ -133,7 +133,7 @@ class Selection {
 };
 
 absl::Status ImportIssues(platypus::ToolCall& call, const v1::ImportIssuesRequest& request,
-                          v1::ImportIssuesResponse& response) {
+                          v1::ImportResponse& response) {
   if (request.labels().empty() && request.numbers().empty())
     return platypus::Invalid("say which issues: --label NAME, or their numbers");
   Project& project = call.services().project;
@@ -145,7 +145,7 @@ absl::Status ImportIssues(platypus::ToolCall& call, const v1::ImportIssuesReques
   const IssueImport how = {.provider = Spell(settings.kind()),
                            .repository = settings.repository(),
                            .area = "general",
-                           .dry_run = request.dry_run()};
+                           .options = {.dry_run = request.dry_run()}};
   Selection selection(*forge, request, ItemsOfIssues(*view.backlog, how.provider, how.repository));
   absl::Status read;
   call.Yielding([&] { read = selection.Read(); });
@@ -162,16 +162,17 @@ absl::Status ImportIssues(platypus::ToolCall& call, const v1::ImportIssuesReques
       continue;
     }
     const bool is_new = result.fate == ImportedIssue::kCreated;
-    *(is_new ? response.add_created() : response.add_updated()) = result.item_id;
-    response.add_lines(absl::StrCat(is_new ? "created  " : "updated  ", result.item_id, "  #",
+    *(is_new ? response.add_created() : response.add_updated()) = result.id;
+    response.add_lines(absl::StrCat(is_new ? "created  " : "updated  ", result.id, "  #",
                                     result.number, " ", result.title));
     if (!result.note.empty())
       response.add_warnings(absl::StrCat("#", result.number, ": ", result.note));
   }
   for (const auto& [number, reason] : skipped) {
-    v1::ImportIssuesResponse::Skipped& entry = *response.add_skipped();
+    v1::ImportResponse::Skipped& entry = *response.add_skipped();
     entry.set_source(absl::StrCat(how.repository, "#", number));
     entry.set_reason(reason);
+    response.add_lines(absl::StrCat("skipped  ", entry.source(), ": ", reason));
   }
   if (results.empty() && skipped.empty()) return call.Done("No open issue has that label.");
   return call.Done(absl::StrCat(
