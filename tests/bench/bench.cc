@@ -51,12 +51,12 @@ int main(int argc, char** argv) {
   namespace bench = platy::bench;
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const std::pair<std::string, void (*)()> benchmarks[] = {
-      {"makespan", bench::Makespan},    {"night", bench::Night},
-      {"sandbox", bench::Sandbox},      {"chain", bench::Chain},
-      {"claims", bench::Claims},        {"reads", bench::Reads},
-      {"scale", bench::Scale},          {"idle", bench::Idle},
-      {"checks", bench::Checks},        {"takeover", bench::Takeover},
-      {"large", bench::LargeRepository}};
+      {"makespan", bench::Makespan}, {"night", bench::Night},
+      {"sandbox", bench::Sandbox},   {"import", bench::Import},
+      {"chain", bench::Chain},       {"claims", bench::Claims},
+      {"reads", bench::Reads},       {"scale", bench::Scale},
+      {"idle", bench::Idle},         {"checks", bench::Checks},
+      {"takeover", bench::Takeover}, {"large", bench::LargeRepository}};
   std::cout << "Agents are scripted.\n\n| Work | Platy | Baseline | Target | |\n| --- | --- | --- "
                "| --- | --- |\n";
   int exit_status = 0;

@@ -36,6 +36,7 @@ void Checks();
 
 // reads_bench.cc
 void Reads();
+void Import();
 
 // claims_bench.cc
 void Claims();

@@ -73,6 +73,27 @@ double TimeBacklogMd() {
 
 }  // namespace
 
+void Import() {
+  constexpr int kEntries = 10'000;
+  const TestProject project;
+  project.Configure();
+  std::string beads;
+  for (int i = 0; i < kEntries; ++i) {
+    absl::StrAppendFormat(
+        &beads,
+        R"({"id":"b-%d","title":"Task %d","description":"%s","blockedBy":["b-%d"]})"
+        "\n",
+        i, i, std::string(500, 'x'), i / 2);
+  }
+  project.Write("issues.jsonl", beads);
+  size_t created = 0;
+  const double seconds = Seconds([&] {
+    created = project.Ask({"import", "issues.jsonl"})["created"].size();
+  });
+  Report("`platy import` of 10,000 beads", absl::StrFormat("%.1f s", seconds), "", "under 5 s",
+         Met(seconds < 5 && created == kEntries));
+}
+
 void Reads() {
   TestProject project;
   for (int i = 1; i <= kItems; ++i) {
