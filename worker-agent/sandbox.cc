@@ -125,6 +125,7 @@ std::string PathOf(const StateFolder& state, const Environment& env) {
 std::vector<StateFolder> StateFoldersOf(const AgentFacts& cli) {
   v1::Agent agent;
   agent.set_kind(cli.kind);
+  agent.add_command(cli.program);
   return StateFoldersOf(agent);
 }
 

@@ -295,7 +295,7 @@ void MergeQueue::Judge(Entry& entry, const PullNews& news) {
 
 bool MergeQueue::TakeRequests(Entry& entry, const PullStanding& standing) {
   TaskEntry& task = *entry.task;
-  const Strings& heard = task.record.pull_request().heard();
+  const auto& heard = task.record.pull_request().heard();
   std::vector<ChangeRequest> fresh = standing.requests;
   std::erase_if(fresh, [&](const ChangeRequest& request) {
     return std::count(heard.begin(), heard.end(), request.id) != 0;

@@ -46,7 +46,7 @@ TEST(TutorialTest, ItsCommandsPrintWhatItShows) {
   project.env()["PATH"] = DirName(kBinary) + ":" + project.env()["PATH"];
   project.Sh("rm -rf .git README.md");
   const std::vector<Step> steps = StepsOf(Must(ReadFile(kSourceDir + "/docs/tutorial.md")));
-  ASSERT_THAT(steps, SizeIs(Gt(5)));
+  ASSERT_THAT(steps, SizeIs(testing::Gt(5)));
   for (const Step& step : steps) {
     const std::string printed =
         Steady(project.Try({"sh", "-ec", "exec 2>&1\n" + step.command}).out);
