@@ -122,6 +122,8 @@ class MergeQueue {
   struct Verification {
     const Check* check;
     RunEntry* run;
+    // It has the branch's versions of the protected files.
+    bool is_strict = false;
   };
   // Nothing if the lease is not this queue's.
   std::optional<Verification> VerificationUnder(const std::string& lease) const;

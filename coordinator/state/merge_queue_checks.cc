@@ -23,7 +23,8 @@ std::optional<MergeQueue::Verification> MergeQueue::VerificationUnder(
   for (const Entry* entry : chain_) {
     for (const Check* check :
          {&entry->trial.candidate, &entry->trial.strict, &entry->trial.alone}) {
-      if (check->lease == lease) return Verification{check, entry->task->owner()};
+      if (check->lease == lease)
+        return Verification{check, entry->task->owner(), check == &entry->trial.strict};
     }
   }
   return std::nullopt;

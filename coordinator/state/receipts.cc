@@ -4,6 +4,7 @@ namespace platy {
 namespace {
 
 constexpr size_t kKept = 4096;
+constexpr size_t kMostBytes = 32 << 20;
 
 }  // namespace
 
@@ -19,7 +20,8 @@ void Receipts::Keep(const std::string& request_id, const google::protobuf::Messa
   receipt.set_response(response.SerializeAsString());
   ledger_.Put({RowKind::kReceipt, request_id, "", true, receipt.SerializeAsString()});
   Restore(std::move(receipt));
-  for (; order_.size() > kKept; order_.pop_front()) {
+  for (; order_.size() > kKept || (bytes_ > kMostBytes && order_.size() > 1); order_.pop_front()) {
+    bytes_ -= responses_[order_.front()].size();
     responses_.erase(order_.front());
     ledger_.Put({RowKind::kReceipt, order_.front()});
   }
@@ -31,10 +33,10 @@ void Receipts::KeepUntilRestart(const std::string& request_id) {
 }
 
 void Receipts::Restore(v1::Receipt receipt) {
-  if (responses_.insert_or_assign(receipt.request_id(), std::move(*receipt.mutable_response()))
-          .second) {
-    order_.push_back(receipt.request_id());
-  }
+  const auto [entry, is_new] = responses_.try_emplace(receipt.request_id());
+  bytes_ += receipt.response().size() - entry->second.size();
+  entry->second = std::move(*receipt.mutable_response());
+  if (is_new) order_.push_back(receipt.request_id());
 }
 
 }  // namespace platy

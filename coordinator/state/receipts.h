@@ -21,12 +21,12 @@ class Receipts {
   // Goes into the same batch as the request's changes. An empty id is not kept.
   void Keep(const std::string& request_id, const google::protobuf::Message& response);
 
-  // From the store, oldest first.
   // For a request whose retry after a restart is refused harmlessly. It costs no write.
   void KeepUntilRestart(const std::string& request_id);
   bool WasAnswered(const std::string& request_id) const {
     return recent_.contains(request_id) || older_.contains(request_id);
   }
+  // From the store, oldest first.
   void Restore(v1::Receipt receipt);
 
  private:
@@ -34,6 +34,7 @@ class Receipts {
   absl::flat_hash_set<std::string> recent_, older_;
   absl::flat_hash_map<std::string, std::string> responses_;
   std::deque<std::string> order_;
+  size_t bytes_ = 0;
 };
 
 }  // namespace platy

@@ -80,8 +80,9 @@ void State::EndAttempt(v1::FinishJobRequest result) {
   if (task.handed_out() && !cancelled) {
     // Its result comes through finish_work. A worker-agent that is lost before that fails it.
     graph_.SetState(task, v1::TASK_STATE_QUEUED);
-    if (attempt.failure().kind() == v1::FAILURE_KIND_LOST &&
-        !HasEnded(records_.handoffs().Find(task.id())->task().status())) {
+    const v1::Handoff* handoff = records_.handoffs().Find(task.id());
+    if (attempt.failure().kind() == v1::FAILURE_KIND_LOST && handoff != nullptr &&
+        !HasEnded(handoff->task().status())) {
       records_.EndHandoff(task.id(), v1::HANDOFF_STATUS_FAILED, attempt.failure().summary());
       TakeBack(task.id(), {});
     }

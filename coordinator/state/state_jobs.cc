@@ -84,12 +84,16 @@ absl::StatusOr<JobOrder> State::BeginJob(const std::string& token) {
   TaskEntry* const found = graph_.Find(entry->lease.task_id());
   if (const auto verification = FindVerification(token)) {
     const v1::Run& run = verification->run->record;
-    return JobOrder{entry->lease.kind(),
-                    found != nullptr ? found->record : v1::Task(),
-                    run.settings(),
-                    run.author(),
-                    verification->check->commit,
-                    verification->check->base};
+    JobOrder order = {entry->lease.kind(),
+                      found != nullptr ? found->record : v1::Task(),
+                      run.settings(),
+                      run.author(),
+                      verification->check->commit,
+                      verification->check->base};
+    // The task's own checks have only seen its own versions of the tests.
+    if (verification->is_strict)
+      order.settings.mutable_verify()->MergeFrom(order.task.spec().checks());
+    return order;
   }
   TaskEntry& task = *found;
   if (task.owner() == nullptr) return stopped;

@@ -92,6 +92,23 @@ TEST_F(DoneTest, TheReviewerIsShownAlteredExpectationsAndItsOwnChangesAreDropped
               AllOf(HasSubstr("revise: Put the test back"), HasSubstr("approve: Good")));
 }
 
+TEST_F(DoneTest, WeakeningTheTestThatAnItemsOwnCheckRunsWaitsForAPerson) {
+  AddItem("T-001", "verify: [sh tests/new.sh]");
+  Write("tests/new.sh", "test -e feature\n");
+  Configure("echo true > tests/new.sh");
+  EXPECT_THAT(FirstReason(Ask({"run"}, 1)["blocked"]), HasSubstr("tests/new.sh"));
+}
+
+TEST_F(DoneTest, AMalformedResultIsExplainedToTheNextAttempt) {
+  AddItems(1);
+  Configure(
+      "touch work; case $PLATY_ATTEMPT in 1) echo done > $PLATY_RESULT;; 2) grep -q 'one JSON "
+      "object'; " +
+      Result("approve", "") + ";; 3) grep 'is not one of done' > told;; esac");
+  Ask({"run"});
+  EXPECT_THAT(Read("told"), HasSubstr("approve"));
+}
+
 TEST_F(DoneTest, AReviewerThatIsNotInstalledIsFoundBeforeAnyAgentRuns) {
   AddItems(1);
   Configure(

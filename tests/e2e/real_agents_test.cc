@@ -161,6 +161,23 @@ TEST_P(RealAgentEveryTest, WorksInTheSandboxWithPlatysTools) {
       << Log();
 }
 
+TEST_P(RealAgentEveryTest, AsksAQuestionGoesOnWithTheAnswerAndIsReviewed) {
+  const auto report = [](const std::string& when, const std::string& status,
+                         const std::string& summary) {
+    const Json result = {{"status", status}, {"summary", summary}};
+    return GetParam() == "old-pi" ? Shell(when, "echo '" + mcp::Dump(result) + "' > $PLATY_RESULT")
+                                  : Call(when, "report_result", result);
+  };
+  Prepare({report("`revise`", "approve", "It is teal"), Shell("Use teal", "echo teal > colour"),
+           report("The goal of T-001", "question", "Which colour?")},
+          {{"reviewer", "pinned"}, {"max_attempts", 1}});
+  EXPECT_THAT(FirstReason(Ask({"run"}, 1)["blocked"]), HasSubstr("Which colour?")) << Log();
+  Ask({"say", "T-001", "Use teal"});
+  ExpectLanded(Platy({"run", "--json"}));
+  EXPECT_EQ(Read("colour"), "teal\n");
+  EXPECT_THAT(Platy({"why", "T-001"}).out, HasSubstr("approve: It is teal"));
+}
+
 TEST_P(RealAgentListeningTest, GuidanceReachesTheRunningAgent) {
   Prepare(
       {Shell("make it blue", "echo blue > colour"), Shell("The goal of T-001", PauseAt("busy"))},
@@ -190,7 +207,7 @@ TEST_P(RealAgentListeningTest, ARequestPausesTheAgentUntilItIsRejectedOrApproved
               AllOf(HasSubstr("wanted"), Not(HasSubstr("unwanted"))));
 }
 
-TEST_P(RealAgentClaudeAndCodexTest, ByDefaultItAsksOnlyToGoOutsideItsWorktree) {
+TEST_P(RealAgentClaudeAndCodexTest, WithoutTheSandboxItAsksOnlyToGoOutsideItsWorktree) {
   const std::string outside = env()["HOME"] + "/outside";
   const Json leave =
       Kind() == "claude"
@@ -203,7 +220,7 @@ TEST_P(RealAgentClaudeAndCodexTest, ByDefaultItAsksOnlyToGoOutsideItsWorktree) {
   Json second = leave;
   second["when"] = "inside-is-done";
   Prepare({Shell("The goal of T-001", "touch inside; echo inside-is-done"), second},
-          {{"max_attempts", 1}});
+          {{"max_attempts", 1}, {"sandbox", false}});
   const Running run = Start({"run", "--json"});
   WaitUntil("the run has started", [&] { return !run.err().empty(); });
   EXPECT_THAT(AwaitRequest("APR-001"), HasSubstr(outside));
