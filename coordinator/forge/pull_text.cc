@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "common/base/agent_kinds.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/commit_message.h"
 #include "coordinator/backlog/inert_text.h"
