@@ -241,6 +241,7 @@ class MergeQueue {
   void LookAgain(Entry& entry);
   std::optional<PullOrder::Step> StepFor(const Entry& entry, bool may_merge) const;
   PullOrder OrderFor(Entry& entry, PullOrder::Step step);
+  void EndTurnIfOver();
   void StartRound();
   std::optional<int64_t> NextRound() const;
 
@@ -306,6 +307,7 @@ class MergeQueue {
   // The item that was built again in order to be merged. No other is merged before it, or each
   // merge would start the checks of all the rest again.
   std::string turn_item_;
+  int64_t turn_ends_ms_ = 0;
 };
 
 }  // namespace platy

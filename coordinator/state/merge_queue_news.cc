@@ -96,9 +96,14 @@ void MergeQueue::TakeNews(Entry& entry, const PullNews& news) {
         entry.watch.refusals = kMostRefusals;
         return TakeRefusal(entry, "the branch moves each time before its checks have passed");
       }
-      turn_item_ = task.spec().item_id();
       [[fallthrough]];
     case PullNews::kStale:
+      if (task.owner()->record.forge().auto_merge()) {
+        const bool is_publishing = entry.landing.state() == v1::LANDING_STATE_PUBLISHING;
+        if (!turn_item_.empty() && turn_item_ != task.spec().item_id() && !is_publishing)
+          return AwaitChecks(entry, "its pull request " + url + " waits for its turn to be merged");
+        if (turn_item_.empty()) turn_item_ = task.spec().item_id();
+      }
       graph_.Log("candidate_outdated", task, "the branch moved; building and verifying again");
       return RebuildItem(entry);
     case PullNews::kCannotRerun:
@@ -379,7 +384,8 @@ void MergeQueue::QueueToMerge(Entry& entry, bool has_changed) {
   if (entry.landing.candidate() != pull.head()) return Rebuild(entry);
   if (const TaskEntry* missing = StackOf(graph_, task).missing)
     return Rest(entry, absl::StrCat("its pull request ", pull.url(), " waits for ", missing->id()));
-  if (has_changed) watch.refusals = 0;
+  const bool has_run_again = watch.refusals >= kMostRefusals && task.in_flight();
+  if (has_changed || has_run_again) watch.refusals = 0;
   const bool is_overdue = watch.is_enqueued && ledger_.now().wall_ms - pull.checks_since() >
                                                    2 * task.owner()->settings().timeout_ms();
   if (entry.laps > kMostLaps || is_overdue)

@@ -15,6 +15,8 @@ constexpr int64_t kShortestPauseMs = 1000;
 constexpr int64_t kLongestPauseMs = 30'000;
 // So that a round is short, and what has to be published does not wait for long.
 constexpr int kMostDueLooks = 20;
+// How long an item keeps its turn to be merged while no agent starts on it.
+constexpr int64_t kWaitForAgentMs = 10'000;
 
 std::string WaitForStack(const TaskEntry& task, const TaskEntry& missing) {
   return task.record.waits_for_merge()
@@ -101,6 +103,7 @@ void MergeQueue::Propose(Entry& entry) {
     record.set_proposed(!is_last);
     // It has had its turn.
     record.clear_contested_paths();
+    record.clear_races_lost();
   });
   if (is_last) return;
   graph_.SetState(task, v1::TASK_STATE_BLOCKED,
@@ -232,15 +235,27 @@ PullOrder MergeQueue::OrderFor(Entry& entry, PullOrder::Step step) {
   return order;
 }
 
+// Work that is redone because it has lost a race keeps its turn, or it could lose the next one too.
+void MergeQueue::EndTurnIfOver() {
+  const int64_t now_ms = ledger_.now().steady_ms;
+  bool is_about_to_start = false;
+  for (const TaskEntry* task : graph_.TasksOf(turn_item_)) {
+    const bool is_redone = task->record.races_lost() > 0 && task->record.failure().conflicts_size() > 0;
+    if (task->owner() == nullptr) continue;
+    if (task->state() == v1::TASK_STATE_MERGING || (is_redone && task->in_flight())) {
+      turn_ends_ms_ = now_ms + kWaitForAgentMs;
+      return;
+    }
+    is_about_to_start |= is_redone && task->startable();
+  }
+  if (!is_about_to_start || now_ms >= turn_ends_ms_) turn_item_.clear();
+}
+
 void MergeQueue::StartRound() {
   const RunEntry* run = PullRun();
   const int64_t now_ms = ledger_.now().steady_ms;
   if (run == nullptr || is_in_round_ || now_ms < back_off_until_ms_) return;
-  const std::vector<TaskEntry*> turn = graph_.TasksOf(turn_item_);
-  if (std::none_of(turn.begin(), turn.end(),
-                   [](const TaskEntry* task) { return task->state() == v1::TASK_STATE_MERGING; })) {
-    turn_item_.clear();
-  }
+  EndTurnIfOver();
 
   std::vector<std::pair<Entry*, PullOrder::Step>> steps;
   bool may_merge = true;

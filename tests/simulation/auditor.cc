@@ -82,7 +82,12 @@ void Auditor::CheckGrant(State& state, const v1::Lease& lease) const {
   Require(!state.rate_limits().IsPaused(stage_.scenario.settings.agent().kind()), id,
           " started during a rate limit");
   for (const std::string& dependency : spec.depends_on()) {
-    Require(stage_.branch.HasLanded(dependency) || stage_.branch.HasLanded(spec.item_id()), id,
+    const std::vector<TaskEntry*> parts = state.graph().TasksOf(dependency);
+    const bool is_proposed =
+        !parts.empty() && std::all_of(parts.begin(), parts.end(), [&](const TaskEntry* part) {
+          return part->record.proposed() || stage_.branch.HasLanded(part->id());
+        });
+    Require(is_proposed || stage_.branch.HasLanded(dependency) || stage_.branch.HasLanded(spec.item_id()), id,
             " started before ", dependency, " had landed");
   }
   const v1::Task& record = state.graph().Find(id)->record;
@@ -156,7 +161,7 @@ void Auditor::CheckAttempt(const v1::Attempt& attempt) {
 }
 
 void Auditor::CheckLanding(const v1::Landing& landing) {
-  if (landing.state() != v1::LANDING_STATE_MOVING) {
+  if (landing.state() != v1::LANDING_STATE_MOVING && landing.state() != v1::LANDING_STATE_PUBLISHING) {
     moving_.erase(landing.id());
     return;
   }
@@ -221,7 +226,7 @@ std::vector<std::string> Auditor::Lasting(State& state) const {
     const MergeQueue* queue = state.QueueOf(id);
     facts.push_back(absl::StrCat(task->record.SerializeAsString(),
                                  attempt == nullptr ? "" : attempt->SerializeAsString(),
-                                 queue != nullptr && queue->IsMoving(id) ? " moving" : ""));
+                                 queue == nullptr ? "" : Spell(queue->LandingOf(id).state())));
   }
   for (const auto& run : state.active_runs()) facts.push_back(run->record.SerializeAsString());
   for (const v1::Approval& approval : state.records().approvals().all()) {
@@ -296,7 +301,7 @@ Tally Auditor::EmptyTally() {
   Tally tally = {{"stale write refused", 0}};
   for (const char* type :
        {"check_flaky", "outage_started", "outage_ended", "branch_broken", "agent_stopped",
-        "expectations_altered", "task_outdated", "task_parked"}) {
+        "expectations_altered", "task_outdated", "task_parked", "merge_raced", "pull_request_pushed_to"}) {
     tally[absl::StrCat("event ", type)] = 0;
   }
   for (int state = v1::TASK_STATE_QUEUED; state <= v1::TaskState_MAX; ++state) {

@@ -23,24 +23,26 @@ BuildResult Branch::Build(const BuildCandidate& order) {
   if (role == CandidateRole::kNotNeeded) return {BuildResult::kAlreadyLanded};
   const PlannedTask& task = scenario_.tasks.at(order.task.id());
   const v1::Work& work = order.landing.work();
-  const std::string parent = order.landing.parent().empty() ? tip_ : order.landing.parent();
+  const auto& under = order.landing.proposal().under();
+  const std::string parent = order.landing.parent().empty() ? Foundation({under.begin(), under.end()}) : order.landing.parent();
   std::set<std::string> lands = {order.task.id()};
   if (role == CandidateRole::kClosesItem) lands.insert(order.task.item_id());
   if (order.landing.already_done()) {
-    return {BuildResult::kBuilt, Add(parent, std::move(lands), commits_.at(parent).broken), parent};
+    return {.candidate = Add(parent, std::move(lands), commits_.at(parent).broken), .parent = parent, .tip = tip_};
   }
   if (!ConflictOf(task, work, parent).empty()) {
-    if (ConflictOf(task, work, tip_).empty()) return {BuildResult::kDeferred};
+    if (under.empty() && ConflictOf(task, work, tip_).empty()) return {BuildResult::kDeferred};
     BuildResult result = {BuildResult::kRejected};
     result.failure.set_kind(v1::FAILURE_KIND_CONFLICT);
     result.failure.set_summary("it conflicts");
-    result.failure.add_conflicts(ConflictOf(task, work, tip_));
+    result.failure.add_conflicts(ConflictOf(task, work, under.empty() ? tip_ : parent));
     return result;
   }
   const bool broken = commits_.at(parent).broken || snapshot(work.commit()).bad ||
                       IsNewTo(work, task.fails_with, parent);
   BuildResult result = {BuildResult::kBuilt, Add(parent, std::move(lands), broken), parent};
   commits_.at(result.candidate).claims_own_pass = !order.batched;
+  result.tip = tip_;
   result.paths = {order.task.id()};
   if (!task.conflicts_with.empty()) result.paths.push_back(task.conflicts_with);
   if (task.changes_hot_file) result.paths.emplace_back(kHotFile);
@@ -97,6 +99,31 @@ MoveStanding Branch::Move(const MoveBranch& order) {
 
 void Branch::CommitFromOutside(bool broken, const std::string& closes) {
   tip_ = Add(tip_, closes.empty() ? std::set<std::string>() : std::set{closes}, broken);
+}
+
+std::string Branch::Foundation(const std::vector<std::string>& under) {
+  std::set<std::string> lands;
+  for (const std::string& head : under) {
+    const std::set<std::string>& landed = commits_.at(head).landed;
+    lands.insert(landed.begin(), landed.end());
+  }
+  return under.empty() ? tip_ : Add(tip_, std::move(lands), is_broken());
+}
+
+void Branch::CheckProposed(const std::string& commit, const v1::TaskSpec& task) const {
+  const Commit& proposed = commits_.at(commit);
+  Require(proposed.verified, commit, " is in a pull request, but is not verified");
+  Require(proposed.landed.count(task.item_id()) != 0, commit, " does not close ", task.item_id());
+  for (const std::string& id : scenario_.items.at(task.item_id())) {
+    Require(proposed.landed.count(id) != 0, "the pull request of ", task.id(), " lacks ", id);
+  }
+  for (const std::string& id : scenario_.tasks.at(task.id()).spec.depends_on()) {
+    Require(proposed.landed.count(id) != 0, "the pull request of ", task.id(), " lacks ", id);
+  }
+}
+
+void Branch::Squash(const std::string& head) {
+  tip_ = Add(tip_, commits_.at(head).landed, is_broken());
 }
 
 std::string Branch::Add(const std::string& parent, std::set<std::string> lands, bool broken) {

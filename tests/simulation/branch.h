@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "coordinator/state/branch_rules.h"
 #include "coordinator/state/merge_queue.h"
@@ -51,6 +52,17 @@ class Branch {
   // `closes` is an open item, or empty.
   void CommitFromOutside(bool broken, const std::string& closes = "");
 
+  // By first parents.
+  bool Contains(std::string commit, const std::string& ancestor) const;
+  // The tip, with whatever these heads of pull requests have.
+  std::string Foundation(const std::vector<std::string>& under);
+  // Requires that the commit has passed, closes the task's item and has all that it depends on.
+  void CheckProposed(const std::string& commit, const v1::TaskSpec& task) const;
+  // A person's commit on a pull request.
+  std::string CommitOnto(const std::string& head) { return Add(head, {}, /*broken=*/false); }
+  // Moves the branch to a new commit with the pull request's work.
+  void Squash(const std::string& head);
+
  private:
   struct Commit {
     std::string parent;
@@ -64,7 +76,6 @@ class Branch {
   };
 
   std::string Add(const std::string& parent, std::set<std::string> lands, bool broken);
-  bool Contains(std::string commit, const std::string& ancestor) const;
   // Whether `commit` has the task, and the work's base does not.
   bool IsNewTo(const v1::Work& work, const std::string& task_id, const std::string& commit) const;
 

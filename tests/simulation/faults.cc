@@ -48,6 +48,14 @@ constexpr Kind kKinds[] = {
     {Fault::kRevise, "reviewer asked for changes", 4},
     {Fault::kNoVerdict, "reviewer gave no verdict", 2},
     {Fault::kItemRewritten, "item rewritten", 15},
+    {Fault::kForgeDown, "forge down", 5},
+    {Fault::kForgeCheckFailed, "check of the forge failed", 2},
+    {Fault::kPullMerged, "pull request merged by a person", 6},
+    {Fault::kPullClosed, "pull request closed", 15},
+    {Fault::kPullPushedTo, "pull request pushed to", 10},
+    {Fault::kPullConflicts, "pull request in conflict with the branch", 3},
+    {Fault::kChangesRequested, "changes requested on a pull request", 12},
+    {Fault::kMergeRaced, "merge met by a push", 3},
 };
 static_assert(std::size(kKinds) == static_cast<size_t>(Fault::kCount));
 

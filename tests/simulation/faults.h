@@ -48,6 +48,14 @@ enum class Fault {
   kRevise,
   kNoVerdict,
   kItemRewritten,
+  kForgeDown,
+  kForgeCheckFailed,
+  kPullMerged,
+  kPullClosed,
+  kPullPushedTo,
+  kPullConflicts,
+  kChangesRequested,
+  kMergeRaced,
   kCount,
 };
 

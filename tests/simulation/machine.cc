@@ -90,7 +90,7 @@ void Machine::Begin(Job& job) {
       }
       if (is_attempt) auditor_.NoteText(job.lease.token(), order->task.spec());
       reply.despite_setup = order->task.setup_failed();
-      reply.start.set_base(order->base.empty() ? stage_.branch.tip() : order->base);
+      reply.start.set_base(order->base.empty() ? stage_.branch.Foundation(order->under) : order->base);
       reply.start.set_commit(is_attempt ? order->task.work().commit() : order->commit);
       if (order->kind == v1::JOB_KIND_REVIEW) reply.start.set_commit(SubjectOf(order->landing));
       return absl::OkStatus();

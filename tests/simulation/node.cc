@@ -181,10 +181,26 @@ void Node::CarryOut(Effect effect) {
   } else if (const auto* drop = std::get_if<DropSession>(&effect)) {
     const auto found = sessions_.find(drop->session);
     if (found != sessions_.end()) Break(std::shared_ptr(found->second), Unavailable());
+  } else if (auto* ask = std::get_if<AskForge>(&effect)) {
+    WorkOnForge(std::make_shared<AskForge>(std::move(*ask)), 0);
   } else {
     git_work_.push_back(std::move(effect));
     if (git_work_.size() == 1) WorkInGit();
   }
+}
+
+void Node::WorkOnForge(const std::shared_ptr<const AskForge>& ask, size_t next) {
+  After(stage_.random.Between(2, 40), [this, ask, next] {
+    if (next == ask->orders.size()) return Answer([](MergeQueue& queue) { queue.RoundEnded(); });
+    const PullOrder& order = ask->orders[next];
+    const TaskEntry* task = state().graph().Find(order.landing.task_id());
+    const bool is_outdated = order.step == PullOrder::kMerge && task->record.outdated();
+    const PullNews news = is_outdated ? PullNews() : stage_.forge.CarryOut(order);
+    if (order.step != PullOrder::kLook && stage_.faults.Strikes(Fault::kCrashAfterMove))
+      return Crash();
+    Answer([&](MergeQueue& queue) { queue.Heard(order.landing.task_id(), order.id, news); });
+    WorkOnForge(ask, next + 1);
+  });
 }
 
 void Node::WorkInGit() {

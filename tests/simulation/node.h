@@ -57,6 +57,8 @@ class Node : public Process {
   void Release(const absl::Status& status);
   void SetAlarm();
   void CarryOut(Effect effect);
+  // Carries out the orders from `next` on, one after another.
+  void WorkOnForge(const std::shared_ptr<const AskForge>& ask, size_t next);
   void WorkInGit();
   void DoInGit(const Effect& effect);
   MoveResult Move(const MoveBranch& order);

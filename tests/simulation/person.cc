@@ -108,6 +108,8 @@ void Person::StartRun(bool all) {
   settings.set_verifiers(random.Between(1, 4));
   settings.set_max_attempts(stage_.is_bad_night ? 3 : random.Between(1, 3));
   settings.set_workers(random.OneIn(3) ? 1 : 0);
+  run.set_pull_requests(stage_.scenario.pull_requests);
+  run.mutable_forge()->set_auto_merge(stage_.scenario.auto_merge);
   run.set_base_commit(stage_.branch.tip());
   if (!all) run.mutable_named_items()->Assign(ids.begin(), ids.end());
   run.set_attached(random.OneIn(2));

@@ -17,6 +17,8 @@ Scenario::Scenario(Random& random, bool is_bad_night) {
   if (random.OneIn(3)) settings.add_escalate("strong");
   const bool has_hot_file = is_bad_night || random.OneIn(3);
   if (random.OneIn(2)) settings.set_remote("origin");
+  pull_requests = !settings.remote().empty() && !settings.review() && random.OneIn(2);
+  auto_merge = pull_requests && random.OneIn(2);
 
   for (int number = 1, count = random.Between(2, 8); number <= count; ++number) {
     const std::string item_id = absl::StrCat("A-00", number);

@@ -30,6 +30,8 @@ struct Scenario {
   Scenario(Random& random, bool is_bad_night);
 
   v1::RunSettings settings;
+  bool pull_requests = false;
+  bool auto_merge = false;
   // The ids of each item's tasks.
   std::map<std::string, std::vector<std::string>> items;
   std::map<std::string, PlannedTask> tasks;

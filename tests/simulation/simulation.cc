@@ -31,6 +31,7 @@ class Simulation {
       person_.ApproveAll(/*only_tools=*/false);
       person_.ResumeAll();
       if (!IsIdle()) return false;
+      stage_.forge.MergeAll();
       person_.StartRun(/*all=*/true);
       return std::all_of(stage_.scenario.items.begin(), stage_.scenario.items.end(),
                          [&](const auto& item) { return stage_.branch.HasLanded(item.first); });
@@ -43,8 +44,10 @@ class Simulation {
   void WorkUnderFaults() {
     person_.StartRun(/*all=*/true);
     const int meddles_one_in = 1 << stage_.random.Below(4);
+    // A forge is asked only once a second.
+    const int interval_ms = kFaultIntervalMs * (stage_.scenario.pull_requests ? 3 : 1);
     for (int rounds = stage_.random.Between(20, 70); rounds > 0; --rounds) {
-      Pass(stage_.random.Between(1, 2 * kFaultIntervalMs));
+      Pass(stage_.random.Between(1, 2 * interval_ms));
       if (!stage_.is_bad_night && stage_.random.OneIn(meddles_one_in)) person_.Meddle();
       Disturb();
     }
@@ -65,6 +68,7 @@ class Simulation {
       stage_.outage_ends_ms = stage_.timeline.now_ms() + stage_.random.Between(100, 6 * kLeaseMs);
     if (faults.Strikes(Fault::kItemRewritten))
       ++stage_.revisions[stage_.random.Among(stage_.scenario.items).first];
+    stage_.forge.Meddle();
     if (!node.alive()) return;
     if (faults.Strikes(Fault::kStreamBroken)) node.BreakAnyStream();
     if (faults.Strikes(Fault::kCoordinatorPaused)) node.Pause(kLeaseMs + stage_.random.Below(500));
@@ -120,7 +124,7 @@ Tally EmptyTally() {
   for (const char* what :
        {"commit of a deposed coordinator fenced", "branch moved late by a deposed coordinator",
         "branch moved by a push that was given up", "approval", "rejection", "worker revoked",
-        "worker drained or resumed"}) {
+        "worker drained or resumed", "pull request stacked", "pull request merged by Platy"}) {
     tally[what] = 0;
   }
   return tally;

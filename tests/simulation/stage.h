@@ -5,6 +5,7 @@
 #include "tests/simulation/branch.h"
 #include "tests/simulation/disk.h"
 #include "tests/simulation/faults.h"
+#include "tests/simulation/forge.h"
 #include "tests/simulation/scenario.h"
 #include "tests/simulation/timeline.h"
 
@@ -29,6 +30,7 @@ struct Stage {
   Faults faults;
   const Scenario scenario{random, is_bad_night};
   Branch branch{scenario};
+  Forge forge{random, timeline, faults, branch};
   Disk disk;
   // Until then, every set-up and verification fails.
   int64_t outage_ends_ms = 0;
