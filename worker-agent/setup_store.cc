@@ -162,7 +162,7 @@ absl::StatusOr<std::string> SetupStore::KeyOf(const v1::Job& job) const {
       MatchingAny({settings.setup_inputs().begin(), settings.setup_inputs().end()});
   bool has_input = !parts.empty();
   for (const v1::CopiedFile& file : job.files()) {
-    parts.insert(parts.end(), {file.path(), git::HashBlob(file.content())});
+    parts.insert(parts.end(), {file.path(), git::HashBlob(file.content()), file.link()});
     has_input |= is_input(file.path());
   }
   if (!has_input) return absl::NotFoundError("run.setup_inputs names no file of this commit");

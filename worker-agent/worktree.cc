@@ -241,7 +241,12 @@ absl::Status Worktree::WriteCopiedFiles(const v1::Job& job) {
     }
     const std::string path = dir_ + "/" + file.path();
     RETURN_IF_ERROR(RemoveTree(path));
-    RETURN_IF_ERROR(WriteFile(path, file.content(), file.executable() ? 0700 : 0600));
+    if (file.link().empty()) {
+      RETURN_IF_ERROR(WriteFile(path, file.content(), file.executable() ? 0700 : 0600));
+      continue;
+    }
+    RETURN_IF_ERROR(MakeDirs(DirName(path)));
+    if (symlink(file.link().c_str(), path.c_str()) != 0) return FileError("create", path);
   }
   return absl::OkStatus();
 }

@@ -22,7 +22,8 @@ struct Layout {
   std::string store() const { return state_dir() + "/platy.db"; }
   std::string logs_dir() const { return state_dir() + "/logs"; }
   std::string cache_dir() const { return state_dir() + "/cache"; }
-  std::string workers_dir() const { return state_dir() + "/workers"; }
+  // Where Platy 0.1 kept its workers' folders. They are moved to the worker home.
+  std::string old_workers_dir() const { return state_dir() + "/workers"; }
   // The worktrees of tasks that are handed out to a host.
   std::string handoffs_dir() const { return state_dir() + "/worktrees"; }
   // Those of them whose work no commit could hold.

@@ -163,9 +163,9 @@ absl::StatusOr<std::string> MakeWorkerHome(const Layout& layout) {
   }
   if (ProjectOfHome(home) != layout.root)
     RETURN_IF_ERROR(ReplaceFile(home + "/project", layout.root + "\n", Sync::kYes));
-  for (const std::string& folder : FoldersIn(layout.workers_dir()))
+  for (const std::string& folder : FoldersIn(layout.old_workers_dir()))
     RETURN_IF_ERROR(MoveIntoHome(folder, home));
-  rmdir(layout.workers_dir().c_str());
+  rmdir(layout.old_workers_dir().c_str());
   return home;
 }
 
@@ -175,7 +175,8 @@ absl::Status SettleWorkerHome(const Layout& layout) {
 
 std::vector<std::string> WorkerFolders(const Layout& layout) {
   std::vector<std::string> folders = FoldersIn(FindWorkerHome(layout));
-  for (std::string& folder : FoldersIn(layout.workers_dir())) folders.push_back(std::move(folder));
+  for (std::string& folder : FoldersIn(layout.old_workers_dir()))
+    folders.push_back(std::move(folder));
   return folders;
 }
 

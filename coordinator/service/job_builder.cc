@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
+#include "absl/strings/match.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
@@ -20,10 +23,27 @@ constexpr size_t kMostCopiedBytes = 32 << 20;
 constexpr size_t kLongestPatch = 256 << 10;
 constexpr int kDeepestCopiedFolder = 32;
 
+// Where a link leads, from its own folder. Empty if `path` is no link, or leads out of the project.
+std::string LinkWithin(const std::string& root, const std::string& path) {
+  const std::filesystem::path link = root + "/" + path;
+  std::error_code error;
+  const std::filesystem::path target = std::filesystem::read_symlink(link, error);
+  const std::filesystem::path reached = (link.parent_path() / target).lexically_normal();
+  if (error || !absl::StartsWith(reached.string() + "/", root + "/")) return "";
+  return target.is_absolute() ? reached.lexically_relative(link.parent_path()) : target;
+}
+
 // Adds a file, or all under a folder. One that is missing was warned of when the run started.
 absl::Status AddCopiedFiles(const std::string& root, const std::string& path, int depth,
                             size_t& room, v1::Job& job) {
   const std::string full = root + "/" + path;
+  // A path that run.copy names itself is followed.
+  if (const std::string link = depth > 0 ? LinkWithin(root, path) : ""; !link.empty()) {
+    v1::CopiedFile& file = *job.add_files();
+    file.set_path(CleanUtf8(path));
+    file.set_link(link);
+    return absl::OkStatus();
+  }
   if (IsDir(full) && depth < kDeepestCopiedFolder) {
     for (const std::string& name : ListDir(full)) {
       RETURN_IF_ERROR(AddCopiedFiles(root, path + "/" + name, depth + 1, room, job));

@@ -111,6 +111,18 @@ TEST_F(WorktreesTest, TheUsersOwnIgnoreRulesApplyAndWhatTheyLeaveOutIsNamed) {
             "scripts/run\nwork");
 }
 
+TEST_F(WorktreesTest, LinksInACopiedFolderLeadToTheJobsFiles) {
+  Write(".gitignore", "deps/\n");
+  Write("core/price", "1\n");
+  Sh("mkdir deps; ln -s ../core deps/near; ln -s $PWD/core deps/far; echo 3 > $SCRATCH/out;"
+     "ln -s $SCRATCH/out deps/out");
+  LandChain(1, "echo 2 > core/price",
+            {{"copy", "deps"},
+             {"verify", Expect("cmp core/price deps/near/price && cmp core/price deps/far/price") +
+                            Expect("test -L deps/near -a ! -L deps/out -a $(cat deps/out) = 3")}});
+  EXPECT_EQ(Sh("git diff --name-only main^ main"), "core/price");
+}
+
 TEST_F(WorktreesTest, EditsInAFolderThatWasLeftUnreadableLand) {
   Write("old/a", "1\n");
   LandChain(1, "echo 2 > old/a; mkdir new; echo 3 > new/b; touch c; chmod 0 new/b old new",
