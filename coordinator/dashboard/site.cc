@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/dashboard/page_files.h"
+#include "platy/v1/run.pb.h"
 
 namespace platy::dashboard {
 namespace {
@@ -172,6 +173,12 @@ http::Response Site::AnswerApi(const rpc::Client& client, const http::Request& r
   const std::unique_ptr<rpc::Message> asked = rpc::NewMessage(method->input_type());
   if (const absl::Status read = interpreter_.FromJson(request.body, *asked); !read.ok()) {
     return Refusal(read);
+  }
+  // The page's runs need two fields that the tool does not have.
+  if (method->input_type() == v1::StartRunRequest::descriptor() && request.Query("join") == "1") {
+    auto& start = static_cast<v1::StartRunRequest&>(*asked);
+    start.set_join(true);
+    start.set_with_dependants(!start.item_ids().empty());
   }
   if (method->server_streaming()) {
     return {.events = std::make_shared<Relay>(client.Open(*asked), method, interpreter_)};

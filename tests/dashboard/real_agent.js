@@ -13,8 +13,8 @@ const PINNED = fileURLToPath(new URL("../node", import.meta.url));
 const TURNS = [
   { when: "make it blue", shell: "echo blue > colour" },
   { when: "use the other name", shell: `touch wanted; ${pauseAt("busy")}` },
+  { when: "The goal of T-002", times: 1, shell: "ls", tokens: [150_000, 20] },
   { when: "The goal of T-001", shell: "touch unwanted" },
-  { when: "The goal of T-002", times: 1, shell: "touch costly", tokens: [100, 400_000] },
 ];
 
 test("tool calls are answered, guidance arrives, and spend is shown against its budget", async (t) => {
@@ -29,7 +29,7 @@ test("tool calls are answered, guidance arrives, and spend is shown against its 
   project.addItem("T-002", { title: "The goal of T-002", depends_on: ["T-001"] });
   project.addItem("T-003", { depends_on: ["T-002"] });
   const agents = { pinned: { kind: "claude", command: `${PINNED}/bin/claude` } };
-  project.configure("", { agent: "pinned", agents, ask: "always", budget_usd: 1, max_attempts: 1, workers: 1 });
+  project.configure("", { agent: "pinned", agents, ask: "always", budget_usd: 0.1, max_attempts: 1, workers: 1 });
 
   const page = await open(t, project.ui());
   const sheet = sheetOf(page);
@@ -56,7 +56,7 @@ test("tool calls are answered, guidance arrives, and spend is shown against its 
   await see(card(page, "Runs and spend"), "Budget spent");
   await see(card(page, "Needs you"), "run-1 ended with its budget spent");
   const { usage } = JSON.parse(project.platy("report", "--json"));
-  assert.ok(usage.cost_usd > 1);
-  await see(card(page, "Runs and spend"), `$${usage.cost_usd.toFixed(2)} of $1.00`);
+  assert.ok(usage.cost_usd > 0.1);
+  await see(card(page, "Runs and spend"), `$${usage.cost_usd.toFixed(2)} of $0.10`);
   await see(page.getByRole("group", { name: "Cost" }), `$${usage.cost_usd.toFixed(2)}`);
 });

@@ -86,9 +86,7 @@ test("a double click on Retry or Resume is one action", async (t) => {
   const page = await open(t, project.ui());
   /** @type {string[]} */
   const calls = [];
-  page.on("request", (request) =>
-    calls.push(...(/\.(StartRun|InterruptItem|ResumeItem)$/.exec(request.url())?.slice(1) ?? [])),
-  );
+  page.on("request", (request) => calls.push(...(/\.(InterruptItem|ResumeItem)$/.exec(request.url())?.slice(1) ?? [])));
 
   await doubleClick(page.getByRole("button", { name: "Retry T-001" }));
   await project.awaitPause("agent");

@@ -11,7 +11,7 @@ const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" 
 /** @param {number} value */
 export const number = (value) => WHOLE.format(value);
 /** @param {number} value */
-export const dollars = (value) => DOLLARS.format(value);
+export const dollars = (value) => (value > 0 && value < 0.005 ? "<$0.01" : DOLLARS.format(value));
 /** @param {number} value */
 export const tokens = (value) => `${SHORT.format(value)} tokens`;
 /** @param {Usage} usage */

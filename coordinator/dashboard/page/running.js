@@ -18,12 +18,13 @@ export function explainItem(item) {
 
 /**
  * An active run with the same agent takes the items, so that they share its workers and its budget.
+ * What depends on them is worked too.
  * @param {object} request
  * @param {string} what
  * @returns {Promise<Result>}
  */
 async function startRun(request, what) {
-  const { run_id, outcome, agent, warnings } = await call("RunService.StartRun", { ...request, join: true });
+  const { run_id, outcome, agent, warnings } = await call("RunService.StartRun?join=1", request);
   if (!run_id) return { text: outcome.summary, done: false };
   const text = [`${run_id} works ${what}, with ${agent}.`, ...warnings.map(capitalize)];
   return { text: text.join(" "), done: warnings.length === 0 };
@@ -44,13 +45,13 @@ function choiceFor({ attempts }) {
 }
 
 /**
- * Works the item, and what depends on it. The run follows a pull request until that is merged.
+ * If the item has a pull request, the run follows that until it is merged.
  * @param {Item} item
  * @param {Explanation} [explanation]
  */
 export async function runItem(item, explanation) {
   const choice = choiceFor(explanation ?? (await explainItem(item)));
-  return startRun({ item_ids: [item.id], with_dependants: true, wait: Boolean(item.pull_request), ...choice }, item.id);
+  return startRun({ item_ids: [item.id], wait: Boolean(item.pull_request), ...choice }, item.id);
 }
 
 /**
