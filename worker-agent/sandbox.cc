@@ -122,7 +122,7 @@ std::string PathOf(const StateFolder& state, const Environment& env) {
   return InHome(absl::StrCat(chosen.empty() ? state.usual : chosen, state.below), env);
 }
 
-std::vector<StateFolder> StateFoldersOf(const AgentFacts& cli) {
+std::vector<StateFolder> FoldersOfCli(const AgentFacts& cli) {
   v1::Agent agent;
   agent.set_kind(cli.kind);
   agent.add_command(cli.program);
@@ -137,7 +137,7 @@ std::vector<StateFolder> StateFoldersUsedBy(const v1::Agent& agent) {
     if (!RE2::PartialMatch(absl::StrJoin(agent.command(), " "),
                            absl::StrCat(R"((^|[\s/;&|(]))", cli.program, R"(($|[\s@-]))")))
       continue;
-    absl::c_copy(StateFoldersOf(cli), std::back_inserter(folders));
+    absl::c_copy(FoldersOfCli(cli), std::back_inserter(folders));
   }
   return folders;
 }
@@ -150,7 +150,7 @@ void Sandbox::FitToUser(const v1::RunSettings& settings, const Environment& env)
   absl::c_copy(MakeCaches(env), std::back_inserter(writable));
   absl::c_copy(CredentialPaths(env), std::back_inserter(hidden));
   for (const AgentFacts& cli : AgentClis()) {
-    for (const StateFolder& state : StateFoldersOf(cli)) hidden.push_back(PathOf(state, env));
+    for (const StateFolder& state : FoldersOfCli(cli)) hidden.push_back(PathOf(state, env));
   }
   for (const std::string& path : settings.sandbox_readable()) readable.push_back(InHome(path, env));
   for (const std::string& path : settings.sandbox_writable()) AllowFolder(path, env);
