@@ -23,6 +23,8 @@ constexpr int64_t kFaultPauseMs = 60'000;
 // How often it is built again because the branch has moved, before a person has to merge it.
 constexpr int kMostLaps = 8;
 constexpr size_t kLongestRequest = 16 << 10;
+// Ends a proposal's `failed_runs` once the forge has been told to run those again.
+constexpr char kRunAgain[] = " again";
 
 std::string Names(const std::vector<std::string>& names) { return OneLine(ListSome(names)); }
 
@@ -110,6 +112,8 @@ void MergeQueue::TakeNews(Entry& entry, const PullNews& news) {
       // A new commit starts every check.
       return Rebuild(entry);
     case PullNews::kRerunning:
+      *entry.landing.mutable_proposal()->mutable_failed_runs() += kRunAgain;
+      Save(entry, v1::LANDING_STATE_PROPOSED);
       graph_.Edit(task, [&](v1::Task& record) {
         record.mutable_pull_request()->set_checks_since(ledger_.now().wall_ms);
       });
@@ -344,7 +348,13 @@ void MergeQueue::TakeFailure(Entry& entry, const PullStanding& standing) {
       return AwaitChecks(entry, absl::StrCat(name, " waits for the checks of ", other->id()));
   }
   v1::Proposal& proposal = *entry.landing.mutable_proposal();
-  if (proposal.failed_runs() == standing.failed_runs &&
+  if (proposal.failed_runs() == standing.failed_runs) {
+    // A restart has come between the failure and the order to run it again.
+    AwaitChecks(entry, name + " waits for its checks to run again");
+    entry.watch.stage = Watch::kToRerun;
+    return;
+  }
+  if (proposal.failed_runs() == standing.failed_runs + kRunAgain &&
       ledger_.now().wall_ms - pull.checks_since() < kWaitForRequiredMs) {
     return AwaitChecks(entry, name + " waits for its checks to run again");
   }
