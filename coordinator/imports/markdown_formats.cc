@@ -37,7 +37,7 @@ struct Box {
 
 std::vector<Box> BoxesIn(const milestones::Document& document) {
   static constexpr LazyRE2 kBox = {
-      R"((\s*)(?:[-*+]|\d{1,9}[.)]|#{1,6})\s*\[(.?)\](\\?\*)?(?:\s+|$)(.*))"};
+      R"((\s*)(?:[-*+]|\d{1,9}[.)]|#{1,6})\s*\[([^P]?)\](\\?\*)?(?:\s+|$)(.*))"};
   static constexpr LazyRE2 kHeading = {R"((#{1,6})\s+(.*))"};
   const std::vector<bool> is_prose = milestones::ReadOutline(document).is_prose;
   std::vector<Box> boxes;
@@ -206,6 +206,15 @@ Source ReadKiro(const SourceFile& file, const std::vector<Box>& boxes, const std
       entry.parent = number.substr(0, dot);
     entry.stage = stages.Next(!parallel.empty() || absl::EndsWith(label, "(P)"), box.section);
     source.entries.push_back(std::move(entry));
+  }
+  // A task is no more than its subtasks, so it is done when they are.
+  std::map<std::string, bool> has_open_child;
+  for (const Entry& entry : source.entries)
+    has_open_child[entry.parent] |= entry.status != Status::kDone;
+  for (Entry& entry : source.entries) {
+    const auto children = has_open_child.find(entry.key);
+    if (!entry.key.empty() && children != has_open_child.end() && !children->second)
+      entry.status = Status::kDone;
   }
   if (std::string json; RE2::PartialMatch(text, *kWaves, &json) && !WavesIn(json).empty())
     FollowWaves(WavesIn(json), source.entries);

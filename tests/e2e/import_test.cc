@@ -98,7 +98,7 @@ TEST_F(ImportTest, SpecKitsTasksFollowOneAnotherUnlessParallel) {
 TEST_F(ImportTest, KirosTasksFollowTheirOrderOrTheirWaves) {
   const std::string tasks =
       "- [x] 1. Top\n- [-] 1.1 A\n  - Detail\n- [ ]* 1.2 Extra\n- [ ] 2. Group\n  - [ ] 2.1 B\n  - "
-      "[ ] 2.2* More\n- [ ] 3. Checkpoint\n";
+      "[ ] 2.2* More\n- [ ] 3. Checkpoint\n- [ ] 4. Over\n  - [x] 4.1 Old\n";
   Import(".kiro/specs/a/tasks.md", tasks);
   EXPECT_THAT(Graph(), ElementsAre("A", "B < A", "Checkpoint < B"));
   Import(".kiro/specs/a/tasks.md",
