@@ -74,7 +74,7 @@ class ClaudeAgent : public Agent {
   }
 
   void OnExit(int exit_status) override {
-    if (exit_status == 0 && between_turns_ && background_.empty() && !interrupted_) Succeed();
+    if (exit_status == 0 && between_turns_ && unread().empty() && !interrupted_) Succeed();
   }
 
   // Only a turn that ends in good order reports its cost.

@@ -12,9 +12,9 @@ namespace {
 // It prints nothing of the waits between its retries, or of its sub-agents. A plug-in hears of
 // both.
 constexpr char kPlugin[] = R"(export const Platy = async () => ({
-  async event({ event: { type, properties: { sessionID, status, part } = {} } }) {
+  async event({ event: { type, properties: { status, part } = {} } }) {
     const print = (fields) => process.stdout.write(JSON.stringify(fields) + "\n");
-    if (type === "session.status") print({ type: "platy_status", session: sessionID, status });
+    if (type === "session.status") print({ type: "platy_status", status });
     if (part?.type === "step-finish") print({ type: "platy_step", part });
   },
 });
