@@ -62,8 +62,9 @@ void DescribeSettings(const std::string& root, const v1::InitProjectResponse& re
   }
   const v1::RunSettings run = LoadConfig(root).run;
   if (run.reviewer().empty()) return;
-  Print(absl::StrCat(run.reviewer(), " does the work, and reviews it in a fresh conversation. ",
-                     "platy.yaml limits what a run may spend.\n"));
+  const bool has_budget = run.budget().usd() > 0 || run.budget().tokens() > 0;
+  Print(absl::StrCat(run.reviewer(), " does the work, and reviews it in a fresh conversation.",
+                     has_budget ? " platy.yaml limits what a run may spend.\n" : "\n"));
 }
 
 Result Init(const InitArguments& arguments) {

@@ -84,8 +84,9 @@ std::string RunCommands(const BuildCommands& commands) {
 std::string AgentSettings(const std::string& root) {
   for (const AgentFacts& cli : AgentClis()) {
     if (!FindProgram(cli.program, GetEnv("PATH"), root)) continue;
-    return absl::StrCat("  agent: ", cli.program, "\n  reviewer: ", cli.program,
-                        "\n  # The most that one run, and one task, may spend.\n",
+    std::string text = absl::StrCat("  agent: ", cli.program, "\n  reviewer: ", cli.program, "\n");
+    if (!cli.reports_tokens) return text;
+    return absl::StrCat(text, "  # The most that one run, and one task, may spend.\n",
                         cli.reports_cost
                             ? "  budget_usd: 50\n  task_budget_usd: 10\n"
                             : "  budget_tokens: 100000000\n  task_budget_tokens: 20000000\n");
