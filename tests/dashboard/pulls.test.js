@@ -20,6 +20,7 @@ test("a pull request is linked, and followed until it is merged", async (t) => {
   await forge.protect();
 
   const page = await open(t, project.ui());
+  await see(page, "No run has been started.");
   await submit(page, "Run backlog", {}, "Start the run");
   await card(page, "Dependencies").getByRole("option", { name: "T-001" }).click();
   const link = sheetOf(page).getByRole("link", { name: "Pull request #1" });

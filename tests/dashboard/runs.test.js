@@ -24,7 +24,7 @@ test("Retry and Run on five items give one run, two agents and one budget, and d
   const project = Project.for(t);
   for (const id of FIVE) project.addItem(id);
   project.addItem("T-006", { depends_on: ["T-001"] });
-  project.addItem("T-007", { depends_on: ["T-005", "T-006"] });
+  project.addItem("T-007", { depends_on: ["T-006"] });
   const result = `echo '{"type":"result","is_error":false,"result":"Done","total_cost_usd":1}'`;
   const agent = `${FAIL_UNTIL_MENDED}; ${pauseAt("agents")}; ${WRITE_OWN_FILE}; ${result}`;
   project.configure(agent, { workers: 2, max_attempts: 1, budget_usd: 50 }, { kind: "claude" });
