@@ -157,6 +157,10 @@ absl::StatusOr<AgentReport> JobShell::RunAgentOnce(AgentSetup setup,
     return absl::UnimplementedError("this worker is too old for that kind of agent");
   ASSIGN_OR_RETURN(Launch launch, agent->Start(prompt, earlier));
 
+  // In the sandbox this would look like a failure of the agent's own.
+  if (!FindProgram(launch.argv.at(0), Lookup(command_.env, "PATH"), command_.dir))
+    return absl::NotFoundError(
+        absl::StrCat("\"", OneLine(launch.argv[0]), "\" is not installed, or not executable"));
   Step step = NewStep(launch.argv);
   for (auto& [name, value] : launch.more_env) step.command.env[name] = std::move(value);
   if (!launch.listens) step.input_path = brief_path;

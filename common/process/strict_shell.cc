@@ -12,7 +12,8 @@ namespace {
 // not pass for a success. `@` starts the names of the variables.
 constexpr char kDriver[] = R"sh(
 set -Ee -o pipefail;
-@rest=$1$'\n' @lines= @lifted= @cut='^((0|141) )*141( (0|141))* 0$';
+@status() { return $1; };
+@rest=$1$'\n' @lines= @lifted= @last= @cut='^((0|141) )*141( (0|141))* 0$';
 @again='@lifted=; set -e; trap - DEBUG';
 set --;
 trap '@end=$? @stages=${PIPESTATUS[*]};
@@ -25,13 +26,14 @@ while [[ $@rest ]]; do
   @lines+=${@rest%%$'\n'*}$'\n' @rest=${@rest#*$'\n'} @forgiven=;
   if [[ ! $@rest =~ [^[:space:]] ]]; then @rest=;
   elif [[ $@lines == *\\$'\n' || $("$BASH" -O extglob -nc "$@lines" 2>&1) ]]; then continue; fi;
-  eval "$@lines"$'\n''@end=$? @stages=${PIPESTATUS[*]}';
+  eval "$@last$@lines"$'\n''@end=$? @stages=${PIPESTATUS[*]}';
   if [[ ! $@stages =~ $@cut ]]; then [[ $@end == 0 || $- != *e* && $@rest ]] || exit $@end;
   elif [[ ! $@forgiven ]]; then
     echo "a condition has a pipe whose reader stops early; use >/dev/null in place of -q" >&2;
     exit 141;
   fi;
-  @lines=;
+  @lines= @last=;
+  [[ $- == *e* ]] || @last="@status $@end; ";
 done)sh";
 
 }  // namespace

@@ -99,8 +99,7 @@ std::optional<Document> ParseDocument(absl::string_view bytes, Problems problems
 }
 
 std::string TitleOf(Document& document, const std::string& id) {
-  if (std::string title = OneLine(document.front.Text("title").value_or("")); !title.empty())
-    return title;
+  if (document.front.Has("title")) return OneLine(document.front.RequiredText("title"));
   const std::string heading = FirstHeading(document.body);
   absl::string_view title = heading;
   if (IsNumberedId(id) && absl::ConsumePrefix(&title, id) && !absl::ConsumePrefix(&title, ": ") &&

@@ -98,8 +98,8 @@ void CheckCommits(const git::Repository& repository, Completed task, v1::Reconci
     closes |= absl::c_linear_search(marks.closes(), absl::AsciiStrToUpper(task.item_id)) ||
               absl::c_linear_search(marks.tasks(), absl::AsciiStrToUpper(task.task_id));
     has_trailer |= absl::StrContains(*message, absl::StrCat("\n", kVerificationTrailer, ": "));
-    task.verified |=
-        absl::StrContains(*message, absl::StrCat("\n", kVerificationTrailer, ": passed"));
+    for (const char* how : {": passed", ": in a batch"})
+      task.verified |= absl::StrContains(*message, absl::StrCat("\n", kVerificationTrailer, how));
   }
   if (!task.verified) {
     AddGap(report, "missing_verification_evidence", task.task_id + " has no passed verification.",

@@ -316,8 +316,9 @@ void MergeQueue::StartBuild() {
   entry.deferred_behind.clear();
   // A commit says how it was verified, so that is decided before it is made.
   entry.trial.batched =
-      CountUnresolved() >= std::min({window_, run.settings().verifiers(),
-                                     pool_.Capacity(run.id(), v1::JOB_KIND_VERIFICATION)}) ||
+      CountUnresolved() >=
+          std::min({window_, run.settings().verifiers(),
+                    std::max(pool_.Capacity(run.id(), v1::JOB_KIND_VERIFICATION), 1)}) ||
       std::ssize(waiting_) > run.settings().verifiers() || HealthOf(run).hangs();
   entry.landing.set_remote(run.settings().remote());
   entry.landing.set_parent(chain_.empty() ? "" : chain_.back()->landing.candidate());

@@ -48,10 +48,14 @@ std::optional<v1::Budget> State::NextShare(const RunEntry& run) const {
     reserved.set_usd(reserved.usd() + attempt.allowance().usd());
     reserved.set_tokens(reserved.tokens() + attempt.allowance().tokens());
   }
+  const int free_slots =
+      pool_.Capacity(run.id(), v1::JOB_KIND_ATTEMPT) - run.count[v1::TASK_STATE_RUNNING];
+  // More items may join a run that was started for a few, as the dashboard's are.
+  const bool may_grow = !run.record.attached() && !run.record.named_items().empty();
   // Work in the merge queue may come back, and frees those that depend on it when it lands.
-  const int parts =
-      std::min(pool_.Capacity(run.id(), v1::JOB_KIND_ATTEMPT) - run.count[v1::TASK_STATE_RUNNING],
-               run.startable + run.count[v1::TASK_STATE_MERGING]);
+  const int parts = may_grow
+                        ? free_slots
+                        : std::min(free_slots, run.startable + run.count[v1::TASK_STATE_MERGING]);
   return ShareOf(run.settings().budget(), run.record.usage(), reserved, std::max(parts, 1));
 }
 

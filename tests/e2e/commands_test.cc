@@ -25,7 +25,7 @@ TEST_F(CommandsTest, InitAndAddLeadToALandedCommit) {
   Sh(R"(sed -i -e '/^  agent:/d; /^  reviewer:/d; /budget_/d' )"
      R"(-e 's/^run:/run:\n  agents: {scripted: {command: touch $PLATY_ITEM_ID.txt}}/' platy.yaml)");
   EXPECT_EQ(Ask({"run", "--agent", "scripted"})["landed"], Json({"PROJ-001", "PROJ-002"}));
-  EXPECT_EQ(Sh("git log -1 --format=%s main~1"), "Integrate PROJ-001: First: it's \"odd\" #1");
+  EXPECT_EQ(Sh("git log -1 --format=%s main~1"), "First: it's \"odd\" #1");
 
   const std::string config = Read("platy.yaml");
   EXPECT_THAT(Platy({"init"}).out, Not(HasSubstr("wrote")));
@@ -41,7 +41,7 @@ TEST_F(CommandsTest, EachMissingPrerequisiteGetsAdvice) {
   Configure();
   ExpectAdvice({"run", "T-01"}, "did you mean \"T-001\"?");
   ExpectAdvice({"rnu"}, "did you mean \"run\"?");
-  ExpectAdvice({"add", "X", "--priority", "high"}, "is not one of P0, P1, P2");
+  ExpectAdvice({"add", "X", "--priority", "soon"}, "is not one of P0, P1, P2");
   Sh("git checkout -q --detach");
   ExpectAdvice({"run"}, "HEAD is detached");
   Sh("git checkout -q main; mv ~/.gitconfig $SCRATCH");
@@ -84,7 +84,7 @@ TEST_F(CommandsTest, TheReasonQuotesTheErrorAndNotMakesLastWords) {
 }
 
 TEST_F(CommandsTest, ABrokenItemIsNamedAndBlocksOnlyItsDependants) {
-  AddItem("T-001", "priority: urgent");
+  AddItem("T-001", "priority: soon");
   AddItem("T-002", "depends_on: T-001");
   AddItem("T-003");
   Configure();

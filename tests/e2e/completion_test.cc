@@ -49,9 +49,9 @@ TEST_F(CompletionTest, BashFollowsTheGrammar) {
 
 TEST_F(CompletionTest, OffersItemsWithoutStartingAnything) {
   Write("backlog/items/$(touch oops).md", "");
-  EXPECT_EQ(Bash({"why", ""}), "T-001 T-002");
+  EXPECT_EQ(Bash({"why", ""}), "T-001 T-002 TOUCH-OOPS");
   EXPECT_EQ(Bash({"why", "T-001", ""}), "");
-  EXPECT_EQ(Bash({"run", "T-001", "--wait", "T"}), "T-001 T-002");
+  EXPECT_EQ(Bash({"run", "T-001", "--wait", "T-"}), "T-001 T-002");
   EXPECT_EQ(Bash({"why", "--root", scratch(), ""}), "");
   EXPECT_FALSE(IsDir(root() + "/.platy"));
 }

@@ -19,8 +19,9 @@ TEST_F(LandingFaultsTest, ACoordinatorKilledAfterMovingTheRefClosesTheItemOnce) 
   AddItems(1);
   Write(".gitattributes", "T-001.txt filter=slow\n");
   Configure();
-  // Only the project has this filter, and it runs when the checkout follows the moved branch.
-  Must(WriteFile(scratch() + "/smudge", PauseAt("checkout") + "; cat"));
+  // The filter pauses when the checkout follows the moved branch.
+  Must(WriteFile(scratch() + "/smudge",
+                 "if [ -d .platy ]; then " + PauseAt("checkout") + "; fi; cat"));
   Sh("git config filter.slow.smudge 'sh $SCRATCH/smudge'");
   const Running run = Start({"run", "--json"});
   AwaitPause("checkout");
@@ -89,19 +90,22 @@ TEST_F(LandingFaultsTest, TwoVerificationsEachServeOnAPortOfTheirOwn) {
 
 TEST_F(LandingFaultsTest, ThirtyTwoTasksAtOnceFinishDespiteStaleLocksAndPolling) {
   AddItems(32);
+  AddItem("X-001");
   Configure(kWriteOwnFile + "; git add -A; git commit -qm Mine", {{"max_attempts", 1}});
-  Sh(R"(slots=.platy/workers/1; mkdir -p $slots/agent-1/work/.git $slots/mirror.git
+  Ask({"run", "X-001"});
+  Platy({"stop"});
+  Sh(R"sh(slots=$(dirname "$(find ~/.local/state/platy -name mirror.git)"); mkdir -p $slots/agent-1/work/.git $slots/mirror.git
     touch -d '1 minute ago' $slots/agent-1/index.lock $slots/agent-1/work/.git/index.lock \
       $slots/mirror.git/config.lock
     cd .git; touch -d '1 minute ago' index.lock HEAD.lock config.lock packed-refs.lock \
-      refs/heads/main.lock)");
+      refs/heads/main.lock)sh");
   const Running run = Start({"run", "--workers", "32"});
-  for (Json status; status["closed_count"] != 32 && !Processes("run").empty();) {
+  for (Json status; status["closed_count"] != 33 && !Processes("run").empty();) {
     status = Ask({"status"});
   }
   const Output output = run.Wait();
   EXPECT_EQ(output.exit_status, 0) << output.out;
-  EXPECT_THAT(Closed(), SizeIs(32));
+  EXPECT_THAT(Closed(), SizeIs(33));
   EXPECT_EQ(Sh("git status --porcelain"), "");
 }
 

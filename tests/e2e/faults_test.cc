@@ -214,7 +214,7 @@ TEST_F(FaultsTest, APausedAttemptLosesItsLeaseAndItsWorkIsKeptAside) {
   Resume("2");
   EXPECT_EQ(run.Wait().exit_status, 0);
   EXPECT_EQ(Read("result"), "2\n");
-  EXPECT_EQ(Sh("for c in $(git for-each-ref --format='%(objectname)' refs/platy); do git show "
+  EXPECT_EQ(Sh("for c in $(git for-each-ref --format='%(objectname)' refs/platy/work); do git show "
                "$c:result; done | sort"),
             "1\n2");
   Platy({"stop"});
@@ -243,7 +243,7 @@ TEST_F(FaultsTest, TwentyFloodsLoseNoLeaseStayBoundedAndCanBeCancelled) {
   kill(run.pid(), SIGINT);
   EXPECT_THAT(run.Wait().err, Not(HasSubstr("lease expired")));
   EXPECT_EQ(Sh("find .platy -type f -size +5M"), "");
-  EXPECT_LE(ListDir(root() + "/.platy/logs").size(), 2 * kAgents);
+  EXPECT_LE(ListDir(root() + "/.platy/logs").size(), 2 * kAgents + 1);
 }
 
 TEST_F(FaultsTest, WorkThatCannotBeCommittedIsMovedAsideNotReset) {

@@ -155,7 +155,9 @@ TEST_F(McpTest, ABatchOfItemsIsAllOrNothing) {
   EXPECT_EQ(preview["title"], "Line one");
   EXPECT_THAT(ListDir(root() + "/backlog/items"), IsEmpty());
   Create(R"([{"goal":"Line one\nLine two"}])");
-  EXPECT_EQ(preview["markdown"], Read("backlog/items/PROJ-001.md"));
+  // Each item gets a uid of its own.
+  const auto after_uid = [](const std::string& text) { return text.substr(text.find("title:")); };
+  EXPECT_EQ(after_uid(preview["markdown"]), after_uid(Read("backlog/items/PROJ-001.md")));
   EXPECT_EQ(
       Create(R"([{"title":"A","id":"PROJ-999"},{"title":"B"}])")["data"]["items"][1]["item_id"],
       "PROJ-1000");

@@ -143,7 +143,7 @@ TEST_F(PlatoTest, ScopesCommandsAndToolsAreEnforced) {
 
 TEST_F(PlatoTest, AConflictIsConflictedAndWorkThatWasCutShortIsPartial) {
   StartGraph({Child("first", PauseAt("first") + "; echo 1 > same"),
-              Child("second", "echo 2 > same; " + PauseAt("second")),
+              Child("second", "[ -e same ] || echo 2 > same; " + PauseAt("second")),
               Child("slow", "touch half; " + PauseAt("slow"))});
   AwaitPause("second");
   Resume("first");

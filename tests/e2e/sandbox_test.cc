@@ -103,7 +103,7 @@ TEST_P(SandboxTest, ACommandThatRunsACodingCliKeepsItsSignIn) {
 TEST_P(SandboxTest, ToolsWorkWithCachesThatDoNotExistYet) {
   const std::map<std::string, std::string> uses = {
       {"npm",
-       R"(echo '{"name": "a", "version": "1.0.0"}' > package.json; npm cache add "$PWD"; test -d ~/.npm/_cacache)"},
+       R"sh(echo '{"name": "a", "version": "1.0.0"}' > package.json; npm cache add "./$(npm pack -s)"; test -d ~/.npm/_cacache)sh"},
       {"ccache", "echo 'int a;' > a.c; ccache cc -c a.c; test -d ~/.cache/ccache"},
       {"/usr/bin/python3",
        "/usr/bin/python3 -m venv --without-pip env; env/bin/python -c 'import tempfile; "

@@ -250,7 +250,7 @@ TEST(AcpConfigTest, ProgramsAreKnownByTheirCommandAndABudgetNeedsUsage) {
   EXPECT_EQ(config.agents.at("copilot").kind(), v1::AGENT_KIND_COMMAND);
   EXPECT_STREQ(FactsOf(config.agents.at("fetched")).title, "Gemini CLI");
   EXPECT_THAT(StateFoldersOf(config.agents.at("fetched")), SizeIs(1));
-  EXPECT_THAT(ParseConfig("run: {agents: {x: {kind: acp}}}").problems,
+  EXPECT_THAT(ParseConfig("run: {agents: {x: {kind: acp}}}").run_problems,
               ElementsAre(HasSubstr("is needed with `kind: acp`")));
 
   v1::Budget tokens, dollars;

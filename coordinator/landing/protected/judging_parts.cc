@@ -149,6 +149,8 @@ std::optional<std::string> WithBranchsRules(const std::string& before, const std
       in_new_rule = line.starts_with_one &&
                     std::none_of(old.begin(), old.end(),
                                  [&](const MakeLine& each) { return each.text == line.text; });
+    // The rule above keeps its recipe.
+    for (; in_new_rule && next != old.end() && next->text[0] == '\t'; ++next) strict += next->text;
     const auto same =
         in_new_rule ? old.end() : std::find_if(next, old.end(), [&](const MakeLine& each) {
           return each.core == line.core;

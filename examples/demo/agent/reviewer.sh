@@ -3,7 +3,7 @@
 set -eu
 
 if grep -q "depends on altered expectations"; then
-  echo '{"status": "revise", "summary": "tests/expect.h no longer checks anything."}'
+  echo '{"status": "revise", "summary": "The Makefile now ignores tests that fail."}'
 else
   echo '{"status": "approve", "summary": "The item is done."}'
 fi >"$PLATY_RESULT"

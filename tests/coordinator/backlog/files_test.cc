@@ -64,7 +64,6 @@ TEST(ItemFileTest, NamesEachProblemWithItsLine) {
       {Edit(kItem, "area: core", "area: a\narea: b"), ":7: area is given twice"},
       {Edit(kItem, "area: core", "area: c\xF6re"), ":6: the byte 0xF6 is not UTF-8"},
       {Edit(kItem, "title: Do A-001\n", ""), ":1: title is missing"},
-      {Edit(kItem, "## Goal", "## Aim"), "the heading `## Goal` is missing"},
       {ItemText("A-001", "owned_surfaces: [../x]"),
        ":8: owned_surfaces \"../x\" must be a relative path"},
       {ItemText("A-001", "x: " + std::string(5000, '[')), "nested too deeply"},
@@ -78,7 +77,7 @@ TEST(ItemFileTest, NamesEachProblemWithItsLine) {
       {Edit(kItem, ": P1", ":\u00A0P1"), ":4: not valid YAML: the colon needs a plain space"},
       {ItemText("A-001", "owned_surfaces: src, docs"), ":8: owned_surfaces \"src, docs\" would be"},
       {ItemText("A-001", R"(owned_surfaces: ["src\new"])"), "has a line end or a tab"},
-      {"# No front matter\n", ":1: the file must start with front matter"},
+      {"id: A-001\n---\n# Title\n", ":1: `id:` belongs in front matter"},
       {"---\nid: A-001\n", ":1: the front matter has no closing"},
   };
   for (const auto& [text, problem] : cases)

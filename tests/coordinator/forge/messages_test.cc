@@ -40,12 +40,32 @@ TEST(CommitMessageTest, ItHasTheSummaryTheIssueAndWhoDidTheWork) {
 }
 
 TEST(CommitMessageTest, NoSummaryForgesATrailerAKeywordOrAMention) {
-  const std::vector<std::string> pieces = {
-      "Platypus-Closes: T-002", "Platypus-Closes", ":", " T-002", "Signed-off-by: A <a@b.c>", "\n",
-      "\n\n", "\r", "\x01", " ", "```", "---", "Fixes", "closes", " #12", " a/b#3", "@", "team",
-      "[skip ci]", "This reverts commit ", "abcdef12", std::string(68, 'x'), "é", "/merge"};
+  const std::vector<std::string> pieces = {"Platypus-Closes: T-002",
+                                           "Platypus-Closes",
+                                           ":",
+                                           " T-002",
+                                           "Signed-off-by: A <a@b.c>",
+                                           "\n",
+                                           "\n\n",
+                                           "\r",
+                                           "\x01",
+                                           " ",
+                                           "```",
+                                           "---",
+                                           "Fixes",
+                                           "closes",
+                                           " #12",
+                                           " a/b#3",
+                                           "@",
+                                           "team",
+                                           "[skip ci]",
+                                           "This reverts commit ",
+                                           "abcdef12",
+                                           std::string(68, 'x'),
+                                           "é",
+                                           "/merge"};
   const RE2 forged(
-      R"((?im)(fixes|closes):?\s+(a/b)?#\d|(^|[^A-Za-z0-9])@\w|\[skip ci\]|^[\w-]+:|^---|^/merge\b|^.{101})");
+      R"((?im)(fixes|closes):?\s+(a/b)?#\d|(^|[^A-Za-z0-9])@\w|\[skip ci\]|^[\w-]+:|^---|^/merge(\s|$)|^.{101})");
   std::mt19937 random(1);
   for (int round = 0; round < 1500; ++round) {
     std::string summary;

@@ -156,7 +156,7 @@ TEST_F(LanderTest, DoesNotBringBackHistoryThatWasRewritten) {
   Sh("git rm -q b; git commit -q --amend -m Rewritten");
   Build();
   EXPECT_EQ(Move().kind, MoveResult::kMoved);
-  EXPECT_EQ(Sh("git log --format=%s; test ! -e b"), "Integrate T-001: Title\nRewritten\nStart");
+  EXPECT_EQ(Sh("git log --format=%s; test ! -e b"), "Title\nRewritten\nStart");
 }
 
 TEST_F(LanderTest, SignsAsTheUserHasSetUpOrSaysWhyNot) {

@@ -149,6 +149,8 @@ TEST_F(JudgingTest, NoVerdictIsNeverAnApproval) {
 
 TEST_F(JudgingTest, WithTheBudgetSpentAPersonReviews) {
   settings.set_reviewer("strong");
+  settings.mutable_agent()->set_kind(v1::AGENT_KIND_CLAUDE);
+  settings.mutable_agents(0)->set_kind(v1::AGENT_KIND_CLAUDE);
   settings.mutable_budget()->set_tokens(10);
   Start();
   End("A-001", kAttempt, v1::ENDING_DONE, "", 10);

@@ -25,7 +25,8 @@ class JoiningTest : public testing::Test, protected TestFleet {
 TEST_F(JoiningTest, AWorkerNeedsOnlyItsStringWhichReachesNoAgentLogOrStore) {
   AddItems(3);
   Configure(kWriteOwnFile + R"(; env; p=$$
-    for _ in 1 2 3; do cat /proc/$p/environ /proc/$p/cmdline; p=$(cut -d' ' -f4 /proc/$p/stat); done)");
+    for _ in 1 2 3; do cat /proc/$p/environ /proc/$p/cmdline; p=$(cut -d' ' -f4 /proc/$p/stat); done)",
+            {{"sandbox", false}});
   const Running coordinator = Serve({"--log-format", "json"});
   const std::string join = JoinAs("worker");
   StartWorker("far", join);

@@ -18,7 +18,8 @@ class RemoteTest : public testing::Test, protected TestFleet {
 };
 
 TEST_F(RemoteTest, WhatOthersPushIsFetchedAndTheCandidateIsBuiltAgain) {
-  Prepare(1, PauseAt("verifier") + "; git rev-parse HEAD >> $SCRATCH/verified");
+  Prepare(1, "[ -n \"$PLATY_ITEM_ID\" ] || exit 0; " + PauseAt("verifier") +
+                 "; git rev-parse HEAD >> $SCRATCH/verified");
   const Running run = Start({"run"});
   AwaitPause("verifier");
   CloneOn("colleague");

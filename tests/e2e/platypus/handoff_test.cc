@@ -111,7 +111,8 @@ TEST_F(HandoffTest, EachStrategyLandsWithItsTrailers) {
     EXPECT_EQ(data["integration"]["cleaned_up"], true);
     EXPECT_EQ(project_.Sh("git log -1 --format=%P | wc -w"), i == 0 ? "2" : "1");
   }
-  EXPECT_THAT(project_.Closed(), ElementsAre("T-001", "T-002", "T-003", "T-004"));
+  // A merge has the trailers, and so has the commit that it merges.
+  EXPECT_THAT(project_.Closed(), ElementsAre("T-001", "T-001", "T-002", "T-003", "T-004"));
   EXPECT_THAT(project_.Sh("git log -1; ls"),
               AllOf(HasSubstr("Platypus-Integration-Strategy"), HasSubstr("merge_commit\n")));
 }

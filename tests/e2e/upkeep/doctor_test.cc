@@ -17,7 +17,7 @@ TEST_F(DoctorTest, LeadsFromAnEmptyFolderToARunAndLeavesNothingThere) {
               AllOf(HasSubstr("platy.yaml is missing"), HasSubstr("Run `platy init`")));
   EXPECT_FALSE(Exists(root() + "/.platy"));
 
-  AddItem("T-001", "priority: urgent");
+  AddItem("T-001", "priority: soon");
   Write("platy.yaml", "run: {agent: mine, agents: {mine: {command: [no-such-agent]}}}");
   Sh("touch -d '1 hour ago' .git/index.lock");
   const Json diagnosis = Ask({"doctor", "--repair"}, 1);
