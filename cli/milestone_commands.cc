@@ -29,7 +29,11 @@ absl::StatusOr<Response> AskFromHere(const Arguments& arguments, Request request
 ExitStatus Fail(bool as_json, absl::string_view prefix, absl::string_view message) {
   v1::MilestoneFailure failure;
   failure.set_error(CleanUtf8(message));
-  as_json ? void(PrintJson(failure)) : Print(Indented(absl::StrCat(prefix, message), ""));
+  if (as_json) {
+    PrintJson(failure);
+  } else {
+    Print(Indented(absl::StrCat(prefix, message), ""));
+  }
   return kFailed;
 }
 

@@ -55,9 +55,10 @@ ExitStatus ReportError(const absl::Status& error) {
   for (const absl::string_view line : absl::StrSplit(error.message(), '\n')) {
     Say(absl::StrCat(Paint(STDERR_FILENO, Color::kRed, "platy: "), line));
   }
-  const bool users_to_mend = absl::IsInvalidArgument(error) || absl::IsFailedPrecondition(error) ||
-                             absl::IsNotFound(error) || absl::IsAlreadyExists(error);
-  return users_to_mend ? kBadUsage : kFailed;
+  const bool users_to_repair = absl::IsInvalidArgument(error) ||
+                               absl::IsFailedPrecondition(error) || absl::IsNotFound(error) ||
+                               absl::IsAlreadyExists(error);
+  return users_to_repair ? kBadUsage : kFailed;
 }
 
 bool IsTerminal(int fd) { return isatty(fd) != 0 && GetEnv("TERM") != "dumb"; }

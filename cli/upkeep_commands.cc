@@ -10,7 +10,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "coordinator/service/setup_checks.h"
-#include "coordinator/upkeep/ailment.h"
+#include "coordinator/upkeep/defect.h"
 #include "coordinator/upkeep/store_repair.h"
 #include "coordinator/upkeep/surroundings.h"
 #include "platy/v1/upkeep.pb.h"
@@ -37,9 +37,9 @@ struct GcFlags : Arguments {
 // The coordinator's diagnosis; or if there can be none, all that shows without one.
 v1::Diagnosis Diagnose(const Layout& layout, bool repair) {
   v1::DiagnoseRequest looking;
-  v1::RepairRequest mending;
+  v1::RepairRequest repairing;
   v1::Diagnosis diagnosis;
-  const absl::Status status = repair ? Connection(layout).Call(mending, diagnosis)
+  const absl::Status status = repair ? Connection(layout).Call(repairing, diagnosis)
                                      : Connection(layout).Call(looking, diagnosis);
   if (status.ok()) return diagnosis;
   Project project(layout);
@@ -78,7 +78,7 @@ v1::Diagnosis RepairStore(const Layout& layout, v1::Diagnosis damaged) {
   const absl::StatusOr<std::string> done = RebuildWithoutCoordinator(layout);
   v1::Doctor::Check& before = *StoreCheckOf(damaged);
   if (!done.ok()) {
-    before.set_next_action("It could not be mended: " + MessageOf(done.status()));
+    before.set_next_action("It could not be repaired: " + MessageOf(done.status()));
     return damaged;
   }
   const std::string summary = absl::StrCat(before.summary(), ": ", *done);
@@ -115,7 +115,11 @@ Result Doctor(const DoctorFlags& flags) {
   ASSIGN_OR_RETURN(const Layout layout, FindProject(flags.root));
   v1::Diagnosis diagnosis = Diagnose(layout, flags.repair);
   if (flags.repair && diagnosis.store_damaged()) diagnosis = RepairStore(layout, diagnosis);
-  flags.json ? void(PrintJson(diagnosis)) : Show(diagnosis.doctor());
+  if (flags.json) {
+    PrintJson(diagnosis);
+  } else {
+    Show(diagnosis.doctor());
+  }
   return diagnosis.doctor().ok() ? kDone : kFailed;
 }
 
@@ -177,7 +181,7 @@ void AddUpkeepCommands(const Command& platy) {
       "doctor", "Check the set-up, the state, worktrees and stuck work",
       "Exits 1 if a check fails. It also works when the store is too damaged for other commands.");
   DoctorFlags& checking = doctor.Runs(Doctor);
-  doctor.Flag("--repair", checking.repair, "Mend what needs no person, saving it first");
+  doctor.Flag("--repair", checking.repair, "Repair what needs no person, saving it first");
   doctor.JsonFlag(checking);
 
   const Command gc = platy.Add(

@@ -35,7 +35,7 @@ ToolResult Failed(const rpc::Method* method, const std::string& name, const absl
   outcome.set_summary(OneLine(error.message(), 200));
   outcome.set_error(MessageOf(error));
   outcome.set_error_code(absl::AsciiStrToLower(absl::StatusCodeToString(error.code())));
-  outcome.set_next_action("Mend what the error names, then call " + name + " again.");
+  outcome.set_next_action("Repair what the error names, then call " + name + " again.");
   outcome.set_recovery_action(outcome.next_action());
   ToolResult result = Envelope(name, ToJson(outcome), {});
   result.error = error;

@@ -71,8 +71,11 @@ std::string DescribeToolsAsMarkdown() {
     std::vector<std::string> above;
     for (const rpc::Method* method : ToolMethods()) {
       if (!IsIn(method, toolset.name)) continue;
-      described.insert(method).second ? void(rows += RowOf(method))
-                                      : above.push_back(ToolOf(method).name());
+      if (described.insert(method).second) {
+        rows += RowOf(method);
+      } else {
+        above.push_back(ToolOf(method).name());
+      }
     }
     const bool is_rest = absl::string_view(toolset.name) == "all";
     if (is_rest && rows.empty()) continue;

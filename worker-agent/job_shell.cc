@@ -76,7 +76,7 @@ AgentReport JobShell::RunAgent(const std::string& scratch, Chore chore) {
   link_.SetActivity("running " + job_.settings().agent().name());
   // The agent's own state is not for the set-up and the checks to write.
   const std::optional<Sandbox> for_commands = sandbox_;
-  absl::StatusOr<AgentReport> report = Converse(scratch);
+  absl::StatusOr<AgentReport> report = RunOrResume(scratch);
   sandbox_ = for_commands;
   command_.env.erase("PLATY_RESULT");
   RemoveTree(scratch).IgnoreError();
@@ -97,7 +97,7 @@ v1::Agent JobShell::AgentToRun() const {
   return agent;
 }
 
-absl::StatusOr<AgentReport> JobShell::Converse(const std::string& scratch) {
+absl::StatusOr<AgentReport> JobShell::RunOrResume(const std::string& scratch) {
   const v1::Agent settings = AgentToRun();
   const std::string run_dir = scratch + "/run";
   const std::string tools_dir = scratch + "/tools";

@@ -57,7 +57,7 @@ class JobShell {
   std::optional<v1::Failure> RunEach(
       const google::protobuf::RepeatedPtrField<std::string>& commands, v1::FailureKind kind);
   // Goes on with the conversation if that can be done, and otherwise starts a new one.
-  absl::StatusOr<AgentReport> Converse(const std::string& scratch);
+  absl::StatusOr<AgentReport> RunOrResume(const std::string& scratch);
   absl::StatusOr<AgentReport> RunAgentOnce(AgentSetup setup, const v1::Conversation& earlier);
   absl::StatusOr<std::string> RunAside(const std::vector<std::string>& argv,
                                        const Environment& more_env, const std::string& scratch);

@@ -70,9 +70,9 @@ class LineReader {
 };
 
 // Decides when a step is over.
-class Timekeeper {
+class StepTimer {
  public:
-  explicit Timekeeper(const Step& step) : step_(step) { Heard(); }
+  explicit StepTimer(const Step& step) : step_(step) { Heard(); }
 
   void Heard() { stalls_at_ = TimeAwake() + step_.longest_silence; }
   absl::Duration waited() const { return waited_; }
@@ -172,7 +172,7 @@ absl::StatusOr<StepEnd> RunStep(const Step& step, const Latch& stop) {
 
   std::vector<int> to_drain = step.to_drain;
   std::string input;
-  Timekeeper clock(step);
+  StepTimer clock(step);
   StepEnd end;
   while (true) {
     const auto phase =

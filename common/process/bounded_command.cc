@@ -48,7 +48,6 @@ struct Stream {
   }
 };
 
-// Leaves the child unreaped, so that its id, and its group's, cannot be used again.
 // The id that the kernel gave out last; 0 if it does not say.
 pid_t NewestProcess() {
   const std::string load = ReadFile("/proc/loadavg").value_or("");

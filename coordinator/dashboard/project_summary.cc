@@ -57,15 +57,15 @@ v1::RunSummary SummaryOf(State& state, const v1::Run& run) {
   if (const RunEntry* active = state.FindActiveRun(run.id())) {
     *summary.mutable_progress() = ProgressOf(state, *active);
     *summary.mutable_usage() = summary.progress().usage();
-    if (state.CountAtStandstill(*active) > 0)
-      summary.set_standstill(state.StandstillOf(*active, {}));
+    if (state.CountUnstartable(*active) > 0)
+      summary.set_blocker(state.WhyNoneCanStart(*active, {}));
   } else {
     *summary.mutable_usage() = run.usage();
     summary.set_result(ResultOf(run));
     summary.set_elapsed_ms(run.report().elapsed_ms());
     const std::map<std::string, std::string> stopped(run.stopped_agents().begin(),
                                                      run.stopped_agents().end());
-    if (!stopped.empty()) summary.set_standstill(stopped.begin()->second);
+    if (!stopped.empty()) summary.set_blocker(stopped.begin()->second);
   }
   return summary;
 }

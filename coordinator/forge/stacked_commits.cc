@@ -142,7 +142,7 @@ BuildResult BuildForPullRequest(Project& project, Lander& lander, BuildCandidate
   if (result.ok()) return *std::move(result);
   return {.kind = BuildResult::kBlocked,
           .note = absl::StrCat("its commit could not be made: ", result.status().message(),
-                               "; once that is mended, `platy run` goes on")};
+                               "; once that is repaired, `platy run` goes on")};
 }
 
 absl::StatusOr<PullNews> TakeInPush(Project& project, const PullOrder& order,

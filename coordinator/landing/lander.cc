@@ -102,7 +102,7 @@ BuildResult Lander::Build(const BuildCandidate& order) {
   if (result.ok()) return *result;
   return {.kind = BuildResult::kBlocked,
           .note = absl::StrCat("its commit could not be made: ", result.status().message(),
-                               "; once that is mended, `platy run` lands it")};
+                               "; once that is repaired, `platy run` lands it")};
 }
 
 MoveResult Lander::Move(const MoveBranch& order) {
@@ -200,7 +200,7 @@ absl::StatusOr<MoveResult> Lander::MoveOnRemote(const MoveBranch& order) {
   return BlockAll(
       order, v1::OBSTACLE_UNSPECIFIED,
       absl::StrCat(last.remote(), " refused the push: ", pushed.message(),
-                   ". The work is kept; once that is mended, `platy run` lands it. If the branch "
+                   ". The work is kept; once that is repaired, `platy run` lands it. If the branch "
                    "is protected, set `land: pull_request` under `run:` in platy.yaml"));
 }
 

@@ -43,7 +43,8 @@ v1::PlatoState StateOf(State& state, const TaskEntry& task) {
     case v1::TASK_STATE_MERGING:
       return run != nullptr ? v1::PLATO_STATE_RUNNING : v1::PLATO_STATE_INTERRUPTED;
     case v1::TASK_STATE_QUEUED:
-      return task.startable() && (run == nullptr || !state.StandstillOf(*run, task.needs()).empty())
+      return task.startable() &&
+                     (run == nullptr || !state.WhyNoneCanStart(*run, task.needs()).empty())
                  ? v1::PLATO_STATE_INTERRUPTED
                  : v1::PLATO_STATE_QUEUED;
     default:
@@ -58,7 +59,7 @@ void Observe(State& state, const TaskEntry& task, Member& member) {
   if (task.state() != v1::TASK_STATE_LANDED)
     shown.set_reason(WithGraphAdvice(ReasonFor(state, task), task.id()));
   if (const RunEntry* run = task.owner();
-      run != nullptr && run->expects_keeper && run->settings().workers() > 0 && task.startable()) {
+      run != nullptr && run->expects_client && run->settings().workers() > 0 && task.startable()) {
     shown.set_reason("its worker is starting");
   }
   if (task.state() == v1::TASK_STATE_RUNNING)
@@ -139,7 +140,11 @@ absl::StatusOr<Graph> Load(Services& services, const std::string& graph_id) {
     graph.last_event = state.ledger().last_event();
     for (Member& member : graph.members) {
       const TaskEntry* task = state.graph().Find(member.id());
-      task != nullptr ? Observe(state, *task, member) : void(forgotten[member.id()] = &member);
+      if (task != nullptr) {
+        Observe(state, *task, member);
+      } else {
+        forgotten[member.id()] = &member;
+      }
     }
     return absl::OkStatus();
   }));

@@ -114,7 +114,7 @@ absl::Status WhyNotLanded(const Graph& graph, const v1::Task& task) {
   return Refusal(
       ErrorCodeOf(task.failure().kind()),
       absl::StrCat(graph.parent.branch(), " did not land: ", task.failure().summary(),
-                   ". Mend it on that branch, for example by merging ", graph.record.target(),
+                   ". Repair it on that branch, for example by merging ", graph.record.target(),
                    " into it, and run ", again, "\n", Tail(task.failure().detail(), 2000)));
 }
 

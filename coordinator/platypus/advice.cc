@@ -32,7 +32,7 @@ constexpr Advice kAdvice[] = {
      "worker_handoff", "Hand it out with a worktree; or have an agent do it with start_run.",
      "prepare_work finish_work"},
     {v1::QUEUE_STATE_DEPENDENCY_BLOCKED, "inspect_item", "blocked", "", "blocked",
-     "It waits for other items, or for its file to be mended.", ""},
+     "It waits for other items, or for its file to be repaired.", ""},
     {v1::QUEUE_STATE_CLOSED, "create_backlog_items", "closed", "", "closed", "It is closed.",
      "inspect_work_queue"},
     {v1::QUEUE_STATE_EMPTY_BACKLOG, "create_backlog_items", "empty", "", "empty",

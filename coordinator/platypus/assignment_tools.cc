@@ -89,18 +89,18 @@ absl::Status SendWorkerGuidance(ToolCall& call, const v1::SendWorkerGuidanceRequ
         (task->handed_out() ? handoff == nullptr || HasEnded(handoff->task().status())
                             : task->owner() == nullptr);
     if (ended) return Skipped(NotNow("Nobody is working on ", id, "."), "Call inspect_task.");
-    Said said = {Said::kOutOfReach,
-                 "Logged. Its worker gets it with its next record_worker_progress."};
+    Delivery delivery = {Delivery::kOutOfReach,
+                         "Logged. Its worker gets it with its next record_worker_progress."};
     if (!task->handed_out() || task->state() == v1::TASK_STATE_RUNNING) {
-      ASSIGN_OR_RETURN(said, state.Say(id, response.message()));
+      ASSIGN_OR_RETURN(delivery, state.Say(id, response.message()));
     }
-    response.set_delivered(said.reach == Said::kOnItsWay);
+    response.set_delivered(delivery.reach == Delivery::kOnItsWay);
     v1::Event& event = state.ledger().Log(kGuidanceEvent, "", task->spec().item_id(), id,
                                           OneLine(response.message()));
     event.set_payload(
         JsonObject().Text("author", response.author()).Text("message", response.message()).Build());
     *response.mutable_event() = AsTaskEvent(event, earlier.size() + 1);
-    return call.Done(said.summary);
+    return call.Done(delivery.summary);
   });
 }
 

@@ -87,7 +87,7 @@ absl::StatusOr<UnmetGates> PassGates(ToolCall& call, const Request& request,
   for (const auto& [gate, why] : unmet) {
     if (absl::c_linear_search(request.override_gates(), gate)) continue;
     return Skipped(NotNow(item.id(), " cannot be completed: ", why, "."),
-                   absl::StrCat("Mend that, or if the user agrees pass override_gates: [\"",
+                   absl::StrCat("Repair that, or if the user agrees pass override_gates: [\"",
                                 Spell(gate), "\"]."));
   }
   return unmet;

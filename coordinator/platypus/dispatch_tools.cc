@@ -161,7 +161,7 @@ absl::Status DispatchReadyWork(ToolCall& call, const v1::DispatchReadyWorkReques
   const std::string& last_reason = result.items().rbegin()->reason();
   if (result.failed() > 0)
     return call.Fail(absl::InternalError(last_reason),
-                     "Mend that, then call dispatch_ready_work again.");
+                     "Repair that, then call dispatch_ready_work again.");
   if (request.dry_run())
     return call.Done(absl::StrCat("Would hand out ", Count(result.selected(), "task"), "."),
                      "Call again without dry_run.");

@@ -38,7 +38,7 @@ absl::Status CheckScope(ToolCall& call, const TaskWorktree& worktree, const Resu
                 "; put them back, or widen the surfaces");
 }
 
-// A completed assignment can be handed in again until it has landed: mended, or given up.
+// A completed assignment can be handed in again until it has landed: repaired, or given up.
 absl::Status CheckOpen(State& state, const v1::Handoff& handoff,
                        const v1::CompleteWorkerTaskRequest& request) {
   const v1::Assignment& assignment = Current(handoff);
@@ -212,7 +212,7 @@ absl::Status IntegrateFinished(ToolCall& call, const v1::FinishWorkRequest& requ
     response.set_integration_error(MessageOf(integration.status()));
     if (!IsSkipped(integration.status()))
       return call.Fail(integration.status(),
-                       "Mend that in the worktree, then call finish_work again.");
+                       "Repair that in the worktree, then call finish_work again.");
     action.set_summary(response.integration_error());
     return call.Done("The assignment is completed, but " + response.integration_error(),
                      action.instructions(0));

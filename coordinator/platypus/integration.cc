@@ -90,7 +90,7 @@ absl::StatusOr<Gates> CheckGates(ToolCall& call, const v1::Handoff& handoff) {
   AddGate(
       gates, "worktree", "the worktree is there",
       survey.has_conflicts ? "the worktree has unresolved conflicts" : MessageOf(examined.status()),
-      "worktree_status", "Mend the worktree, or call worktree_create.");
+      "worktree_status", "Repair the worktree, or call worktree_create.");
   AddGate(gates, "git_operation", "git is not in the middle of anything", GitOperation(call),
           "doctor_snapshot", "Finish or abort it.");
   auto& workspace = AddGate(gates, "manager_workspace", "the checkout is clean",
@@ -187,7 +187,7 @@ std::optional<absl::StatusOr<std::string>> VerdictOn(State& state, const std::st
                                          Tail(failure.detail(), kMostDetailBytes), "\n",
                                          conflict
                                              ? "Merge the branch into the worktree and resolve that"
-                                             : "Mend that in the worktree",
+                                             : "Repair that in the worktree",
                                          ", then call finish_work again."));
 }
 

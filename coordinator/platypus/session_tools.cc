@@ -82,7 +82,7 @@ absl::Status InspectSession(ToolCall& call, const v1::InspectSessionRequest& req
   *session.mutable_errors() = FailuresOf(session.doctor());
   session.set_ok(session.errors().empty());
   health.set_summary(session.ok() ? "The project is in order."
-                                  : Count(session.errors_size(), "problem") + " to mend.");
+                                  : Count(session.errors_size(), "problem") + " to repair.");
 
   const bool usable = health.scaffold_ok() && health.git_ok() && health.workflow_ok();
   session.set_detail(verbose ? v1::DETAIL_VERBOSE : v1::DETAIL_COMPACT);

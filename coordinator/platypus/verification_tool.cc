@@ -143,7 +143,7 @@ absl::Status RunTaskVerification(ToolCall& call, const v1::RunTaskVerificationRe
     state.ledger().Log("verification_run", "", evidence.source_item_id(), handoff.id(),
                        evidence.summary());
     return call.Done("The verification " + evidence.summary(),
-                     passed ? "Call finish_work." : "Mend the work, then verify again.");
+                     passed ? "Call finish_work." : "Repair the work, then verify again.");
   });
 }
 

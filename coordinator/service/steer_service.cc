@@ -263,14 +263,15 @@ absl::StatusOr<v1::SayToAgentResponse> SayToAgent(Services& services,
   const auto say = [&](const ProjectView& view, State& state,
                        const std::string& id) -> absl::StatusOr<std::string> {
     RETURN_IF_ERROR(Enrol(view, state, id));
-    ASSIGN_OR_RETURN(const Said said, state.Say(id, request.text()));
-    if (said.reach == Said::kAnswered) return said.summary + WhoGoesOn(state, id);
-    if (said.reach == Said::kOutOfReach) return absl::FailedPreconditionError(said.summary);
+    ASSIGN_OR_RETURN(const Delivery delivery, state.Say(id, request.text()));
+    if (delivery.reach == Delivery::kAnswered) return delivery.summary + WhoGoesOn(state, id);
+    if (delivery.reach == Delivery::kOutOfReach)
+      return absl::FailedPreconditionError(delivery.summary);
     for (const TaskEntry* task : state.graph().TasksOf(id)) {
       if (task->state() != v1::TASK_STATE_RUNNING) continue;
       due[task->id()] = {task->record.lease(), task->record.guidance_size()};
     }
-    return said.summary;
+    return delivery.summary;
   };
   ASSIGN_OR_RETURN(auto response, Steer<v1::SayToAgentResponse>(services, request, say));
   if (due.empty()) return response;

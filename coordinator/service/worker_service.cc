@@ -44,7 +44,7 @@ void Heartbeat(Services& services, const v1::HeartbeatRequest& request, const rp
       // A verification of the branch itself is for no task.
       task_to_log = Or(entry->lease.task_id(), "branch");
     }
-    return status = state.Converse(request, response);
+    return status = state.RunOrResume(request, response);
   });
   if (!task_to_log.empty() && !request.log().empty()) {
     AppendToLog(services.project.layout().logs_dir(), task_to_log, request.log());
@@ -146,7 +146,7 @@ absl::Status StartLocalWorker(Services& services, const std::string& run_id, Env
   Command worker = {.env = std::move(env)};
   RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
     const RunEntry* run = state.FindActiveRun(run_id);
-    if (run != nullptr && !run->record.attached() && run->keepers == 0 &&
+    if (run != nullptr && !run->record.attached() && run->clients == 0 &&
         run->settings().workers() > 0) {
       worker.argv =
           WorkerArguments(run_id, run->record.lands_only() ? 0 : run->settings().workers(),

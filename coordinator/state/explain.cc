@@ -30,13 +30,13 @@ std::string MissingWorker(const State& state, const RunEntry& run, const Needs& 
 }
 
 // Why a task that could start will not until a person acts, or "".
-std::string Standstill(const State& state, const TaskEntry& task) {
+std::string WhyItCannotStart(const State& state, const TaskEntry& task) {
   if (!task.startable() || task.owner() == nullptr) return "";
   if (task.parked_behind != nullptr && !task.parked_behind->in_flight()) {
     return absl::StrCat("waits for ", task.parked_behind->id(), ", which is handed out to ",
                         task.parked_behind->record.holder(), " and whose surfaces overlap its own");
   }
-  const std::string reason = state.StandstillOf(*task.owner(), task.needs());
+  const std::string reason = state.WhyNoneCanStart(*task.owner(), task.needs());
   return reason.empty() || !task.record.has_work() ? reason : reason + "; its work is saved";
 }
 
@@ -57,7 +57,7 @@ std::string QueuedReason(State& state, const TaskEntry& task) {
     return task.record.has_work() ? "has saved work; `platy run` goes on from there"
                                   : "is in no run; `platy run` starts it";
   }
-  if (std::string reason = Standstill(state, task); !reason.empty()) return reason;
+  if (std::string reason = WhyItCannotStart(state, task); !reason.empty()) return reason;
   if (const std::string limit = RateLimitOf(state, *task.owner(), task.agent()); !limit.empty()) {
     return "waits for " + limit;
   }
@@ -170,7 +170,7 @@ v1::RunProgress ProgressOf(State& state, const RunEntry& run) {
     progress.set_waiting_for(absl::StrCat("the remote ", run.settings().remote(), " to answer"));
   } else if (const std::string wait = state.HealthOf(run).Wait(); !wait.empty()) {
     progress.set_waiting_for(wait);
-  } else if (run.startable - state.CountAtStandstill(run) + progress.running() +
+  } else if (run.startable - state.CountUnstartable(run) + progress.running() +
                  progress.merging() ==
              0) {
     progress.set_waiting_for("a person; `platy status` says for what");
@@ -224,7 +224,7 @@ v1::RunReport ReportOn(State& state, const RunEntry& run) {
     const TaskEntry& task = Foremost(tasks);
     const bool failed =
         task.state() == v1::TASK_STATE_FAILED || task.state() == v1::TASK_STATE_CANCELLED;
-    const bool stuck = !Standstill(state, task).empty();
+    const bool stuck = !WhyItCannotStart(state, task).empty();
     const bool needs_person =
         stuck || task.state() == v1::TASK_STATE_HELD || task.state() == v1::TASK_STATE_BLOCKED;
     v1::ItemReason& entry = *(failed                  ? report.add_failed()

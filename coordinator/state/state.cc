@@ -157,7 +157,7 @@ absl::Status State::Retry(const std::string& id, bool fresh) {
     return !task->has_ended() && task->state() != v1::TASK_STATE_BLOCKED &&
            !EndsWithRetry(task->record.pause()) &&
            !(task->startable() && task->owner() != nullptr &&
-             !StandstillOf(*task->owner(), task->needs()).empty()) &&
+             !WhyNoneCanStart(*task->owner(), task->needs()).empty()) &&
            !(fresh && task->state() == v1::TASK_STATE_QUEUED);
   });
   if (tasks.empty()) {

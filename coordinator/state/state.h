@@ -47,7 +47,7 @@ struct JobOrder {
 };
 
 // What became of guidance. It is always kept for the briefs of later attempts.
-struct Said {
+struct Delivery {
   enum Reach { kOnItsWay, kInNextBrief, kAnswered, kOutOfReach };
   Reach reach = kInNextBrief;
   // The same, for a person.
@@ -97,7 +97,7 @@ class State {
   // the budgets of `fresh_settings` if they are given.
   absl::Status Resume(const std::string& id, const v1::RunSettings* fresh_settings = nullptr);
   // To the running tasks, or if there are none, to all that have not landed.
-  absl::StatusOr<Said> Say(const std::string& id, const std::string& text);
+  absl::StatusOr<Delivery> Say(const std::string& id, const std::string& text);
   // The approvals that the task waits for, oldest first.
   std::vector<const v1::Approval*> QuestionsOf(const TaskEntry& task) const;
   // Answers a pending approval of any scope, and acts on the answer.
@@ -130,7 +130,7 @@ class State {
   // Returns the renewed lease.
   absl::StatusOr<LeaseEntry*> Heartbeat(const std::string& token);
   // The same, taking the heartbeat's news, all but its log, and answering it.
-  absl::Status Converse(const v1::HeartbeatRequest& heartbeat, v1::HeartbeatResponse& response);
+  absl::Status RunOrResume(const v1::HeartbeatRequest& heartbeat, v1::HeartbeatResponse& response);
   // Notes a snapshot of a running attempt, which stands for its work if its lease is lost. Returns
   // the one that it replaces, if any.
   absl::StatusOr<v1::Work> KeepProgress(const std::string& token, const v1::Work& work);
@@ -153,9 +153,9 @@ class State {
   const v1::Attempt* FindAttempt(const std::string& token) const;
 
   // Why the run starts no such task until a person acts, or "".
-  std::string StandstillOf(const RunEntry& run, const Needs& needs) const;
+  std::string WhyNoneCanStart(const RunEntry& run, const Needs& needs) const;
   // How many of its startable tasks that holds for.
-  int CountAtStandstill(const RunEntry& run) const;
+  int CountUnstartable(const RunEntry& run) const;
   // What it could reserve for one more attempt. Nothing if it has to wait.
   std::optional<v1::Budget> NextShare(const RunEntry& run) const;
 
@@ -184,7 +184,7 @@ class State {
   void TakeUpLandings(const v1::Run& run, const std::vector<ItemWork>& items);
   RunEntry& Activate(v1::Run run);
   bool IsAbandoned(const RunEntry& run) const;
-  void ChangeKeepers(RunEntry& run, int change);
+  void ChangeClients(RunEntry& run, int change);
   bool IsOver(const RunEntry& run);
   void EndRun(RunEntry& run);
 

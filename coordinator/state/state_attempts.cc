@@ -13,7 +13,7 @@ const v1::Attempt* State::FindAttempt(const std::string& token) const {
   return found == attempts_.end() ? nullptr : &found->second;
 }
 
-std::string State::StandstillOf(const RunEntry& run, const Needs& needs) const {
+std::string State::WhyNoneCanStart(const RunEntry& run, const Needs& needs) const {
   if (IsSpent(run.settings().budget(), run.record.usage())) {
     return absl::StrCat("the run has spent its budget (",
                         DescribeSpent("run.", run.settings().budget(), run.record.usage()),
@@ -32,10 +32,10 @@ std::string State::StandstillOf(const RunEntry& run, const Needs& needs) const {
       ". Repair the branch or platy.yaml, or name an item that repairs it: `platy run ID`");
 }
 
-int State::CountAtStandstill(const RunEntry& run) const {
+int State::CountUnstartable(const RunEntry& run) const {
   size_t count = 0;
   for (const auto& [needs, ready] : run.ready) {
-    if (!StandstillOf(run, needs).empty()) count += ready.size();
+    if (!WhyNoneCanStart(run, needs).empty()) count += ready.size();
   }
   return static_cast<int>(count) + graph_.CountBehindHandoffs(run);
 }
@@ -63,7 +63,7 @@ bool State::CanStart(const RunEntry& run, v1::JobKind kind, const Needs& needs) 
   const v1::Agent* agent = FindAgent(run.settings(), needs.agent);
   return agent == nullptr ||
          (!rate_limits_.IsPaused(agent->kind()) && HealthOf(run).Wait().empty() &&
-          StandstillOf(run, needs).empty() && pool_.HasFreeSlot(run.id(), kind, needs));
+          WhyNoneCanStart(run, needs).empty() && pool_.HasFreeSlot(run.id(), kind, needs));
 }
 
 void State::StartAttempts(RunEntry& run) {

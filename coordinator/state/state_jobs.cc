@@ -41,7 +41,7 @@ absl::Status State::Attend(int64_t session, const v1::AttendRequest& request) {
     if (held.count(token) == 0) LoseLease(token, "its worker was restarted");
   }
   pool_.Join(session, worker);
-  if (run != nullptr && !run->record.attached()) ChangeKeepers(*run, 1);
+  if (run != nullptr && !run->record.attached()) ChangeClients(*run, 1);
   ledger_.Log("worker_joined", worker.run_id(), "", "", worker.name())
       .set_payload(absl::StrCat(R"({"worker_id":")", absl::CEscape(worker.id()), R"("})"));
   return absl::OkStatus();
@@ -51,7 +51,7 @@ void State::Leave(int64_t session) {
   const std::optional<v1::Worker> worker = pool_.Leave(session);
   if (!worker) return;
   RunEntry* run = FindActiveRun(worker->run_id());
-  if (run != nullptr && !run->record.attached()) ChangeKeepers(*run, -1);
+  if (run != nullptr && !run->record.attached()) ChangeClients(*run, -1);
   ledger_.Log("worker_left", worker->run_id(), "", "", worker->name());
   // An order may have been on its way. Waiting for such a lease to expire would only waste time.
   for (const std::string& token : pool_.LeasesOf(worker->id())) {

@@ -38,7 +38,7 @@ void State::StartReviews(RunEntry& run) {
   for (TaskEntry* task : own_queue.DueForReview()) {
     if (task->owner() != &run || reviews_.count(task->id()) != 0) continue;
     const Needs needs = NeedsOfReview(run, *task);
-    std::string refusal = Or(ObjectionTo(settings, needs.agent), StandstillOf(run, needs));
+    std::string refusal = Or(ObjectionTo(settings, needs.agent), WhyNoneCanStart(run, needs));
     if (refusal.empty() && IsSpent(settings.task_budget(), task->record.usage())) {
       refusal = absl::StrCat(
           "the task has spent its budget (",

@@ -13,15 +13,15 @@ namespace {
 
 // How many ended runs can still be asked for their report.
 constexpr size_t kEndedRunsKept = 8;
-// A run's keeper may need longer than a short lease to start, or to find a restarted coordinator.
-constexpr int64_t kLeastKeeperGraceMs = 10'000;
+// A run's client may need longer than a short lease to start, or to find a restarted coordinator.
+constexpr int64_t kLeastClientGraceMs = 10'000;
 
 }  // namespace
 
 absl::StatusOr<std::string> State::StartRun(v1::Run run, std::vector<ItemWork> items) {
   const std::string& branch = run.settings().branch();
   const auto is_obsolete = [&](const RunEntry& other) {
-    return IsAbandoned(other) && !other.expects_keeper;
+    return IsAbandoned(other) && !other.expects_client;
   };
   std::set<std::string> superseded;
   for (const ItemWork& item : items) {
@@ -83,7 +83,7 @@ const RunEntry* State::FindRunLike(const v1::Run& run) const {
   };
   for (auto other = active_runs_.rbegin(); other != active_runs_.rend(); ++other) {
     const RunEntry& entry = **other;
-    const bool lives = entry.running() && (!IsAbandoned(entry) || entry.expects_keeper);
+    const bool lives = entry.running() && (!IsAbandoned(entry) || entry.expects_client);
     if (lives && !entry.record.base_commit().empty() && key(entry.record) == key(run))
       return &entry;
   }
@@ -116,7 +116,7 @@ RunEntry& State::OpenRun(v1::Run run, const std::string& doing) {
   run.set_state(v1::RUN_STATE_RUNNING);
   run.set_started_at(ledger_.now().wall_ms);
   RunEntry& entry = Activate(std::move(run));
-  entry.expects_keeper = true;
+  entry.expects_client = true;
   queue(entry.settings().branch()).Welcome(entry, /*is_new=*/true);
   ledger_.Put(entry.record);
   ledger_.Log("run_started", entry.id(), "", "", doing);
@@ -170,13 +170,13 @@ void State::StopRun(const std::string& run_id, const std::string& reason) {
 
 void State::WatcherCame(const std::string& run_id) {
   RunEntry* run = FindActiveRun(run_id);
-  if (run != nullptr && run->record.attached()) ChangeKeepers(*run, 1);
+  if (run != nullptr && run->record.attached()) ChangeClients(*run, 1);
 }
 
 void State::WatcherLeft(const std::string& run_id, bool may_return) {
   RunEntry* run = FindActiveRun(run_id);
   if (run == nullptr || !run->record.attached()) return;
-  ChangeKeepers(*run, -1);
+  ChangeClients(*run, -1);
   if (!may_return) run->abandon_at_ms = ledger_.now().steady_ms;
 }
 
@@ -200,19 +200,19 @@ RunEntry& State::Activate(v1::Run run) {
   RunEntry& entry = *active_runs_.emplace_back(std::make_unique<RunEntry>());
   entry.record = std::move(run);
   entry.named = {entry.record.named_items().begin(), entry.record.named_items().end()};
-  ChangeKeepers(entry, 0);
+  ChangeClients(entry, 0);
   return entry;
 }
 
 bool State::IsAbandoned(const RunEntry& run) const {
-  return run.keepers == 0 && (run.record.attached() || run.settings().workers() > 0);
+  return run.clients == 0 && (run.record.attached() || run.settings().workers() > 0);
 }
 
-void State::ChangeKeepers(RunEntry& run, int change) {
-  run.keepers += change;
-  run.expects_keeper = false;
+void State::ChangeClients(RunEntry& run, int change) {
+  run.clients += change;
+  run.expects_client = false;
   run.abandon_at_ms =
-      ledger_.now().steady_ms + std::max(run.settings().lease_ms(), kLeastKeeperGraceMs);
+      ledger_.now().steady_ms + std::max(run.settings().lease_ms(), kLeastClientGraceMs);
 }
 
 bool State::IsOver(const RunEntry& run) {
@@ -221,7 +221,7 @@ bool State::IsOver(const RunEntry& run) {
            std::none_of(attempts_.begin(), attempts_.end(),
                         [&](const auto& pair) { return pair.second.run_id() == run.id(); });
   }
-  const int stuck = CountAtStandstill(run);
+  const int stuck = CountUnstartable(run);
   const int moving =
       run.startable - stuck + run.count[v1::TASK_STATE_RUNNING] + run.count[v1::TASK_STATE_MERGING];
   const int for_a_person =

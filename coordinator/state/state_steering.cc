@@ -92,7 +92,7 @@ absl::Status State::Resume(const std::string& id, const v1::RunSettings* fresh_s
     RunEntry* run = task->owner();
     const bool lacks_means =
         task->record.pause() == v1::PAUSE_BUDGET ||
-        (run != nullptr && task->startable() && !StandstillOf(*run, task->needs()).empty());
+        (run != nullptr && task->startable() && !WhyNoneCanStart(*run, task->needs()).empty());
     if (!task->record.interrupted() && !lacks_means) continue;
     resumed = true;
     if (run != nullptr && lacks_means) {
@@ -118,7 +118,7 @@ absl::Status State::Resume(const std::string& id, const v1::RunSettings* fresh_s
                        id, "`"));
 }
 
-absl::StatusOr<Said> State::Say(const std::string& id, const std::string& text) {
+absl::StatusOr<Delivery> State::Say(const std::string& id, const std::string& text) {
   RETURN_IF_ERROR(CheckSize(text));
   const std::string guidance(absl::StripAsciiWhitespace(text));
   if (guidance.empty())
@@ -137,8 +137,8 @@ absl::StatusOr<Said> State::Say(const std::string& id, const std::string& text) 
         absl::StrCat(task->id(), " has had ", kMostGuidance, " messages, which is the most"));
   }
 
-  Said said = {Said::kInNextBrief,
-               "No agent is working on " + id + "; the next one gets it in its brief."};
+  Delivery delivery = {Delivery::kInNextBrief,
+                       "No agent is working on " + id + "; the next one gets it in its brief."};
   for (TaskEntry* task : tasks) {
     const bool is_answer =
         task->record.pause() == v1::PAUSE_QUESTION || task->record.pause() == v1::PAUSE_GAVE_UP;
@@ -152,35 +152,37 @@ absl::StatusOr<Said> State::Say(const std::string& id, const std::string& text) 
       record.set_state(v1::TASK_STATE_QUEUED);
       record.clear_reason();
     });
-    if (is_answer) said = {Said::kAnswered, id + " has its answer"};
+    if (is_answer) delivery = {Delivery::kAnswered, id + " has its answer"};
     graph_.Log("guidance_given", *task, OneLine(guidance));
     if (task->handed_out() && !IsRunning(task)) {
-      said = {Said::kOutOfReach, absl::StrCat(id, " is handed out to ", task->record.holder(),
-                                              ", whom Platy cannot reach. It is on record.")};
+      delivery = {Delivery::kOutOfReach,
+                  absl::StrCat(id, " is handed out to ", task->record.holder(),
+                               ", whom Platy cannot reach. It is on record.")};
     } else if (IsRunning(task)) {
       const LeaseEntry& lease = *pool_.Find(task->record.lease());
       const v1::Agent* agent =
           task->owner() == nullptr ? nullptr : FindAgent(task->owner()->settings(), task->agent());
       if (lease.listens || (agent != nullptr && FactsOf(agent->kind()).listens)) {
-        said.reach = Said::kOnItsWay;
-        said.summary = "It is on its way to the agent of " + id + ".";
-      } else if (said.reach != Said::kOnItsWay) {
-        said = {Said::kOutOfReach,
-                absl::StrCat("The agent of ", id,
-                             " cannot be reached while it runs. Its next brief will "
-                             "have it: `platy interrupt ",
-                             id, "`, then `platy resume ", id, "`.")};
+        delivery.reach = Delivery::kOnItsWay;
+        delivery.summary = "It is on its way to the agent of " + id + ".";
+      } else if (delivery.reach != Delivery::kOnItsWay) {
+        delivery = {Delivery::kOutOfReach,
+                    absl::StrCat("The agent of ", id,
+                                 " cannot be reached while it runs. Its next brief will "
+                                 "have it: `platy interrupt ",
+                                 id, "`, then `platy resume ", id, "`.")};
       }
     } else if (task->busy()) {
-      said = {Said::kOutOfReach,
-              "The agent of " + id + " has finished, and gets it only if its work is sent back."};
+      delivery = {
+          Delivery::kOutOfReach,
+          "The agent of " + id + " has finished, and gets it only if its work is sent back."};
     }
   }
-  return said;
+  return delivery;
 }
 
-absl::Status State::Converse(const v1::HeartbeatRequest& heartbeat,
-                             v1::HeartbeatResponse& response) {
+absl::Status State::RunOrResume(const v1::HeartbeatRequest& heartbeat,
+                                v1::HeartbeatResponse& response) {
   ASSIGN_OR_RETURN(LeaseEntry * entry, Heartbeat(heartbeat.lease()));
   response.set_stop(entry->stop_requested);
   // One that a later one has overtaken would bring back what is over.

@@ -64,8 +64,8 @@ struct RunEntry {
   int64_t reading_applied = 0;
 
   // The watchers of an attached run, or the local worker of another. Without any it is abandoned.
-  int keepers = 0;
-  bool expects_keeper = false;
+  int clients = 0;
+  bool expects_client = false;
   int64_t abandon_at_ms = 0;
 
   const std::string& id() const { return record.id(); }

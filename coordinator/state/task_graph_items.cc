@@ -40,7 +40,7 @@ void TaskGraph::Adopt(RunEntry& run, std::vector<ItemWork> items, bool renew) {
 
 void TaskGraph::AdoptItem(RunEntry& run, const ItemWork& item, bool renew) {
   const bool held = !item.hold.empty();
-  // A held item keeps the tasks that it has, with their saved work, until its files are mended.
+  // A held item keeps the tasks that it has, with their saved work, until its files are repaired.
   const bool keep_tasks = item.closed || (held && !IsClosed(item.item_id));
   std::map<std::string, const v1::TaskSpec*> specs;
   if (!keep_tasks) {

@@ -35,10 +35,10 @@ std::string MirrorDamage(platypus::ToolCall& call, const WorkerFolder& folder) {
 
 }  // namespace
 
-absl::StatusOr<Ailments> FindDeadWorkers(platypus::ToolCall& call) {
+absl::StatusOr<Defects> FindDeadWorkers(platypus::ToolCall& call) {
   const Layout& layout = call.services().project.layout();
   RETURN_IF_ERROR(SettleWorkerHome(layout));
-  Ailments found;
+  Defects found;
   for (const WorkerFolder& folder : IdleWorkerFolders(layout)) {
     if (!folder.unfinished.empty()) {
       found.push_back(

@@ -1,27 +1,27 @@
-// What `platy doctor` looks for, each in the file of its name. An ailment's `mend` must not outlive
+// What `platy doctor` looks for, each in the file of its name. A defect's `repair` must not outlive
 // the call.
 #ifndef PLATY_COORDINATOR_UPKEEP_EXAMINATIONS_H_
 #define PLATY_COORDINATOR_UPKEEP_EXAMINATIONS_H_
 
 #include "coordinator/platypus/tool_call.h"
-#include "coordinator/upkeep/ailment.h"
+#include "coordinator/upkeep/defect.h"
 
 namespace platy::upkeep {
 
 // Locks that killed processes left in the repository.
-absl::StatusOr<Ailments> FindStaleLocks(platypus::ToolCall& call);
+absl::StatusOr<Defects> FindStaleLocks(platypus::ToolCall& call);
 
 // Jobs that killed workers did not hand in, damaged mirrors, and files that were set aside.
-absl::StatusOr<Ailments> FindDeadWorkers(platypus::ToolCall& call);
+absl::StatusOr<Defects> FindDeadWorkers(platypus::ToolCall& call);
 
 // Runs and tasks that will not move by themselves.
-absl::StatusOr<Ailments> FindStuckWork(platypus::ToolCall& call);
+absl::StatusOr<Defects> FindStuckWork(platypus::ToolCall& call);
 
 // Handoffs' worktrees that nobody has any more, and those that are gone.
-absl::StatusOr<Ailments> FindStaleWorktrees(platypus::ToolCall& call);
+absl::StatusOr<Defects> FindStaleWorktrees(platypus::ToolCall& call);
 
 // Where the store and the snapshots in git disagree.
-absl::StatusOr<Ailments> FindLostWork(platypus::ToolCall& call);
+absl::StatusOr<Defects> FindLostWork(platypus::ToolCall& call);
 
 }  // namespace platy::upkeep
 

@@ -30,7 +30,7 @@ absl::StatusOr<std::string> StartAfresh(ToolCall& call, const std::string& task_
 }
 
 // For a task whose work has no ref that leads to it.
-Ailment UnreferencedWork(ToolCall& call, const v1::Task& task) {
+Defect UnreferencedWork(ToolCall& call, const v1::Task& task) {
   Project& project = call.services().project;
   const std::string& id = task.spec().id();
   const std::string& commit = task.work().commit();
@@ -76,7 +76,7 @@ absl::StatusOr<std::string> GoOnFrom(ToolCall& call, const Snapshot& snapshot,
 }
 
 // `snapshot` is its task's newest.
-absl::StatusOr<std::optional<Ailment>> ForgottenWork(ToolCall& call, const Snapshot& snapshot) {
+absl::StatusOr<std::optional<Defect>> ForgottenWork(ToolCall& call, const Snapshot& snapshot) {
   const BacklogItem* item = call.view().backlog->Find(platypus::ItemIdOf(snapshot.task_id));
   if (item == nullptr || item->closed() || item->landed_tasks.count(snapshot.task_id) != 0 ||
       !platypus::TasksAround(call.view(), snapshot.task_id).ok()) {
@@ -86,19 +86,19 @@ absl::StatusOr<std::optional<Ailment>> ForgottenWork(ToolCall& call, const Snaps
   if (worked) return std::nullopt;
   const absl::StatusOr<v1::Work> work = AsWork(call, snapshot.commit);
   if (!work.ok() || IsContainedIn(call, *work, *call.view().tip)) return std::nullopt;
-  return Ailment{absl::StrCat("the store does not know of ", snapshot.ref, ", the saved work of ",
-                              snapshot.task_id),
-                 "has the task go on from it",
-                 [&call, snapshot, work = *work] { return GoOnFrom(call, snapshot, work); }};
+  return Defect{absl::StrCat("the store does not know of ", snapshot.ref, ", the saved work of ",
+                             snapshot.task_id),
+                "has the task go on from it",
+                [&call, snapshot, work = *work] { return GoOnFrom(call, snapshot, work); }};
 }
 
 }  // namespace
 
-absl::StatusOr<Ailments> FindLostWork(ToolCall& call) {
+absl::StatusOr<Defects> FindLostWork(ToolCall& call) {
   // In this order, since work gets its ref before the store hears of it.
   ASSIGN_OR_RETURN(const std::vector<v1::Task> tasks, LiveTasks(call.services().store));
   ASSIGN_OR_RETURN(const std::vector<Snapshot> snapshots, ListSnapshots(call));
-  Ailments found;
+  Defects found;
   std::set<std::string> kept;
   std::map<std::string, const Snapshot*> newest;
   for (const Snapshot& snapshot : snapshots) {
@@ -117,16 +117,16 @@ absl::StatusOr<Ailments> FindLostWork(ToolCall& call) {
     const std::string& commit = task.work().commit();
     if (commit.empty() || kept.count(commit) != 0) continue;
     // A graph that is on its way to the target is kept by its branch.
-    const absl::StatusOr<std::string> keeper =
+    const absl::StatusOr<std::string> holder =
         call.Git(call.root()).Run({"for-each-ref", "--count=1", "--contains", commit});
-    if (keeper.value_or("").empty()) found.push_back(UnreferencedWork(call, task));
+    if (holder.value_or("").empty()) found.push_back(UnreferencedWork(call, task));
   }
   ASSIGN_OR_RETURN(const Fates fates, ReadFates(call.services().store));
   for (const auto& [task_id, snapshot] : newest) {
     // It has landed once, and was reverted.
     if (fates.landed_tasks.count(task_id) != 0) continue;
-    ASSIGN_OR_RETURN(std::optional<Ailment> ailment, ForgottenWork(call, *snapshot));
-    if (ailment) found.push_back(*std::move(ailment));
+    ASSIGN_OR_RETURN(std::optional<Defect> defect, ForgottenWork(call, *snapshot));
+    if (defect) found.push_back(*std::move(defect));
   }
   return found;
 }

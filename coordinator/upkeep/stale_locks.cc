@@ -15,12 +15,12 @@ bool IsStale(const std::string& lock) {
 
 }  // namespace
 
-absl::StatusOr<Ailments> FindStaleLocks(platypus::ToolCall& call) {
+absl::StatusOr<Defects> FindStaleLocks(platypus::ToolCall& call) {
   const git::Git git = call.Git(call.root());
   ASSIGN_OR_RETURN(const std::string own, git.Run({"rev-parse", "--absolute-git-dir"}));
   ASSIGN_OR_RETURN(const std::string common,
                    git.Run({"rev-parse", "--path-format=absolute", "--git-common-dir"}));
-  Ailments found;
+  Defects found;
   // These may belong to a command of the user's that waits in an editor.
   for (const std::string& lock :
        {own + "/index.lock", own + "/HEAD.lock", common + "/packed-refs.lock",

@@ -119,9 +119,9 @@ absl::StatusOr<std::string> Recreate(ToolCall& call, const Known& known) {
 
 }  // namespace
 
-absl::StatusOr<Ailments> FindStaleWorktrees(ToolCall& call) {
+absl::StatusOr<Defects> FindStaleWorktrees(ToolCall& call) {
   ASSIGN_OR_RETURN(const auto all, Gather(call));
-  Ailments found;
+  Defects found;
   for (const auto& entry : all) {
     const Known& known = entry.second;
     const std::string path = call.services().project.layout().handoffs_dir() + "/" + entry.first;

@@ -146,7 +146,7 @@ void EndAllInFlight(std::vector<Row>& rows) {
 }
 
 // A graph is found through its names, and its tasks mean nothing without it.
-void MendGraphs(std::vector<Row>& rows, bool drop_orphans) {
+void RepairGraphs(std::vector<Row>& rows, bool drop_orphans) {
   Ledger names("", 0);
   std::set<std::string> graphs;
   for (const Row& row : rows) {
@@ -207,7 +207,7 @@ absl::StatusOr<std::optional<Salvage>> SalvageCopy(const std::string& copy) {
   } else {
     EndAllInFlight(rows);
   }
-  MendGraphs(rows, /*drop_orphans=*/!live.ok());
+  RepairGraphs(rows, /*drop_orphans=*/!live.ok());
   return salvage;
 }
 

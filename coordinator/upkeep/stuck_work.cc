@@ -14,23 +14,23 @@ bool NeedsPerson(State& state, const TaskEntry& task) {
          (task.state() == v1::TASK_STATE_MERGING && task.owner() == nullptr);
 }
 
-std::optional<Ailment> Examine(platypus::ToolCall& call, State& state, const TaskEntry& task) {
+std::optional<Defect> Examine(platypus::ToolCall& call, State& state, const TaskEntry& task) {
   const std::string& id = task.id();
   const BacklogItem* item = call.view().backlog->Find(task.spec().item_id());
   if (item != nullptr && item->closed()) {
     if (!task.handed_out() || task.in_flight()) return std::nullopt;
-    return Ailment{absl::StrCat(item->id(), " is closed, but ", id, " is still handed out to ",
-                                OneLine(task.record.holder())),
-                   "takes it back, and saves its worktree",
-                   [&call, id]() -> absl::StatusOr<std::string> {
-                     RETURN_IF_ERROR(call.WithState([&](State& now) { return now.Cancel(id); }));
-                     return "took it back";
-                   }};
+    return Defect{absl::StrCat(item->id(), " is closed, but ", id, " is still handed out to ",
+                               OneLine(task.record.holder())),
+                  "takes it back, and saves its worktree",
+                  [&call, id]() -> absl::StatusOr<std::string> {
+                    RETURN_IF_ERROR(call.WithState([&](State& now) { return now.Cancel(id); }));
+                    return "took it back";
+                  }};
   }
   const std::string why = absl::StrCat("`platy why ", id, "` says more.");
   if (NeedsPerson(state, task)) {
     const std::string reason = ReasonFor(state, task);
-    return Ailment{
+    return Defect{
         absl::StrCat(id, ": ", plato::IsGraphId(id) ? plato::WithGraphAdvice(reason, id) : reason),
         why};
   }
@@ -38,17 +38,17 @@ std::optional<Ailment> Examine(platypus::ToolCall& call, State& state, const Tas
   if (!task.handed_out() || task.in_flight() || handoff == nullptr) return std::nullopt;
   const int64_t quiet_ms = state.ledger().now().wall_ms - handoff->task().updated_at();
   if (quiet_ms < kQuietHandoffMs) return std::nullopt;
-  return Ailment{absl::StrCat(id, " is handed out to ", OneLine(task.record.holder()),
-                              ", who has been quiet for ", FormatMillis(quiet_ms)),
-                 absl::StrCat("`platy cancel ", id, "` takes it back.")};
+  return Defect{absl::StrCat(id, " is handed out to ", OneLine(task.record.holder()),
+                             ", who has been quiet for ", FormatMillis(quiet_ms)),
+                absl::StrCat("`platy cancel ", id, "` takes it back.")};
 }
 
 }  // namespace
 
-absl::StatusOr<Ailments> FindStuckWork(platypus::ToolCall& call) {
+absl::StatusOr<Defects> FindStuckWork(platypus::ToolCall& call) {
   ASSIGN_OR_RETURN(const std::vector<v1::Task> tasks, LiveTasks(call.services().store));
   call.Refresh();
-  Ailments found;
+  Defects found;
   RETURN_IF_ERROR(call.Look([&](State& state) {
     for (const auto& run : state.active_runs()) {
       const std::string awaited = ProgressOf(state, *run).waiting_for();
@@ -57,7 +57,7 @@ absl::StatusOr<Ailments> FindStuckWork(platypus::ToolCall& call) {
     for (const v1::Task& stored : tasks) {
       const TaskEntry* task = state.graph().Find(stored.spec().id());
       if (task == nullptr) continue;
-      if (auto ailment = Examine(call, state, *task)) found.push_back(*std::move(ailment));
+      if (auto defect = Examine(call, state, *task)) found.push_back(*std::move(defect));
     }
   }));
   return found;

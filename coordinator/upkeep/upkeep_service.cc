@@ -22,10 +22,10 @@ ABSL_CONST_INIT absl::Mutex one_at_a_time(absl::kConstInit);
 struct Examination {
   const char* name;
   const char* healthy;
-  absl::StatusOr<Ailments> (*find)(ToolCall&);
+  absl::StatusOr<Defects> (*find)(ToolCall&);
 };
 
-// Mending one can leave something for a later one, but never for an earlier one.
+// Repairing one can leave something for a later one, but never for an earlier one.
 constexpr Examination kExaminations[] = {
     {"git_locks", "no lock has been left in the repository", FindStaleLocks},
     {"workers", "no worker has left anything behind", FindDeadWorkers},

@@ -6,7 +6,7 @@ import { Project, WRITE_OWN_FILE, pauseAt, report, waitUntil } from "./project.j
 import { card, open, press, see, seeTile, sheetOf, submit } from "./user.js";
 
 const FIVE = ["T-001", "T-002", "T-003", "T-004", "T-005"];
-const FAIL_UNTIL_MENDED = 'test -e "$SCRATCH/mended"';
+const FAIL_UNTIL_REPAIRED = 'test -e "$SCRATCH/repaired"';
 
 /**
  * The second click comes once the page has changed under the pointer, as with a quick coordinator.
@@ -26,11 +26,11 @@ test("Retry and Run on five items give one run, two agents and one budget, and d
   project.addItem("T-006", { depends_on: ["T-001"] });
   project.addItem("T-007", { depends_on: ["T-006"] });
   const result = `echo '{"type":"result","is_error":false,"result":"Done","total_cost_usd":1}'`;
-  const agent = `${FAIL_UNTIL_MENDED}; ${pauseAt("agents")}; ${WRITE_OWN_FILE}; ${result}`;
+  const agent = `${FAIL_UNTIL_REPAIRED}; ${pauseAt("agents")}; ${WRITE_OWN_FILE}; ${result}`;
   project.configure(agent, { workers: 2, max_attempts: 1, budget_usd: 50 }, { kind: "claude" });
   // One at a time, because a run blames the agent when several items fail alike.
   for (const id of FIVE.slice(0, 3)) assert.equal(await project.start("run", id).exited, 1);
-  project.sh('touch "$SCRATCH/mended"');
+  project.sh('touch "$SCRATCH/repaired"');
 
   const page = await open(t, project.ui());
   for (const id of FIVE.slice(0, 3)) await press(page, `Retry ${id}`);
@@ -80,9 +80,9 @@ test("the backlog is run with a chosen agent, and a stopped run counts what was 
 test("a double click on Retry or Resume is one action", async (t) => {
   const project = Project.for(t);
   for (const id of FIVE.slice(0, 2)) project.addItem(id);
-  project.configure(`${FAIL_UNTIL_MENDED}; ${pauseAt("agent")}`, { max_attempts: 1 });
+  project.configure(`${FAIL_UNTIL_REPAIRED}; ${pauseAt("agent")}`, { max_attempts: 1 });
   assert.equal(await project.start("run").exited, 1);
-  project.sh('touch "$SCRATCH/mended"');
+  project.sh('touch "$SCRATCH/repaired"');
   const page = await open(t, project.ui());
   /** @type {string[]} */
   const calls = [];

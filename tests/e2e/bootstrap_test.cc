@@ -83,7 +83,7 @@ KEY = "é"
   EXPECT_EQ(Read(".pi/settings.json"), R"({"packages": ["npm:other", "./platy-pi"]})");
 }
 
-TEST_F(BootstrapTest, ASecondRunMendsThePathAndKeepsTheFlags) {
+TEST_F(BootstrapTest, ASecondRunRepairsThePathAndKeepsTheFlags) {
   Bootstrap({"claude"});
   Bootstrap({"claude", "--tools", "plato,pios", "--confine", "--command", "/gone/platy",
              "--project-root", root()});

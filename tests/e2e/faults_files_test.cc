@@ -14,7 +14,7 @@ class FileFaultsTest : public testing::Test, protected TestProject {
   std::string Changes() { return Sh("git diff --name-status --no-renames main^ main"); }
 };
 
-TEST_F(FileFaultsTest, AnAgentGetsToMendTheSetUpThatItsWorkHasBroken) {
+TEST_F(FileFaultsTest, AnAgentGetsToRepairTheSetUpThatItsWorkHasBroken) {
   Write("deps.sh", "true\n");
   Land(
       "if [ $PLATY_ATTEMPT = 1 ]; then echo if; else grep -q 'The set-up fails'; echo :; fi > "

@@ -249,8 +249,8 @@ TEST_F(PlatoTest, ThePlannerSplitsDisjointScopesAndTakesCommandsFromTheProject) 
     return Tool("plato_plan_task_graph",
                 Parent("y", prompt))["plan"]["children"][1]["writeScope"]["paths"];
   };
-  EXPECT_EQ(scope_for("Mend `web/Cargo.toml`."), Json(Names{"web"}));
-  EXPECT_EQ(scope_for("Mend web/Cargo.toml and platy.yaml"), Json(Names{"."}));
+  EXPECT_EQ(scope_for("Repair `web/Cargo.toml`."), Json(Names{"web"}));
+  EXPECT_EQ(scope_for("Repair web/Cargo.toml and platy.yaml"), Json(Names{"."}));
   EXPECT_THAT(Command({"task", "list"}), IsEmpty());
 }
 

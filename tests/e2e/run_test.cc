@@ -203,8 +203,8 @@ TEST_F(RunTest, ACommitDuringVerificationIsVerifiedWithTheCandidate) {
 
 TEST_F(RunTest, ABrokenBranchIsNamedAndRetryAsksTheAgent) {
   AddItems(1);
-  Configure("if grep -q 'not mended'; then touch mended; fi; " + kWriteOwnFile,
-            {{"verify", "test -e mended || { printf 'not %s' mended; exit 1; }"}});
+  Configure("if grep -q 'not repaired'; then touch repaired; fi; " + kWriteOwnFile,
+            {{"verify", "test -e repaired || { printf 'not %s' repaired; exit 1; }"}});
   EXPECT_THAT(FirstReason(Ask({"run"}, 1)["blocked"]), HasSubstr("the branch main is broken"));
   EXPECT_THAT(Ask({"why", "T-001"})["attempts"], SizeIs(1));
   Ask({"retry", "T-001"});

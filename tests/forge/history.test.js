@@ -8,7 +8,7 @@ const here = fileURLToPath(new URL(".", import.meta.url));
 
 it("init follows Conventional Commits, and commitlint passes what lands", async (test) => {
   const p = new Project(test, null);
-  p.sh("git add -A; git commit -qm 'feat: start'; git commit -q --allow-empty -m 'fix(core): mend it'");
+  p.sh("git add -A; git commit -qm 'feat: start'; git commit -q --allow-empty -m 'fix(core): repair it'");
   await p.expect(0, "init", "--no-commit");
   const pattern = JSON.parse(/commit_subject: (.*)/.exec(p.read("platy.yaml"))[1]);
   const titles = ["Read dates.", "API keys expire", "Élan for ALL", `Say ${"much ".repeat(40)}more`, "GitHub Login Page"];

@@ -90,7 +90,8 @@ void Machine::Begin(Job& job) {
       }
       if (is_attempt) auditor_.NoteText(job.lease.token(), order->task.spec());
       reply.despite_setup = order->task.setup_failed();
-      reply.start.set_base(order->base.empty() ? stage_.branch.Foundation(order->under) : order->base);
+      reply.start.set_base(order->base.empty() ? stage_.branch.Foundation(order->under)
+                                               : order->base);
       reply.start.set_commit(is_attempt ? order->task.work().commit() : order->commit);
       if (order->kind == v1::JOB_KIND_REVIEW) reply.start.set_commit(SubjectOf(order->landing));
       return absl::OkStatus();
@@ -117,7 +118,8 @@ void Machine::Beat(Job& job) {
     request.set_sequence(++job.heartbeats);
     if (!job.question.empty()) request.add_requests()->set_id(job.question);
     const auto handle = [this, &job, request](State& state, Reply& reply) {
-      return auditor_.Fenced(state, job.lease, [&] { return state.Converse(request, reply.news); });
+      return auditor_.Fenced(state, job.lease,
+                             [&] { return state.RunOrResume(request, reply.news); });
     };
     cluster_.Call(*this, {.handle = handle,
                           .on_reply = [this, &job](const Reply& reply) { Hear(job, reply); }});

@@ -287,7 +287,7 @@ void Person::KillWorker() {
   machines_.emplace_back(stage_, auditor_, cluster_, machine->offer(), journals);
 }
 
-void Person::MendFleetAndStopWaiting() {
+void Person::RepairFleetAndStopWaiting() {
   State& seen = cluster_.newest().state();
   const bool has_one_for_all =
       std::any_of(machines_.begin(), machines_.end(), [&](const Machine& machine) {

@@ -27,7 +27,7 @@ class Person : public Process {
   // Tells each active run what the backlog says now.
   void Replan();
   // Leaves the fleet able to run anything, and no run that would wait for a person.
-  void MendFleetAndStopWaiting();
+  void RepairFleetAndStopWaiting();
   // Approves what is asked: only agents' requests, or everything.
   void ApproveAll(bool only_tools);
   void ResumeAll();

@@ -22,12 +22,12 @@ class Simulation {
     stage_.faults.Trace("the faults stop");
     if (stage_.branch.is_broken()) stage_.branch.CommitFromOutside(/*broken=*/false);
     Await("the runs end by themselves", [&] {
-      person_.MendFleetAndStopWaiting();
+      person_.RepairFleetAndStopWaiting();
       person_.ApproveAll(/*only_tools=*/true);
       return IsIdle();
     });
     Await("every item is closed", [&] {
-      person_.MendFleetAndStopWaiting();
+      person_.RepairFleetAndStopWaiting();
       person_.ApproveAll(/*only_tools=*/false);
       person_.ResumeAll();
       if (!IsIdle()) return false;

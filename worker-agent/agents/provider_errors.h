@@ -11,7 +11,7 @@ namespace platy {
 
 enum class ProviderError {
   kBadKey,
-  // The account has no credit, or its plan lacks the product. No wait mends that.
+  // The account has no credit, or its plan lacks the product. No wait repairs that.
   kUnpaid,
   // A rate limit, a usage limit or an overloaded provider.
   kLimit,

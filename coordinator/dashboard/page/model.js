@@ -144,9 +144,9 @@ export function stalls({ ready }) {
   const runs = project.summary.runs.filter((run) => !run.lands_only);
   const active = runs.filter((run) => run.progress);
   if (runs.length === 0 || ready.length === 0 || active.length > 0)
-    return active.filter((run) => run.standstill).map((run) => `${run.id} stands still: ${run.standstill}`);
-  const { id, usage, budget, standstill } = runs[0];
-  if (standstill) return [`${id} ended with work left: ${standstill}`];
+    return active.filter((run) => run.blocker).map((run) => `${run.id} stands still: ${run.blocker}`);
+  const { id, usage, budget, blocker } = runs[0];
+  if (blocker) return [`${id} ended with work left: ${blocker}`];
   const spent =
     (budget.usd > 0 && usage.cost_usd >= budget.usd) || (budget.tokens > 0 && tokensIn(usage) >= budget.tokens);
   return spent ? [`${id} ended with its budget spent, and work is left. \`platy run\` goes on with a new one.`] : [];

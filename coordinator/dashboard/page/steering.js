@@ -31,7 +31,7 @@ export function buttonsFor(item) {
   const { id, state, task_state, pause = "", in_run, parked } = item;
   const request = { item_id: id };
   const primary = { primary: true };
-  const stalled = state === "queued" && project.summary.runs.some((run) => run.progress && run.standstill);
+  const stalled = state === "queued" && project.summary.runs.some((run) => run.progress && run.blocker);
   const lost = task_state === "failed" || task_state === "cancelled" || pause === "gave_up" || pause === "reopened";
   const reviewed = item.questions?.some(({ scope }) => scope === "review");
   // Work that something else kept from landing needs another look, not another attempt.

@@ -65,7 +65,7 @@
  * @property {Usage} usage
  * @property {{usd: number, tokens: number}} budget
  * @property {{total: number, landed: number, waiting_for: string | null, jobs: Job[]} | null} progress
- * @property {string} standstill
+ * @property {string} blocker
  * @property {string} result
  * @property {number} elapsed_ms
  */

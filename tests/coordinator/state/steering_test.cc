@@ -100,7 +100,7 @@ TEST_F(SteeringTest, ARequestIsAskedOnceAnsweredAndLapsesWithItsAttempt) {
   heartbeat.set_lease(LeaseOf("A-001", kAttempt));
   const auto beat = [&] {
     v1::HeartbeatResponse response;
-    Do([&](State& state) { Must(state.Converse(heartbeat, response)); });
+    Do([&](State& state) { Must(state.RunOrResume(heartbeat, response)); });
     return response;
   };
   heartbeat.add_requests()->set_id("one");
@@ -169,7 +169,7 @@ TEST_F(SteeringTest, ALostAttemptWhoseCostIsUnknownIsChargedItsWholeAllowance) {
   v1::HeartbeatResponse response;
   heartbeat.set_lease(LeaseOf("A-001", kAttempt));
   heartbeat.mutable_usage()->set_input_tokens(7);
-  Do([&](State& state) { Must(state.Converse(heartbeat, response)); });
+  Do([&](State& state) { Must(state.RunOrResume(heartbeat, response)); });
   Pass(settings.lease_ms());
   EXPECT_EQ(DescribeUsage(task("A-001").usage()), "$2.00, 7 tokens");
 }

@@ -81,7 +81,7 @@ INSTANTIATE_TEST_SUITE_P(
                true}),
     testing::PrintToStringParamName());
 
-TEST_F(DoctorTest, DamagedHistoryIsMendedUnderARunWhichGoesOn) {
+TEST_F(DoctorTest, DamagedHistoryIsRepairedUnderARunWhichGoesOn) {
   AddItems(1);
   Configure(PauseAt("agent") + ";" + kWriteOwnFile);
   Ask({"status"});
@@ -197,7 +197,7 @@ TEST_F(DoctorTest, AKilledWorkersAgentIsEndedAndItsWorkSaved) {
   EXPECT_THAT(Platy({"diff", "T-001"}).out, HasSubstr("+precious"));
 }
 
-TEST_F(DoctorTest, ADamagedMirrorAndLostRefsAreMended) {
+TEST_F(DoctorTest, ADamagedMirrorAndLostRefsAreRepaired) {
   LandOneAndFailOne();
   EXPECT_THAT(Checks(Ask({"doctor"}), "warn"), Contains(HasSubstr("T-002-T001: the agent exited")));
   const std::string ref = Ask({"why", "T-002"})["tasks"][0]["saved_ref"];

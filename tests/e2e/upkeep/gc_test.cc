@@ -73,12 +73,12 @@ TEST_F(GcTest, WorkThatHasNotLandedGoesOnlyWhenItIsToldTo) {
 TEST_F(GcTest, WhatAnAgentHasStashedStaysUntilItsTaskLands) {
   AddItems(1);
   Configure(R"sh([ $PLATY_ATTEMPT != 1 ] || { echo precious >> README.md; git stash -q; }
-    echo $PLATY_ATTEMPT >> draft; test -e $SCRATCH/mended)sh",
+    echo $PLATY_ATTEMPT >> draft; test -e $SCRATCH/repaired)sh",
             {{"max_attempts", 2}});
   Ask({"run"}, 1);
   EXPECT_EQ(Collect()["snapshots"], 0);
   EXPECT_THAT(Sh("git log -m -p --glob=refs/platy/work"), HasSubstr("+precious"));
-  Sh("touch $SCRATCH/mended");
+  Sh("touch $SCRATCH/repaired");
   Ask({"run"});
   EXPECT_EQ(Collect()["snapshots"], 3);
 }

@@ -8,18 +8,19 @@ namespace platy {
 
 class UpkeepTest : public testing::Test, protected TestProject {
  protected:
-  // T-001 lands. T-002 fails twice, adding a line to `draft` each time; once $SCRATCH/mended is
+  // T-001 lands. T-002 fails twice, adding a line to `draft` each time; once $SCRATCH/repaired is
   // there, it succeeds without adding more.
   void LandOneAndFailOne() {
     AddItems(2);
-    Configure("echo working; if [ $PLATY_ITEM_ID = T-001 ]; then " + kWriteOwnFile +
-                  "; elif [ ! -e $SCRATCH/mended ]; then echo $PLATY_ATTEMPT >> draft; exit 1; fi",
-              {{"max_attempts", 2}});
+    Configure(
+        "echo working; if [ $PLATY_ITEM_ID = T-001 ]; then " + kWriteOwnFile +
+            "; elif [ ! -e $SCRATCH/repaired ]; then echo $PLATY_ATTEMPT >> draft; exit 1; fi",
+        {{"max_attempts", 2}});
     Ask({"run"}, 1);
   }
 
   void ExpectTheDraftToLand() {
-    Sh("touch $SCRATCH/mended");
+    Sh("touch $SCRATCH/repaired");
     EXPECT_EQ(Ask({"run", "T-002"})["landed"], Json({"T-002"}));
     EXPECT_EQ(Sh("git show main:draft"), "1\n2");
   }

@@ -1,4 +1,4 @@
-#include "coordinator/upkeep/ailment.h"
+#include "coordinator/upkeep/defect.h"
 
 #include <map>
 
@@ -14,7 +14,7 @@ constexpr int kMostListedAlike = 50;
 
 }  // namespace
 
-void Report(const char* name, const char* healthy, const absl::StatusOr<Ailments>& found,
+void Report(const char* name, const char* healthy, const absl::StatusOr<Defects>& found,
             bool repair, v1::Doctor& doctor) {
   if (!found.ok()) {
     return AddCheck(doctor, name, kFail, "could not be checked: " + MessageOf(found.status()));
@@ -24,16 +24,16 @@ void Report(const char* name, const char* healthy, const absl::StatusOr<Ailments
   const auto add = [&](const char* status, const std::string& summary, const std::string& next) {
     if (++count[status] <= kMostListedAlike) AddCheck(doctor, name, status, summary, next);
   };
-  for (const Ailment& ailment : *found) {
-    if (!ailment.mend) {
-      add(kWarn, ailment.summary, ailment.remedy);
+  for (const Defect& defect : *found) {
+    if (!defect.repair) {
+      add(kWarn, defect.summary, defect.remedy);
     } else if (!repair) {
-      add(ailment.harmless ? kWarn : kFail, ailment.summary,
-          absl::StrCat("`platy doctor --repair` ", ailment.remedy, "."));
-    } else if (const absl::StatusOr<std::string> done = ailment.mend(); done.ok()) {
-      add(kRepaired, absl::StrCat(ailment.summary, ": ", *done), "");
+      add(defect.harmless ? kWarn : kFail, defect.summary,
+          absl::StrCat("`platy doctor --repair` ", defect.remedy, "."));
+    } else if (const absl::StatusOr<std::string> done = defect.repair(); done.ok()) {
+      add(kRepaired, absl::StrCat(defect.summary, ": ", *done), "");
     } else {
-      add(kFail, ailment.summary, "It could not be mended: " + MessageOf(done.status()));
+      add(kFail, defect.summary, "It could not be repaired: " + MessageOf(done.status()));
     }
   }
   for (const auto& [status, all] : count) {
