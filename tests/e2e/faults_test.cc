@@ -204,7 +204,11 @@ TEST_F(FaultsTest, APausedAttemptLosesItsLeaseAndItsWorkIsKeptAside) {
   const Running worker = Start({"worker", "--slots", "2", "--dir", scratch() + "/worker"});
   const Running run = Start({"run", "--workers", "0"});
   AwaitPause("1");
-  const pid_t paused = Processes("worker-agent").at(0);
+  // The branch's own verification has one too, for a moment.
+  std::vector<pid_t> supervisors;
+  WaitUntil("only the attempt runs",
+            [&] { return (supervisors = Processes("worker-agent")).size() == 1; });
+  const pid_t paused = supervisors[0];
   kill(paused, SIGSTOP);
   AwaitPause("2");
   Resume("1");

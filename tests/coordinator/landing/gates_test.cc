@@ -37,6 +37,7 @@ TEST_F(GatesTest, JunkGoesBackWithItsPathAndCause) {
         {"ln -s ../../x dir/up", "dir/up (a link out"},
         {"touch 'dir/what?'", "not every system"},
         {"mkdir Aux.d; touch Aux.d/x", "Aux.d (a name"},
+        {"echo 'key = [secret removed: KEY]' > c", "`[secret removed: ...]` in: c"},
         {"touch readme.MD", "the same name as README.md"},
         {"printf '<<<<<<< HEAD\\na\\n=======\\nb\\n>>>>>>> x\\n' > b", "conflict markers in: b"}}) {
     EXPECT_THAT(ObjectionTo(script), HasSubstr(cause));
