@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 
 install(TARGETS platy)
 install(FILES $<TARGET_FILE_DIR:platy>/platypus-mcp TYPE BIN)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS)
 
 # The licences of the libraries that are compiled into the binary ask for their notices to go with it.
