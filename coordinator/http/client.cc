@@ -114,6 +114,10 @@ absl::StatusOr<Reply> Client::Send(const Outgoing& outgoing) {
     return absl::UnavailableError(absl::StrCat(outgoing.url.origin(), " ", why));
   };
   if (hang_up_.raised()) return unavailable("was not asked, since the coordinator is stopping");
+  // A server may close an idle connection just as it is used again. A read is then sent once more,
+  // and a write never takes that risk.
+  if (outgoing.method != "GET") connection_.reset();
+  const bool is_reused = connection_ != nullptr;
   httplib::Client& connection = ConnectionTo(outgoing.url);
   httplib::Request request;
   request.method = outgoing.method;
@@ -157,6 +161,10 @@ absl::StatusOr<Reply> Client::Send(const Outgoing& outgoing) {
     return unavailable(absl::StrCat("sent a reply of more than ", limits_.bytes >> 20, " MB"));
   if (hang_up_.raised() || absl::Now() >= deadline)
     return unavailable("did not answer within " + absl::FormatDuration(limits_.time));
+  if (!is_whole && reply.status == 0 && is_reused) {
+    connection_.reset();
+    return Send(outgoing);
+  }
   if (!is_whole && reply.status != 304) return unavailable(Describe(error));
   if (is_whole) reply.status = response.status;
   return reply;

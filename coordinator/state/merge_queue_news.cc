@@ -22,6 +22,8 @@ constexpr int64_t kRefusalPauseMs = 2000;
 constexpr int64_t kFaultPauseMs = 60'000;
 // How often it is built again because the branch has moved, before a person has to merge it.
 constexpr int kMostLaps = 8;
+// A forge's checks are slow to repeat, so they get fewer tries than `run.verify`.
+constexpr int kFailuresToBlame = 2;
 constexpr size_t kLongestRequest = 16 << 10;
 // Ends a proposal's `failed_runs` once the forge has been told to run those again.
 constexpr char kRunAgain[] = " again";
@@ -361,8 +363,8 @@ void MergeQueue::TakeFailure(Entry& entry, const PullStanding& standing) {
   proposal.set_failed_runs(standing.failed_runs);
   proposal.set_check_failures(proposal.check_failures() + 1);
   *proposal.mutable_check_failure() = standing.failure;
-  if (proposal.check_failures() >= FailuresNeeded(*task.owner(), {})) {
-    ++task.owner()->real_failures;
+  const bool has_flakes = !task.owner()->record.flaky().empty();
+  if (proposal.check_failures() >= kFailuresToBlame + (has_flakes ? 1 : 0)) {
     return Return(entry, standing.failure, /*lost_race=*/false);
   }
   Save(entry, v1::LANDING_STATE_PROPOSED);

@@ -136,6 +136,13 @@ bool MergeQueue::Restack(Entry& entry) {
         !(is_stale || (is_publishing && stack.missing != nullptr))) {
       return false;
     }
+    // What has failed a check may yet go back to its agent, so it is too early to follow it.
+    const auto is_in_doubt = [&](const TaskEntry* other) {
+      return other->in_flight() && Has(other->id()) &&
+             LandingOf(other->id()).proposal().check_failures() > 0;
+    };
+    if (!is_publishing && std::any_of(stack.under.begin(), stack.under.end(), is_in_doubt))
+      return false;
     Rebuild(entry);
     return true;
   }
@@ -240,7 +247,8 @@ void MergeQueue::EndTurnIfOver() {
   const int64_t now_ms = ledger_.now().steady_ms;
   bool is_about_to_start = false;
   for (const TaskEntry* task : graph_.TasksOf(turn_item_)) {
-    const bool is_redone = task->record.races_lost() > 0 && task->record.failure().conflicts_size() > 0;
+    const bool is_redone =
+        task->record.races_lost() > 0 && task->record.failure().conflicts_size() > 0;
     if (task->owner() == nullptr) continue;
     if (task->state() == v1::TASK_STATE_MERGING || (is_redone && task->in_flight())) {
       turn_ends_ms_ = now_ms + kWaitForAgentMs;
