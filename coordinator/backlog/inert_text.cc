@@ -35,11 +35,12 @@ const Rewrite kInText[] = {
     {{"<!--"}, "<! --"},
 };
 
-// These act at the start of a line: a trailer, a fence, git's divider and comments, and a forge's
-// quick actions.
+// These act at the start of a line: a trailer, a mention after a break, a fence, git's divider and
+// comments, and a forge's quick actions.
 const Rewrite kAtLineStart[] = {
     {{R"(^(\s*[\w-]+)\s*:(\s|$))"}, R"(\1 -\2)"},
     {{R"(^([\w-]+)\s*:([^/]))"}, R"(\1 - \2)"},
+    {{R"(^@+(\w))"}, R"((at)\1)"},
     {{R"(^(https?://))"}, R"( \1)"},
     {{R"(^([\w-]+)\s*:)"}, R"(\1 - )"},
     {{R"(^\s*(?:```+|~~~+))"}, "'''"},

@@ -98,8 +98,9 @@ std::string Cost(const PullOrder& order, const Tasks& tasks) {
 PullText TextOf(const v1::Run& run, const PullOrder& order, const v1::Item* item) {
   v1::TaskSpec spec = order.task.spec();
   PullText text = {.base = order.base};
-  text.body = absl::StrCat("<!-- platy landing=", order.landing.id(),
-                           " digest=", spec.item_digest(), " -->\n");
+  text.body = absl::StrCat(
+      "<!-- platy landing=", order.landing.id(), " digest=", spec.item_digest(),
+      " head=", order.landing.proposal().kept().empty() ? order.landing.candidate() : "", " -->\n");
   if (const std::string& message = spec.commit_message(); !message.empty()) {
     const size_t end = std::min(message.find('\n'), message.size());
     text.title = OneLine(message.substr(0, end), kLongestTitle);
@@ -130,9 +131,10 @@ PullText TextOf(const v1::Run& run, const PullOrder& order, const v1::Item* item
 }
 
 std::optional<Marker> MarkerIn(const std::string& body) {
-  static const LazyRE2 kMarker = {R"(<!-- platy landing=(\S*) digest=(\S*) -->)"};
+  static const LazyRE2 kMarker = {R"(<!-- platy landing=(\S*) digest=(\S*) head=(\S*) -->)"};
   Marker marker;
-  if (!RE2::PartialMatch(body, *kMarker, &marker.landing_id, &marker.digest)) return std::nullopt;
+  if (!RE2::PartialMatch(body, *kMarker, &marker.landing_id, &marker.digest, &marker.own_head))
+    return std::nullopt;
   return marker;
 }
 

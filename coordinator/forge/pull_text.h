@@ -19,6 +19,8 @@ struct Marker {
   std::string landing_id;
   // Of the item as it read then. It may be empty.
   std::string digest;
+  // The commit that it pushed, if that has nothing of anybody else's.
+  std::string own_head;
 };
 
 std::optional<Marker> MarkerIn(const std::string& body);

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/git/command.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/forge/merges.h"
 #include "coordinator/forge/pull_text.h"
@@ -88,12 +89,21 @@ absl::StatusOr<PullNews> Round::Publish(const PullOrder& order) {
   const RemoteBranch remote(project_, run_.settings().remote(), known.branch());
   ASSIGN_OR_RETURN(const std::string there, remote.Fetch(kFetchPatience));
   if (!repository_->HasCommit(candidate)) return PullNews{PullNews::kStale};
+  // A clone that has no record of the pull request goes by what that says.
+  const std::string own_head =
+      known.head().empty() && pull ? MarkerIn(pull->body).value_or(Marker()).own_head : "";
   const bool is_ours =
-      there.empty() || there == known.head() ||
+      there == own_head || there.empty() || there == known.head() ||
       std::count(known.unconfirmed().begin(), known.unconfirmed().end(), there) != 0;
   if (!is_ours && there != merged_head && !repository_->Contains(tip_, there) &&
       !(repository_->Contains(candidate, there) && !repository_->Contains(there, candidate))) {
-    ASSIGN_OR_RETURN(PullNews news, TakeInPush(project_, order, there, tip_));
+    PullOrder told = order;
+    if (git::IsObjectId(own_head) && repository_->HasCommit(own_head)) {
+      told.task.mutable_pull_request()->set_head(own_head);
+      ASSIGN_OR_RETURN(*told.task.mutable_pull_request()->mutable_parent(),
+                       repository_->FirstParent(own_head));
+    }
+    ASSIGN_OR_RETURN(PullNews news, TakeInPush(project_, told, there, tip_));
     return pull ? About(*pull, std::move(news)) : news;
   }
 

@@ -4,7 +4,6 @@
 
 #include "common/base/status.h"
 #include "common/git/command.h"
-#include "coordinator/backlog/trailers.h"
 #include "coordinator/landing/candidate.h"
 #include "coordinator/landing/gates/gate.h"
 #include "coordinator/landing/remote.h"
@@ -83,21 +82,6 @@ absl::StatusOr<BuildResult> TryBuild(Project& project, Lander& lander, BuildCand
   return result;
 }
 
-// The newest of the commits that Platy made for the task, or `base` if there is none.
-absl::StatusOr<std::string> FindOwnCommit(const git::Repository& repository,
-                                          const std::string& task_id, const std::string& head,
-                                          const std::string& base) {
-  std::string own = base;
-  RETURN_IF_ERROR(repository.Walk(head, base, [&](const std::string& id, const char* message) {
-    const v1::MarkedCommit marks = ReadMarks(message);
-    if (std::count(marks.tasks().begin(), marks.tasks().end(), task_id) != 0 &&
-        repository.Contains(id, own)) {
-      own = id;
-    }
-  }));
-  return own;
-}
-
 }  // namespace
 
 std::string MergeBase(const Project& project, const std::string& one, const std::string& other) {
@@ -167,8 +151,8 @@ absl::StatusOr<PullNews> TakeInPush(Project& project, const PullOrder& order,
     head = landing.candidate();
     parent = landing.parent();
   } else if (!repository->HasCommit(head)) {
-    ASSIGN_OR_RETURN(head, FindOwnCommit(*repository, order.task.spec().id(), theirs, fork));
-    parent = fork;
+    // Nothing tells which part is not theirs.
+    head = parent = fork;
   }
   PullNews news = {.kind = PullNews::kPushedTo, .commit = theirs};
   // They may have merged the target branch in, or rebased onto it.

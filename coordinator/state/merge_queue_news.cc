@@ -79,9 +79,12 @@ void MergeQueue::TakeNews(Entry& entry, const PullNews& news) {
     case PullNews::kPushedTo:
       return TakePush(entry, news);
     case PullNews::kFolded:
-      if (entry.landing.state() == v1::LANDING_STATE_PROPOSED) {
+      // That merge moves the branch under it, so it may just have been built again.
+      if (!task.record.pull_request().head().empty()) {
+        Save(entry, v1::LANDING_STATE_PROPOSED);
         graph_.Edit(task, [](v1::Task& record) {
           ForgetNumber(record);
+          record.set_proposed(true);
           record.mutable_pull_request()->set_folded(true);
         });
         entry.watch = {};

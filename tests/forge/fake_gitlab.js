@@ -79,7 +79,9 @@ export class FakeGitlab extends FakeForge {
         .reviews.filter((review) => !review.approves)
         .flatMap(({ id, user: name, body, comment }) => [
           { notes: [{ id, author: user(name), body }] },
-          { notes: [{ id, author: user(name), body: comment.text, position: { new_path: comment.file, new_line: 1 } }] },
+          {
+            notes: [{ id, author: user(name), body: comment.text, position: { new_path: comment.file, new_line: 1 } }],
+          },
         ]);
       return this.page(threads, call);
     },

@@ -11,7 +11,13 @@ it("init follows Conventional Commits, and commitlint passes what lands", async 
   p.sh("git add -A; git commit -qm 'feat: start'; git commit -q --allow-empty -m 'fix(core): repair it'");
   await p.expect(0, "init", "--no-commit");
   const pattern = JSON.parse(/commit_subject: (.*)/.exec(p.read("platy.yaml"))[1]);
-  const titles = ["Read dates.", "API keys expire", "Élan for ALL", `Say ${"much ".repeat(40)}more`, "GitHub Login Page"];
+  const titles = [
+    "Read dates.",
+    "API keys expire",
+    "Élan for ALL",
+    `Say ${"much ".repeat(40)}more`,
+    "GitHub Login Page",
+  ];
   titles.forEach((title, index) => p.item(index + 1, { title }));
   const summary = `${"It is a long story. ".repeat(20)}\nBREAKING CHANGE: all\n${"x".repeat(300)}\n\nCloses #1`;
   p.write("summary.json", JSON.stringify({ status: "done", summary }));

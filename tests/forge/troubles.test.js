@@ -204,7 +204,9 @@ describe("troubles", { concurrency: 4, timeout: 900_000 }, () => {
     p.forge.isReadOnly = true;
     assert.match((await p.platy("run")).err, /may not write/);
     delete p.env.GH_TOKEN;
-    p.sh("git config --global --unset credential.helper; mkdir ../bin; echo '#!/bin/sh' > ../bin/gh; chmod +x ../bin/gh");
+    p.sh(
+      "git config --global --unset credential.helper; mkdir ../bin; echo '#!/bin/sh' > ../bin/gh; chmod +x ../bin/gh",
+    );
     p.env.PATH = `${p.base}/bin:${p.env.PATH}`;
     assert.match((await p.platy("run")).err, /there is no token for .* set .*GH_TOKEN/);
     p.forge.isReadOnly = false;

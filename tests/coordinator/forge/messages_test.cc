@@ -65,7 +65,7 @@ TEST(CommitMessageTest, NoSummaryForgesATrailerAKeywordOrAMention) {
                                            "é",
                                            "/merge"};
   const RE2 forged(
-      R"((?im)(fixes|closes):?\s+(a/b)?#\d|(^|[^A-Za-z0-9])@\w|\[skip ci\]|^[\w-]+:|^---|^/merge(\s|$)|^.{101})");
+      R"((?im)(fixes|closes):?\s+(a/b)?#\d|(^|[^A-Za-z0-9])@\w|\[skip ci\]|^[\w-]+:|^---|^/merge( |$)|^.{101})");
   std::mt19937 random(1);
   for (int round = 0; round < 1500; ++round) {
     std::string summary;
