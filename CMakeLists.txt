@@ -26,6 +26,7 @@ add_subdirectory(worker-agent)
 add_subdirectory(mcp-bridge)
 add_subdirectory(cli)
 
+include(cmake/Layers.cmake)
 include(cmake/Release.cmake)
 include(cmake/Install.cmake)
 

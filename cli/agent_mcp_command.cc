@@ -3,7 +3,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "coordinator/checks/validator.h"
+#include "coordinator/code_checks/validator.h"
 #include "mcp-bridge/bridge.h"
 #include "platy/v1/attempt.pb.h"
 #include "worker-agent/attempt_relay.h"
@@ -62,7 +62,7 @@ class AttemptBackend {
   const rpc::Client relay_;
   const std::string worktree_;
   Project project_;
-  checks::Validator validator_{project_};
+  code_checks::Validator validator_{project_};
   absl::Mutex mutex_;
 };
 

@@ -11,7 +11,7 @@
 #include "cli/output.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
-#include "coordinator/checks/changeset.h"
+#include "coordinator/code_checks/changeset.h"
 
 namespace platy::cli {
 namespace {
@@ -32,8 +32,9 @@ absl::StatusOr<std::vector<v1::CodeBuffer>> BuffersFor(const CheckArguments& arg
   const std::string worktree = HandoffWorktreeAround(".");
   const std::string& top =
       absl::StartsWith(worktree, layout.state_dir() + "/") ? worktree : layout.root;
-  const std::string folder =
-      arguments.task.empty() ? checks::Inside(top, RealPath(".").value_or("")).value_or("") : "";
+  const std::string folder = arguments.task.empty()
+                                 ? code_checks::Inside(top, RealPath(".").value_or("")).value_or("")
+                                 : "";
   std::vector<v1::CodeBuffer> buffers;
   const auto add = [&](const std::string& name) -> v1::CodeBuffer& {
     buffers.emplace_back().set_file_path(
@@ -43,7 +44,7 @@ absl::StatusOr<std::vector<v1::CodeBuffer>> BuffersFor(const CheckArguments& arg
   if (!arguments.from_stdin.empty()) {
     std::string content;
     while (ReadSome(STDIN_FILENO, content) > 0) {
-      if (content.size() > checks::kMostBufferBytes) {
+      if (content.size() > code_checks::kMostBufferBytes) {
         return absl::InvalidArgumentError(
             "stdin is over the limit of 128 KiB; check a file instead");
       }
@@ -55,11 +56,11 @@ absl::StatusOr<std::vector<v1::CodeBuffer>> BuffersFor(const CheckArguments& arg
   const bool overlays = !buffers.empty();
   std::set<std::string> seen;
   for (const std::string& name : arguments.files) {
-    if (seen.insert(checks::AbsolutePath(layout.root + "/" + folder, name)).second)
+    if (seen.insert(code_checks::AbsolutePath(layout.root + "/" + folder, name)).second)
       add(name).set_on_disk(true);
   }
   if (buffers.empty()) return absl::InvalidArgumentError("name the files to check");
-  if (overlays && buffers.size() > checks::kMostBatchFiles) {
+  if (overlays && buffers.size() > code_checks::kMostBatchFiles) {
     return absl::InvalidArgumentError("with --stdin or --delete, at most 50 files can be checked");
   }
   return buffers;
@@ -133,7 +134,7 @@ Result Check(const CheckArguments& arguments) {
     v1::ValidateCodeRequest request;
     request.set_task_id(arguments.task);
     request.set_no_impact(arguments.no_impact);
-    while (next != buffers.end() && request.files().list_size() < checks::kMostBatchFiles) {
+    while (next != buffers.end() && request.files().list_size() < code_checks::kMostBatchFiles) {
       *request.mutable_files()->add_list() = *next++;
     }
     v1::ValidateCodeResponse response;

@@ -10,7 +10,7 @@
 #include "common/process/background.h"
 #include "common/process/linux.h"
 #include "common/process/subprocess.h"
-#include "coordinator/service/coordinator.h"
+#include "coordinator/app/coordinator.h"
 #include "coordinator/store/stores.h"
 #include "platy/v1/admin.pb.h"
 

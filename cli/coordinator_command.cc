@@ -9,8 +9,8 @@
 #include "common/process/linux.h"
 #include "common/process/signals.h"
 #include "common/rpc/join.h"
-#include "coordinator/service/coordinator.h"
-#include "coordinator/service/failover.h"
+#include "coordinator/app/coordinator.h"
+#include "coordinator/app/failover.h"
 #include "coordinator/store/stores.h"
 #include "mcp-bridge/streamable_http.h"
 

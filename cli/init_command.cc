@@ -20,7 +20,7 @@
 #include "coordinator/backlog/commit_hook.h"
 #include "coordinator/backlog/config.h"
 #include "coordinator/backlog/scaffold.h"
-#include "coordinator/checks/suggest.h"
+#include "coordinator/code_checks/suggest.h"
 
 namespace platy::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "cli/output.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
-#include "coordinator/pddl/planner_process.h"
+#include "coordinator/planning/planner_process.h"
 #include "mcp-bridge/bridge.h"
 
 namespace platy::cli {

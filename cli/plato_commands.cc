@@ -1,15 +1,12 @@
 // Plato's command groups. Each prints the JSON of its tool, and exits with 1 if that fails.
 #include "cli/plato_commands.h"
 
-#include <set>
-
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/output.h"
 #include "common/base/slots.h"
 #include "common/base/text.h"
-#include "coordinator/plato/validation.h"
-#include "coordinator/state/surfaces.h"
+#include "coordinator/graphs/validation.h"
 #include "mcp-bridge/bridge.h"
 #include "mcp-bridge/codec.h"
 #include "platy/v1/plato.pb.h"
@@ -130,26 +127,6 @@ absl::StatusOr<v1::PlatoPlan> ReadDraft(const v1::PlatoDraft& draft) {
   return plan;
 }
 
-// An agent's plan may not widen the caller's scope, or drop the caller's commands.
-absl::Status CheckAgainstBrief(const v1::PlatoPlan& plan, const v1::PlatoWishes& wishes) {
-  const auto surface = [&](const std::string& path) {
-    return plato::SurfaceOf(path, plan.parent().workspace_path()).value_or(path);
-  };
-  std::set<std::string> missing(wishes.verification_commands().begin(),
-                                wishes.verification_commands().end());
-  for (const v1::PlatoPlannedChild& child : plan.children()) {
-    for (const std::string& command : child.verification().commands()) missing.erase(command);
-    for (const std::string& path : child.write_scope().paths()) {
-      bool allowed = wishes.write_scope_paths().empty() || !plato::Writes(child);
-      for (const std::string& limit : wishes.write_scope_paths())
-        allowed |= Covers(surface(limit), surface(path));
-      if (!allowed) return absl::InvalidArgumentError(path + " is outside the given write scope");
-    }
-  }
-  if (missing.empty()) return absl::OkStatus();
-  return absl::InvalidArgumentError("no child runs the command " + *missing.begin());
-}
-
 // The last draft is returned even if validation refuses it.
 absl::StatusOr<v1::PlatoPlan> Draft(const Flags& flags, const v1::PlatoBrief& brief) {
   v1::PlatoDraftPlanRequest request;
@@ -161,9 +138,9 @@ absl::StatusOr<v1::PlatoPlan> Draft(const Flags& flags, const v1::PlatoBrief& br
     ASSIGN_OR_RETURN(const auto draft, AskGraphs<v1::PlatoDraft>(flags.root, request));
     absl::StatusOr<v1::PlatoPlan> plan = ReadDraft(draft);
     const absl::Status usable =
-        plan.ok() ? CheckAgainstBrief(*plan, brief.wishes()) : plan.status();
+        plan.ok() ? graphs::CheckAgainstBrief(*plan, brief.wishes()) : plan.status();
     std::string objections = MessageOf(usable);
-    const v1::PlatoValidation found = usable.ok() ? plato::Validate(*plan) : v1::PlatoValidation();
+    const v1::PlatoValidation found = usable.ok() ? graphs::Validate(*plan) : v1::PlatoValidation();
     for (const v1::PlatoIssue& issue : found.issues())
       absl::StrAppend(&objections, issue.code(), " ", issue.task_id(), ": ", issue.message(), "\n");
     if (found.valid() || round == kMostDrafts) {
@@ -192,7 +169,7 @@ Shown Delegate(const Flags& flags) {
   v1::PlatoCreateGraphFromPlanRequest start;
   ASSIGN_OR_RETURN(*start.mutable_plan(), Draft(flags, brief));
   mcp::Json shown = {{"plan", mcp::ToJson(start.plan())},
-                     {"validation", mcp::ToJson(plato::Validate(start.plan()))}};
+                     {"validation", mcp::ToJson(graphs::Validate(start.plan()))}};
   if (std::is_same_v<Request, v1::PlatoDelegateTaskPlanRequest>) return shown;
   ASSIGN_OR_RETURN(const mcp::Json started, Show<v1::PlatoPlanned>(flags, start));
   shown.update(started);

@@ -11,7 +11,7 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/process/subprocess.h"
-#include "coordinator/plato/planner.h"
+#include "coordinator/graphs/planner.h"
 #include "platy/v1/plato.pb.h"
 
 namespace platy::cli {
@@ -35,7 +35,7 @@ rpc::Message* HolderOfWorkspace(rpc::Message& message) {
 std::string SettleWorkspace(rpc::Message& holder) {
   const auto* field = holder.GetDescriptor()->FindFieldByName("workspace_path");
   const std::string path = holder.GetReflection()->GetString(holder, field);
-  std::string repository = plato::RepositoryOf(path);
+  std::string repository = graphs::RepositoryOf(path);
   if (!repository.empty() && path[0] != '/')
     holder.GetReflection()->SetString(&holder, field, CleanUtf8(RealPath(path).value_or(path)));
   return repository;

@@ -7,7 +7,7 @@
 #include "common/base/agent_kinds.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
-#include "coordinator/state/flakes.h"
+#include "coordinator/rules/merge_queue/flakes.h"
 #include "platy/v1/report.pb.h"
 
 namespace platy::cli {

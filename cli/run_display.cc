@@ -13,7 +13,7 @@
 #include "common/base/agent_kinds.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
-#include "coordinator/state/flakes.h"
+#include "coordinator/rules/merge_queue/flakes.h"
 
 namespace platy::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "cli/output.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
-#include "coordinator/service/setup_checks.h"
+#include "coordinator/readiness/setup_checks.h"
 #include "coordinator/upkeep/defect.h"
 #include "coordinator/upkeep/store_repair.h"
 #include "coordinator/upkeep/surroundings.h"

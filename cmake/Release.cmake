@@ -9,8 +9,11 @@ target_precompile_headers(platy_messages PRIVATE <google/protobuf/descriptor.pb.
 # These run once for a request, and mostly wait for git or the disk. -O1 compiles them in about three
 # quarters of the time, but leaves GCC guessing at what is initialised.
 set(cold_options -O1 "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
-file(GLOB cold cli/*.cc coordinator/milestones/*.cc coordinator/pddl/*.cc coordinator/plato/*.cc
-  coordinator/platypus/*.cc coordinator/upkeep/*.cc mcp-bridge/bootstrap/*.cc)
-list(FILTER cold EXCLUDE REGEX "/queue[a-z_]*\\.cc$")
-set_source_files_properties(${cold} TARGET_DIRECTORY platy platy_coordinator platy_bridge
+foreach(target IN ITEMS access app authoring dashboard fleet forge graphs handoffs http imports
+        milestones planning readiness records runs trackers upkeep worktrees)
+  target_compile_options(platy_${target} PRIVATE ${cold_options})
+endforeach()
+target_compile_options(platy PRIVATE ${cold_options})
+file(GLOB cold mcp-bridge/bootstrap/*.cc)
+set_source_files_properties(${cold} TARGET_DIRECTORY platy_bridge
   PROPERTIES COMPILE_OPTIONS "${cold_options}")

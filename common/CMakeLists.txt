@@ -1,4 +1,4 @@
-platy_library(platy_base FOLDERS base DEPS platy_protos ${UTF8PROC})
+platy_library(platy_base FOLDERS base DEPS platy_protos nlohmann_json::nlohmann_json ${UTF8PROC})
 target_precompile_headers(platy_base PRIVATE <cmake/precompiled.h>)
 
 platy_library(platy_process PCH platy_base FOLDERS process DEPS platy_base)

@@ -1,10 +1,10 @@
 # The packages, and the other builds: with Bazel, and against the newest libraries.
-.PHONY: package check-package check-bazel check-latest lint-layers lint-shells
+.PHONY: package check-package check-bazel check-latest lint-shells
 
 LATEST ?= build-latest
 
 check: check-package
-lint: lint-layers lint-shells
+lint: lint-shells
 
 package: build ## Make a .deb and a tarball in build/packages
 	@tools/install-packages.sh package
@@ -27,9 +27,6 @@ check-latest: ## Build and test against conda-forge's gRPC, Protobuf, abseil and
 	cmake -S . -B $(LATEST) -G Ninja -DPLATY_WERROR=ON -DCMAKE_BUILD_TYPE=Unoptimised \
 	  -DCMAKE_CXX_FLAGS=-DNDEBUG -DCMAKE_PREFIX_PATH="$(abspath $(LATEST))/libraries"
 	$(MAKE) test BUILD=$(LATEST)
-
-lint-layers:
-	tools/check-layers.sh
 
 lint-shells: check-tools
 	shellcheck --shell=bash cli/shells/platy.bash

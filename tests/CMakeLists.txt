@@ -4,7 +4,7 @@ add_subdirectory(simulation)
 add_compile_options(-O0)
 
 platy_library(platy_test_support FOLDERS support
-  DEPS GTest::gmock platy_bridge platy_coordinator platy_worker)
+  DEPS GTest::gmock platy_bridge platy_app platy_worker)
 target_precompile_headers(platy_test_support PRIVATE <tests/support/precompiled.h>)
 set_source_files_properties(support/paths.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
   COMPILE_DEFINITIONS "PLATY_BINARY=\"$<TARGET_FILE:platy>\";PLATY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")

@@ -1,2 +1,1 @@
-platy_library(platy_worker PCH platy_base FOLDERS .
-  DEPS platy_git platy_rpc nlohmann_json::nlohmann_json)
+platy_library(platy_worker PCH platy_base FOLDERS . DEPS platy_git platy_rpc)

@@ -5,9 +5,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "common/base/files.h"
+#include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "worker-agent/agents/event.h"
 
 namespace platy {
 namespace {
@@ -35,8 +35,8 @@ constexpr Choice kChoices[] = {
 absl::StatusOr<AgentResult> ResultFile::Read() const {
   if (!Exists(path_)) return AgentResult();
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path_, kLargestFile));
-  const std::optional<Event> result =
-      Event::Parse(absl::StripAsciiWhitespace(DecodeText(bytes).value_or("")));
+  const std::optional<JsonValue> result =
+      JsonValue::ParseObject(absl::StripAsciiWhitespace(DecodeText(bytes).value_or("")));
   if (!result)
     return absl::InvalidArgumentError(
         R"(it must be one JSON object: {"status": "...", "summary": "..."})");

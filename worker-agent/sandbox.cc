@@ -25,9 +25,10 @@ enum class Access { kHidden, kRead, kWrite };
 // By real path, so a folder comes before what lies inside it.
 using Rules = std::map<std::string, Access>;
 
-const absl::StatusOr<Confinement>& MachinesConfinement() {
-  static const auto* const confinement =
-      new absl::StatusOr<Confinement>(FindConfinement(CurrentEnvironment()));
+const absl::StatusOr<Confinement>& MachinesConfinement(const std::string& known_bubblewrap = "") {
+  static const auto* const confinement = new absl::StatusOr<Confinement>(
+      known_bubblewrap.empty() ? FindConfinement(CurrentEnvironment())
+                               : Confinement{.bubblewrap = known_bubblewrap});
   return *confinement;
 }
 
@@ -143,6 +144,8 @@ std::vector<StateFolder> StateFoldersUsedBy(const v1::Agent& agent) {
 }
 
 }  // namespace
+
+void Sandbox::Trust(const std::string& bubblewrap) { MachinesConfinement(bubblewrap); }
 
 absl::Status Sandbox::Check() { return MachinesConfinement().status(); }
 

@@ -23,6 +23,8 @@ struct Sandbox {
   // Becomes /tmp.
   std::string temp;
 
+  // Before any other use: takes this program to work, without trying it.
+  static void Trust(const std::string& bubblewrap);
   // Whether this machine can confine anything.
   static absl::Status Check();
 

@@ -221,6 +221,7 @@ absl::StatusOr<rpc::Client> ClientFor(const v1::Handover& handover) {
 absl::Status Supervise() {
   ASSIGN_OR_RETURN(const v1::Handover handover, ReadHandover());
   AdoptOrphans();
+  if (!handover.bubblewrap().empty()) Sandbox::Trust(handover.bubblewrap());
   Latch stop;
   const SignalWatcher signals([&] { stop.Raise(); });
   const InputWatcher input([&] { stop.Raise(); });

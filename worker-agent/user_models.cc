@@ -4,9 +4,9 @@
 #include "absl/strings/str_join.h"
 #include "common/base/agent_kinds.h"
 #include "common/base/files.h"
+#include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/process/subprocess.h"
-#include "worker-agent/agents/event.h"
 
 namespace platy {
 
@@ -19,7 +19,7 @@ absl::StatusOr<UserModels> LoadUserModels() {
   UserModels models;
   if (!Exists(UserConfigPath())) return models;
   ASSIGN_OR_RETURN(const std::string text, ReadFile(UserConfigPath(), 1 << 20));
-  const std::optional<Event> config = Event::Parse(text);
+  const std::optional<JsonValue> config = JsonValue::ParseObject(text);
   if (!config) {
     return absl::InvalidArgumentError(UserConfigPath() +
                                       " is not a JSON object; correct or remove it");

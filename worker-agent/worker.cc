@@ -9,6 +9,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/worker_home.h"
+#include "common/process/confinement.h"
 #include "common/process/frames.h"
 #include "common/process/linux.h"
 #include "common/process/subprocess.h"
@@ -223,6 +224,9 @@ absl::Status Worker::Supervise(const std::string& dir, const std::string& slot,
   if (lease != nullptr) *handover.mutable_lease() = *lease;
   handover.set_worker_dir(dir);
   handover.set_slot(slot);
+  static const auto* const confinement =
+      new Confinement(FindConfinement(CurrentEnvironment()).value_or(Confinement()));
+  handover.set_bubblewrap(confinement->bubblewrap);
   ASSIGN_OR_RETURN(Pipe input, MakePipe());
   RETURN_IF_ERROR(WriteAll(input.write.get(), Frame(handover)));
   const Command command = {

@@ -76,6 +76,12 @@ absl::Status WriteAll(int fd, absl::string_view bytes) {
   return absl::OkStatus();
 }
 
+std::optional<absl::Time> ChangeTime(const std::string& path) {
+  struct stat info {};
+  if (lstat(path.c_str(), &info) != 0) return std::nullopt;
+  return absl::TimeFromTimespec(info.st_mtim);
+}
+
 ssize_t ReadSome(int fd, std::string& into) {
   char buffer[1 << 16];
   ssize_t size = 0;

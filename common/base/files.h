@@ -49,6 +49,9 @@ absl::StatusOr<Pipe> MakePipe();
 absl::StatusOr<Fd> OpenFile(const std::string& path, int flags, mode_t mode = 0666);
 absl::Status WriteAll(int fd, absl::string_view bytes);
 
+// When its content, or a folder's list of names, was last written. Nothing if it is missing.
+std::optional<absl::Time> ChangeTime(const std::string& path);
+
 // Appends what one read gives, at most 64 kB. Returns its size: 0 at the end, -1 on an error.
 ssize_t ReadSome(int fd, std::string& into);
 

@@ -23,37 +23,16 @@ namespace {
 
 constexpr absl::string_view kReplacement = "\xEF\xBF\xBD";
 
-// The length of the valid UTF-8 character that starts `text`, or 0.
-size_t CharacterLength(absl::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
-  if (byte(0) < 0x80) return 1;
-  if (byte(0) < 0xC2 || byte(0) > 0xF4) return 0;
-  const size_t length = byte(0) < 0xE0 ? 2 : byte(0) < 0xF0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-  }
-  const bool overlong = (byte(0) == 0xE0 && byte(1) < 0xA0) || (byte(0) == 0xF0 && byte(1) < 0x90);
-  const bool surrogate = byte(0) == 0xED && byte(1) > 0x9F;
-  const bool too_high = byte(0) == 0xF4 && byte(1) > 0x8F;
-  return overlong || surrogate || too_high ? 0 : length;
-}
+// 0 unless a valid one starts `text`.
+size_t CharacterLength(absl::string_view text) { return FirstCharacter(text).length; }
 
-// Without a byte order mark, UTF-16 shows by the zero half of its first character.
-const char* Utf16Encoding(absl::string_view bytes) {
-  if (bytes.size() < 2) return nullptr;
-  if (absl::StartsWith(bytes, "\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0)) return "UTF-16LE";
-  if (absl::StartsWith(bytes, "\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0)) return "UTF-16BE";
-  return nullptr;
-}
-
-absl::StatusOr<std::string> FromUtf16(std::string bytes, const char* encoding) {
+absl::StatusOr<std::string> FromUtf16(std::string bytes) {
   std::string text(bytes.size() * 2, '\0');
   char* in = bytes.data();
   char* out = text.data();
   size_t in_left = bytes.size();
   size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<intptr_t>(converter) != -1) {
     iconv(converter, &in, &in_left, &out, &out_left);
     iconv_close(converter);
@@ -65,10 +44,21 @@ absl::StatusOr<std::string> FromUtf16(std::string bytes, const char* encoding) {
 
 }  // namespace
 
+Character FirstCharacter(absl::string_view text) {
+  if (absl::ascii_isascii(text[0])) return {text[0], 1};
+  Character character;
+  const utf8proc_ssize_t length = utf8proc_iterate(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character.code);
+  character.length = std::max<utf8proc_ssize_t>(length, 0);
+  return character;
+}
+
+int CellsOf(int32_t code) { return code < 0x80 ? 1 : utf8proc_charwidth(code); }
+
 absl::StatusOr<std::string> DecodeText(absl::string_view bytes) {
   std::string converted;
-  if (const char* encoding = Utf16Encoding(bytes)) {
-    ASSIGN_OR_RETURN(converted, FromUtf16(std::string(bytes), encoding));
+  if (absl::StartsWith(bytes, "\xFF\xFE") || absl::StartsWith(bytes, "\xFE\xFF")) {
+    ASSIGN_OR_RETURN(converted, FromUtf16(std::string(bytes)));
     bytes = converted;
   }
   // A converter may add a mark to a text that has one.
@@ -135,6 +125,8 @@ std::string OneLine(absl::string_view bytes, size_t max_characters) {
   }
   return line;
 }
+
+std::string CleanId(absl::string_view typed) { return absl::AsciiStrToUpper(OneLine(typed, 100)); }
 
 std::string Or(absl::string_view text, absl::string_view fallback) {
   text = absl::StripAsciiWhitespace(text);

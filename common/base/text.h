@@ -11,8 +11,20 @@
 
 namespace platy {
 
-// Turns UTF-8 or UTF-16, with or without a byte order mark and with any line ends, into UTF-8
-// with LF. An error's message starts with the line number and a colon.
+struct Character {
+  int32_t code = 0;
+  // In bytes; 0 if it is not valid UTF-8.
+  size_t length = 0;
+};
+
+// `text` is not empty.
+Character FirstCharacter(absl::string_view text);
+
+// How wide a terminal shows the character.
+int CellsOf(int32_t code);
+
+// Turns UTF-8, or UTF-16 with its byte order mark, into UTF-8 with LF for any line end. An error's
+// message starts with the line number and a colon.
 absl::StatusOr<std::string> DecodeText(absl::string_view bytes);
 
 // Replaces each byte that is not part of valid UTF-8. Protobuf strings need this.
@@ -23,6 +35,9 @@ std::string Composed(absl::string_view text);
 
 // Valid UTF-8 on one line, without control characters or colour codes, cut to `max_characters`.
 std::string OneLine(absl::string_view bytes, size_t max_characters = 400);
+
+// An id that somebody typed, as it is stored.
+std::string CleanId(absl::string_view typed);
 
 // The text without the space around it, or `fallback` if nothing is left.
 std::string Or(absl::string_view text, absl::string_view fallback);

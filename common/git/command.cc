@@ -113,7 +113,7 @@ std::string NulSeparated(const std::vector<std::string>& paths) {
 }
 
 std::string WorkRef(const std::string& task_id, const std::string& commit) {
-  return absl::StrCat("refs/platy/work/", task_id, "/", Abbreviate(commit));
+  return absl::StrCat(kWorkRefs, task_id, "/", Abbreviate(commit));
 }
 
 }  // namespace platy::git

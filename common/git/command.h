@@ -60,6 +60,8 @@ std::string Abbreviate(const std::string& id);
 // Each path followed by a NUL, as `-z --stdin` wants them.
 std::string NulSeparated(const std::vector<std::string>& paths);
 
+inline constexpr char kWorkRefs[] = "refs/platy/work/";
+
 // Where the project's repository keeps a snapshot. Named by content, so none is ever overwritten.
 std::string WorkRef(const std::string& task_id, const std::string& commit);
 

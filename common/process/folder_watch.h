@@ -1,4 +1,5 @@
-// Learns from the kernel which entries of a folder change. Needs Linux's inotify.
+// Learns from the kernel which entries of a folder, and of chosen folders under it, change. Needs
+// Linux's inotify.
 #ifndef PLATY_COMMON_PROCESS_FOLDER_WATCH_H_
 #define PLATY_COMMON_PROCESS_FOLDER_WATCH_H_
 
@@ -8,32 +9,45 @@
 #include <set>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "common/base/files.h"
 
 namespace platy {
 
-// Not thread-safe.
+// Paths are relative to the root. Not thread-safe.
 class FolderWatch {
  public:
   enum class Events { kAll, kRemovals };
 
-  explicit FolderWatch(std::string folder, Events events = Events::kAll)
-      : folder_(std::move(folder)), events_(events) {}
+  explicit FolderWatch(std::string root, Events events = Events::kAll)
+      : root_(std::move(root)), events_(events) {}
 
-  // The names that changed since the last call, including by a write that has only just returned.
-  // Nothing if anything may have: on the first call, when the folder was replaced, and always
-  // where it cannot be watched.
+  // Watches the root, and nothing under it.
+  void Restart();
+  // Also watches the entries of this folder, unless it is a link.
+  void Add(const std::string& folder);
+
+  // The entries that changed since the last call, including by a write that has only just returned.
+  // Nothing if anything may have, and then until Restart: at first, when the root was replaced, and
+  // when the kernel's limits were reached.
   std::optional<std::set<std::string>> TakeChanges();
+  // For changes that the caller has made itself.
+  void DropChanges();
 
   // Readable when there are changes to take. -1 while nothing is watched.
   int fd() const { return inotify_.get(); }
 
  private:
-  const std::string folder_;
-  const Events events_;
+  std::string root_;
+  Events events_;
+  // Closed once something has been missed.
   Fd inotify_;
   ino_t inode_ = 0;
+  absl::flat_hash_map<int, std::string> folders_;
 };
+
+// Either may be "".
+std::string JoinPath(const std::string& folder, const std::string& name);
 
 }  // namespace platy
 

@@ -1,7 +1,6 @@
 #include "common/process/subprocess.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/process/child.h"
 
 namespace platy {
 namespace {
@@ -26,21 +26,6 @@ std::vector<char*> NullTerminated(std::vector<std::string>& strings) {
   for (std::string& string : strings) pointers.push_back(string.data());
   pointers.push_back(nullptr);
   return pointers;
-}
-
-// Writes what the pipe takes, and closes it after the last of the input.
-void Feed(Fd& pipe, Plumbing& plumbing, size_t& offset) {
-  if (offset == plumbing.input.size()) {
-    plumbing.input = plumbing.more_input ? plumbing.more_input() : "";
-    offset = 0;
-  }
-  const size_t left = plumbing.input.size() - offset;
-  const ssize_t written = left == 0 ? 0 : write(pipe.get(), plumbing.input.data() + offset, left);
-  if (written > 0) {
-    offset += written;
-  } else if (left == 0 || (errno != EAGAIN && errno != EINTR)) {
-    pipe.Close();
-  }
 }
 
 }  // namespace
@@ -132,41 +117,24 @@ int WaitForExit(pid_t pid) {
 }
 
 absl::StatusOr<Output> RunCommand(const Command& command, Plumbing plumbing) {
-  ASSIGN_OR_RETURN(Pipe in, MakePipe());
-  ASSIGN_OR_RETURN(Pipe out, MakePipe());
-  ASSIGN_OR_RETURN(Pipe err, MakePipe());
-  ASSIGN_OR_RETURN(const pid_t pid,
-                   Spawn(command, {in.read.get(), out.write.get(), err.write.get()}));
-  in.read.Close();
-  out.write.Close();
-  err.write.Close();
-  fcntl(in.write.get(), F_SETFL, O_NONBLOCK);
-
-  Output output;
-  size_t offset = 0;
-  while (out.read.is_open() || err.read.is_open()) {
-    pollfd fds[] = {{in.write.get(), POLLOUT, 0},
-                    {out.read.get(), POLLIN, 0},
-                    {err.read.get(), POLLIN, 0},
-                    {plumbing.cancel_fd, POLLIN, 0}};
-    if (poll(fds, std::size(fds), -1) <= 0) continue;
-    if (fds[3].revents != 0) {
-      kill(pid, SIGTERM);
+  ASSIGN_OR_RETURN(Child child, Child::Start(command, {}));
+  child.input = std::move(plumbing.input);
+  while (child.has_open_output()) {
+    if (child.input.empty() && child.takes_input()) {
+      if (plumbing.more_input) child.input = plumbing.more_input();
+      if (child.input.empty()) child.CloseInput();
+    }
+    child.Pump(absl::InfiniteDuration(), {plumbing.cancel_fd});
+    const bool is_cancelled = IsReadable(plumbing.cancel_fd);
+    if (is_cancelled || (plumbing.on_output && !child.out.pending.empty() &&
+                         !plumbing.on_output(std::exchange(child.out.pending, "")))) {
+      kill(child.pid(), is_cancelled ? SIGTERM : SIGKILL);
       break;
     }
-    if (fds[0].revents != 0) Feed(in.write, plumbing, offset);
-    if (fds[1].revents != 0 && ReadSome(out.read.get(), output.out) <= 0) out.read.Close();
-    if (fds[2].revents != 0 && ReadSome(err.read.get(), output.err) <= 0) err.read.Close();
-    if (plumbing.on_output && !output.out.empty()) {
-      if (!plumbing.on_output(std::exchange(output.out, ""))) {
-        kill(pid, SIGKILL);
-        break;
-      }
-    }
   }
-  in.write.Close();
-  output.exit_status = WaitForExit(pid);
-  return output;
+  child.CloseInput();
+  return Output{WaitForExit(child.pid()), std::move(child.out.pending),
+                std::move(child.err.pending)};
 }
 
 }  // namespace platy

@@ -6,7 +6,7 @@
 #include "common/base/slots.h"
 #include "common/base/text.h"
 #include "common/rpc/join.h"
-#include "coordinator/state/worker_pool.h"
+#include "coordinator/rules/jobs/worker_pool.h"
 #include "platy/v1/worker.pb.h"
 
 namespace platy {

@@ -10,6 +10,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/process/linux.h"
+#include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/path_history.h"
 #include "coordinator/backlog/trailers.h"
 

@@ -9,6 +9,7 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "coordinator/backlog/branch_history.h"
+#include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/item_identity.h"
 #include "coordinator/backlog/landing_memory.h"
 #include "coordinator/backlog/lost_landing.h"

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "coordinator/state/surfaces.h"
+#include "coordinator/rules/scheduling/surfaces.h"
 #include "platy/v1/forge.pb.h"
 #include "platy/v1/project.pb.h"
 

@@ -51,6 +51,7 @@ FolderIndex::FolderIndex(Layout layout, std::string folder, Kind kind, FolderLim
 
 bool FolderIndex::Refresh() {
   std::optional<std::set<std::string>> written = watch_.TakeChanges();
+  if (!written) watch_.Restart();
   const bool was_refused = !refusal_.empty();
   if (was_refused && written && written->empty()) return false;
   bool changed = was_refused;

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "coordinator/backlog/backlog.h"
-#include "coordinator/state/records.h"
+#include "coordinator/rules/records/records.h"
 
 namespace platy {
 

@@ -20,6 +20,7 @@
 #include "common/git/repository.h"
 #include "coordinator/backlog/sections.h"
 #include "coordinator/backlog/yaml_fields.h"
+#include "coordinator/rules/origins/origin.h"
 
 namespace platy {
 namespace {
@@ -142,6 +143,10 @@ bool IsTaskId(absl::string_view text) {
   return EndsLikeTaskId(text) && IsItemId(text.substr(0, text.rfind("-T")));
 }
 
+std::string ItemOfTask(const std::string& task_id) {
+  return IsTaskId(task_id) ? task_id.substr(0, task_id.rfind("-T")) : task_id;
+}
+
 bool ByItemId::operator()(absl::string_view a, absl::string_view b) const {
   const auto rank = [](absl::string_view id) {
     return std::tuple(id.substr(0, id.find_first_of("0123456789")), id.size(), id);
@@ -151,14 +156,15 @@ bool ByItemId::operator()(absl::string_view a, absl::string_view b) const {
 
 std::string IdFromPath(const std::string& path) {
   const std::string stem = absl::AsciiStrToUpper(StemOf(path));
-  if (IsItemId(stem)) return stem;
+  const auto is_usable = [](const std::string& id) { return IsItemId(id) && !IsReservedId(id); };
+  if (is_usable(stem)) return stem;
   constexpr size_t kHashDigits = 6;
   std::string id = stem;
   std::replace_if(id.begin(), id.end(), std::not_fn(IsIdCharacter), '-');
   const std::vector<std::string> words =
       absl::StrSplit(id, absl::ByAnyChar("-_"), absl::SkipEmpty());
   id = absl::StrJoin(words, "-");
-  if (IsItemId(id) && std::all_of(stem.begin(), stem.end(), absl::ascii_isascii)) return id;
+  if (is_usable(id) && std::all_of(stem.begin(), stem.end(), absl::ascii_isascii)) return id;
   // What is lost of the name must still tell one item from another.
   const std::string hash =
       absl::AsciiStrToUpper(git::HashBlob(Composed(stem)).substr(0, kHashDigits));

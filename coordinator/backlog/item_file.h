@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "coordinator/state/surfaces.h"
+#include "coordinator/rules/scheduling/surfaces.h"
 #include "platy/v1/project.pb.h"
 
 namespace platy {
@@ -26,6 +26,9 @@ bool IsItemId(absl::string_view text);
 
 // An item's id, `-T` and digits.
 bool IsTaskId(absl::string_view text);
+
+// The text itself if it is no task's id.
+std::string ItemOfTask(const std::string& task_id);
 
 // Ids in the order that people expect: PROJ-999 before PROJ-1000.
 struct ByItemId {

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "coordinator/backlog/backlog.h"
-#include "coordinator/state/surfaces.h"
+#include "coordinator/rules/scheduling/surfaces.h"
 #include "platy/v1/authoring.pb.h"
 
 namespace platy {

@@ -12,6 +12,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/trailers.h"
 
 namespace platy {

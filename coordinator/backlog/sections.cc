@@ -2,70 +2,53 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/headings.h"
 
 namespace platy {
 namespace {
 
-using Lines = std::vector<absl::string_view>;
-
 constexpr char kCriteriaHeading[] = "Acceptance Criteria";
 
-bool IsFence(absl::string_view line) { return absl::StartsWith(line, "```"); }
-
-// The numbers of the lines that are headings. A fence that is never closed hides nothing.
-std::vector<size_t> HeadingsIn(const Lines& lines) {
-  std::vector<size_t> headings;
-  auto fences_left = std::count_if(lines.begin(), lines.end(), IsFence);
-  bool fenced = false;
-  for (size_t i = 0; i < lines.size(); ++i) {
-    if (IsFence(lines[i])) fenced = --fences_left > 0 && !fenced;
-    if (!fenced && absl::StartsWith(lines[i], "##") && !absl::StartsWith(lines[i], "###")) {
-      headings.push_back(i);
-    }
+// Where each `##` heading's line starts.
+std::vector<size_t> SectionStarts(absl::string_view markdown) {
+  std::vector<size_t> starts;
+  for (const Heading& heading : FindHeadings(markdown).all) {
+    if (heading.level == 2 && absl::StartsWith(heading.line, "##"))
+      starts.push_back(heading.line.data() - markdown.data());
   }
-  return headings;
+  return starts;
 }
 
 }  // namespace
 
 std::vector<Section> FindSections(absl::string_view markdown) {
-  const Lines lines = absl::StrSplit(markdown, '\n');
-  const auto start_of = [&](size_t line) {
-    return line < lines.size() ? static_cast<size_t>(lines[line].data() - markdown.data())
-                               : markdown.size();
-  };
-  const std::vector<size_t> headings = HeadingsIn(lines);
+  const std::vector<size_t> starts = SectionStarts(markdown);
   std::vector<Section> sections;
-  for (size_t i = 0; i < headings.size(); ++i) {
-    const absl::string_view title = lines[headings[i]].substr(2);
-    const absl::string_view upto =
-        markdown.substr(0, start_of(i + 1 < headings.size() ? headings[i + 1] : lines.size()));
-    sections.push_back({OneLine(title.substr(0, title.find_last_not_of(" \t\r#:") + 1)),
-                        upto.substr(start_of(headings[i])),
-                        upto.substr(start_of(headings[i] + 1))});
+  for (size_t i = 0; i < starts.size(); ++i) {
+    const absl::string_view whole =
+        markdown.substr(0, i + 1 < starts.size() ? starts[i + 1] : markdown.size())
+            .substr(starts[i]);
+    const absl::string_view line = whole.substr(0, whole.find('\n'));
+    const absl::string_view title = line.substr(2);
+    sections.push_back({OneLine(title.substr(0, title.find_last_not_of(" \t\r#:") + 1)), whole,
+                        whole.substr(std::min(line.size() + 1, whole.size()))});
   }
   return sections;
 }
 
 std::string FirstHeading(absl::string_view markdown) {
-  bool fenced = false;
-  absl::string_view previous;
-  for (const absl::string_view raw : absl::StrSplit(markdown, '\n')) {
-    const absl::string_view line = absl::StripAsciiWhitespace(raw);
-    fenced ^= IsFence(line);
-    const absl::string_view above = std::exchange(previous, line);
-    if (fenced || line.empty()) continue;
-    if (!above.empty() && line.find_first_not_of('=') == line.npos) return OneLine(above);
-    if (line[0] != '#') continue;
+  for (const Heading& heading : FindHeadings(markdown).all) {
+    const absl::string_view line = absl::StripAsciiWhitespace(heading.line);
+    // Text above a rule is seldom meant as a title.
+    if (line[0] != '#' && heading.level > 1) continue;
     absl::string_view text = line.substr(std::min(line.find_first_not_of('#'), line.size()));
     // Closing marks follow a space, unlike that of C#.
     const absl::string_view open = text.substr(0, text.find_last_not_of('#') + 1);
     if (absl::EndsWith(open, " ")) text = open;
-    const std::string title = OneLine(text);
+    std::string title = OneLine(text);
     for (const char* usual : {kGoalHeading, kContractHeading, kAcceptanceHeading, kCriteriaHeading,
                               kNotesHeading, "Description"}) {
       if (absl::EqualsIgnoreCase(title, usual)) return "";
@@ -91,12 +74,15 @@ std::string SectionText(absl::string_view markdown, absl::string_view title) {
 std::string AsSectionBody(absl::string_view text) {
   std::string plain =
       absl::StrReplaceAll(absl::StripAsciiWhitespace(text), {{"\r\n", "\n"}, {"\r", "\n"}});
-  const Lines given = absl::StrSplit(plain, '\n');
-  if (std::count_if(given.begin(), given.end(), IsFence) % 2 != 0) plain += "\n```";
-  std::vector<std::string> lines = absl::StrSplit(plain, '\n');
-  for (const size_t heading : HeadingsIn(absl::StrSplit(plain, '\n')))
-    lines[heading].insert(0, "#");
-  return absl::StrJoin(lines, "\n");
+  if (const std::string fence = FindHeadings(plain).missing_fence; !fence.empty())
+    absl::StrAppend(&plain, "\n", fence);
+  std::string body;
+  size_t copied = 0;
+  for (const size_t start : SectionStarts(plain)) {
+    absl::StrAppend(&body, plain.substr(copied, start - copied), "#");
+    copied = start;
+  }
+  return body + plain.substr(copied);
 }
 
 Strings CleanCriteria(const Strings& criteria) {

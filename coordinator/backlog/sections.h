@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "coordinator/state/surfaces.h"
+#include "coordinator/rules/scheduling/surfaces.h"
 
 namespace platy {
 

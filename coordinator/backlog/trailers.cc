@@ -176,8 +176,4 @@ const v1::ItemIdentity& IdentityIn(const v1::MarkedCommit& commit, absl::string_
   return v1::ItemIdentity::default_instance();
 }
 
-std::string ItemOfTask(const std::string& task_id) {
-  return task_id.substr(0, task_id.rfind("-T"));
-}
-
 }  // namespace platy

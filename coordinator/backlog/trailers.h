@@ -22,9 +22,6 @@ v1::MarkedCommit ReadMarks(absl::string_view message);
 // Which item the commit means by `item_id`, in upper case. Empty if it does not say.
 const v1::ItemIdentity& IdentityIn(const v1::MarkedCommit& commit, absl::string_view item_id);
 
-// The id of the item that a task belongs to. Both are in upper case.
-std::string ItemOfTask(const std::string& task_id);
-
 }  // namespace platy
 
 #endif  // PLATY_COORDINATOR_BACKLOG_TRAILERS_H_

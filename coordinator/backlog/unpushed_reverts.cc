@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/trailers.h"
 
 namespace platy {

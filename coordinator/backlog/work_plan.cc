@@ -12,7 +12,7 @@
 #include "coordinator/backlog/graph.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/item_identity.h"
-#include "coordinator/state/surfaces.h"
+#include "coordinator/rules/scheduling/surfaces.h"
 
 namespace platy {
 namespace {
@@ -27,6 +27,7 @@ v1::TaskSpec StandIn(const std::string& item_id) {
   v1::TaskSpec spec;
   spec.set_id(item_id + "-T001");
   spec.set_item_id(item_id);
+  spec.set_origin(v1::ORIGIN_BACKLOG);
   return spec;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "coordinator/backlog/gates.h"
-#include "coordinator/state/task_graph.h"
+#include "coordinator/rules/scheduling/task_graph.h"
 
 namespace platy {
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "coordinator/state/surfaces.h"
+#include "coordinator/rules/scheduling/surfaces.h"
 #include "google/protobuf/generated_enum_reflection.h"
 
 namespace platy {

@@ -9,7 +9,7 @@
 #include "common/rpc/server.h"
 #include "coordinator/dashboard/lender.h"
 #include "coordinator/dashboard/site.h"
-#include "coordinator/service/services.h"
+#include "coordinator/handlers/services.h"
 
 namespace platy::dashboard {
 

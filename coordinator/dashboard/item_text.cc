@@ -115,9 +115,9 @@ absl::StatusOr<v1::DescribeItemResponse> DescribeItem(Services& services,
 
   Remarks remarks;
   std::map<std::string, std::string> guidance;
-  RETURN_IF_ERROR(services.engine.Execute([&](State& state) {
-    AddRecords(state.records(), item->id(), remarks);
-    for (const TaskEntry* task : state.graph().TasksOf(item->id())) {
+  RETURN_IF_ERROR(services.engine.Read([&](const State& state) {
+    AddRecords(state.records, item->id(), remarks);
+    for (const TaskEntry* task : state.tasks.TasksOf(item->id())) {
       for (const std::string& text : task->record.guidance()) {
         const std::pair<std::string, std::string> parts =
             absl::StrSplit(text, absl::MaxSplits("\nThe answer: ", 1));
@@ -125,7 +125,6 @@ absl::StatusOr<v1::DescribeItemResponse> DescribeItem(Services& services,
         guidance[OneLine(parts.second)] = parts.second;
       }
     }
-    return absl::OkStatus();
   }));
   RETURN_IF_ERROR(AddGuidance(services.store, item->id(), guidance, remarks));
   std::stable_sort(remarks.begin(), remarks.end(),

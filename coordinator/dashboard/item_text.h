@@ -2,7 +2,7 @@
 #ifndef PLATY_COORDINATOR_DASHBOARD_ITEM_TEXT_H_
 #define PLATY_COORDINATOR_DASHBOARD_ITEM_TEXT_H_
 
-#include "coordinator/service/services.h"
+#include "coordinator/handlers/services.h"
 #include "platy/v1/dashboard.pb.h"
 
 namespace platy::dashboard {

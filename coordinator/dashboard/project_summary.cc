@@ -10,18 +10,14 @@
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "coordinator/state/explain.h"
+#include "coordinator/rules/explain.h"
+#include "coordinator/rules/scheduling/scheduler.h"
 
 namespace platy::dashboard {
 namespace {
 
 constexpr int kMostEndedRuns = 8;
 constexpr int kMostWarnings = 20;
-
-// A report lists cancelled items among the failed ones.
-bool WasCancelled(const v1::ItemReason& entry) {
-  return absl::EndsWith(absl::StripSuffix(entry.reason(), "; its work is saved"), "was cancelled");
-}
 
 std::string ResultOf(const v1::Run& run) {
   const v1::RunReport& report = run.report();
@@ -31,8 +27,7 @@ std::string ResultOf(const v1::Run& run) {
                ? absl::StrJoin(report.landed(), ", ") + " landed"
                : absl::StrCat(problems[0].item_id(), " did not land: ", problems[0].reason());
   }
-  const int cancelled =
-      static_cast<int>(std::count_if(report.failed().begin(), report.failed().end(), WasCancelled));
+  const int cancelled = CountCancelled(report);
   const std::pair<int, const char*> counts[] = {{report.landed_size(), " landed"},
                                                 {report.failed_size() - cancelled, " failed"},
                                                 {cancelled, " cancelled"},
@@ -44,7 +39,7 @@ std::string ResultOf(const v1::Run& run) {
   return Or(absl::StrJoin(parts, ", "), "Nothing landed");
 }
 
-v1::RunSummary SummaryOf(State& state, const v1::Run& run) {
+v1::RunSummary SummaryOf(const State& state, const v1::Run& run) {
   v1::RunSummary summary;
   summary.set_id(run.id());
   summary.set_state(run.state());
@@ -54,11 +49,11 @@ v1::RunSummary SummaryOf(State& state, const v1::Run& run) {
   summary.set_lands_only(run.lands_only());
   summary.set_started_at(run.started_at());
   *summary.mutable_budget() = run.settings().budget();
-  if (const RunEntry* active = state.FindActiveRun(run.id())) {
+  if (const RunEntry* active = state.runs.FindActive(run.id())) {
     *summary.mutable_progress() = ProgressOf(state, *active);
     *summary.mutable_usage() = summary.progress().usage();
-    if (state.CountUnstartable(*active) > 0)
-      summary.set_blocker(state.WhyNoneCanStart(*active, {}));
+    if (CountUnstartable(state, *active) > 0)
+      summary.set_blocker(WhyNoneCanStart(state, *active, {}));
   } else {
     *summary.mutable_usage() = run.usage();
     summary.set_result(ResultOf(run));
@@ -72,14 +67,15 @@ v1::RunSummary SummaryOf(State& state, const v1::Run& run) {
 
 }  // namespace
 
-void AddRuns(State& state, v1::ProjectSummary& summary) {
-  for (const auto& run : state.active_runs()) *summary.add_runs() = SummaryOf(state, run->record);
-  const v1::Run* newest = state.FindRun("");
+void AddRuns(const State& state, v1::ProjectSummary& summary) {
+  for (const RunEntry& run : state.runs.active())
+    *summary.add_runs() = SummaryOf(state, run.record);
+  const v1::Run* newest = state.runs.Find("");
   int last = 0;
   if (newest == nullptr || !absl::SimpleAtoi(absl::StripPrefix(newest->id(), "run-"), &last))
     return;
   for (int number = std::max(last - kMostEndedRuns + 1, 1); number <= last; ++number) {
-    const v1::Run* run = state.FindRun(absl::StrCat("run-", number));
+    const v1::Run* run = state.runs.Find(absl::StrCat("run-", number));
     if (run != nullptr && run->has_report()) *summary.add_runs() = SummaryOf(state, *run);
   }
   std::sort(summary.mutable_runs()->begin(), summary.mutable_runs()->end(),

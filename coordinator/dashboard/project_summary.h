@@ -5,12 +5,12 @@
 #include <string>
 
 #include "coordinator/backlog/project.h"
-#include "coordinator/state/state.h"
+#include "coordinator/rules/state.h"
 #include "platy/v1/dashboard.pb.h"
 
 namespace platy::dashboard {
 
-void AddRuns(State& state, v1::ProjectSummary& summary);
+void AddRuns(const State& state, v1::ProjectSummary& summary);
 void AddWarnings(const ProjectView& view, v1::ProjectSummary& summary);
 // With a `search_path`, only the agents whose programs are there.
 void AddAgents(const Config& config, const std::string& root, const std::string* search_path,

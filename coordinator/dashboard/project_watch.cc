@@ -1,20 +1,20 @@
 #include "coordinator/dashboard/project_watch.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/standing.h"
 #include "coordinator/dashboard/history.h"
 #include "coordinator/dashboard/project_summary.h"
-#include "coordinator/plato/graph.h"
-#include "coordinator/plato/service.h"
-#include "coordinator/service/backlog_follower.h"
-#include "coordinator/service/standing.h"
-#include "coordinator/service/worker_status.h"
-#include "coordinator/state/explain.h"
+#include "coordinator/engine/backlog_follower.h"
+#include "coordinator/fleet/worker_status.h"
+#include "coordinator/graphs/as_items.h"
+#include "coordinator/graphs/graph.h"
+#include "coordinator/rules/explain.h"
+#include "coordinator/rules/records/approvals.h"
 
 namespace platy::dashboard {
 namespace {
@@ -28,7 +28,11 @@ constexpr absl::Duration kShortestPause = absl::Milliseconds(100);
 // Up to kLongestPause, a watcher rests this many times as long as it has just worked.
 constexpr int kRestPerWork = 10;
 
-bool NeedsWords(v1::ItemState state) { return state <= v1::ITEM_STATE_BLOCKED; }
+bool NeedsWords(v1::ItemState state) {
+  return state == v1::ITEM_STATE_RUNNING || state == v1::ITEM_STATE_MERGING ||
+         state == v1::ITEM_STATE_FAILED || state == v1::ITEM_STATE_CANCELLED ||
+         state == v1::ITEM_STATE_BLOCKED;
+}
 
 v1::ItemRow RowOf(const v1::ItemStatus& graph) {
   v1::ItemRow row;
@@ -40,7 +44,7 @@ v1::ItemRow RowOf(const v1::ItemStatus& graph) {
 }
 
 void AddQuestions(const State& state, const TaskEntry& task, v1::ItemRow& row) {
-  for (const v1::Approval* approval : state.QuestionsOf(task)) {
+  for (const v1::Approval* approval : QuestionsOf(state, task)) {
     v1::OpenQuestion& question = *row.add_questions();
     question.set_id(approval->id());
     question.set_scope(approval->scope());
@@ -82,14 +86,13 @@ class ProjectWatch {
   absl::Status Begin() {
     int64_t beginning = absl::ToUnixMillis(absl::Now() - kHistory);
     int64_t last_event = 0;
-    RETURN_IF_ERROR(services_.engine.Execute([&](State& state) {
-      if (const v1::Run* run = state.FindRun(""))
+    RETURN_IF_ERROR(services_.engine.Read([&](const State& state) {
+      if (const v1::Run* run = state.runs.Find(""))
         beginning = std::min(beginning, run->started_at());
-      for (const v1::Worker& worker : state.pool().Workers()) {
+      for (const v1::Worker& worker : state.pool.Workers()) {
         history_.NoteWorker(worker.id(), worker.name());
       }
-      last_event = state.ledger().last_event();
-      return absl::OkStatus();
+      last_event = state.ledger.last_event();
     }));
     return history_.SkipTo(beginning, last_event);
   }
@@ -101,15 +104,14 @@ class ProjectWatch {
     const ProjectView view = services_.project.View();
     v1::ProjectSummary& summary = *update.mutable_summary();
     std::string stamp;
-    RETURN_IF_ERROR(services_.engine.Execute([&](State& state) {
+    RETURN_IF_ERROR(services_.engine.Read([&](const State& state) {
       AddRuns(state, summary);
-      for (const v1::Worker& worker : state.pool().KnownWorkers()) {
-        *summary.add_workers() = WorkerStatusOf(state.pool(), worker);
+      for (const v1::Worker& worker : state.pool.KnownWorkers()) {
+        *summary.add_workers() = WorkerStatusOf(state.pool, worker);
       }
       stamp = absl::StrCat(history_.cursor(), " ", view.branch, " ", view.tip.value_or(""),
-                           PlanningStamp(view, state.decisions()));
-      if (!state.active_runs().empty() || !state.pool().leases().empty()) stamp_.clear();
-      return absl::OkStatus();
+                           PlanningStamp(view, state.records.decisions()));
+      if (!state.runs.active().empty() || !state.pool.leases().empty()) stamp_.clear();
     }));
     if (std::exchange(stamp_, stamp) != stamp) RETURN_IF_ERROR(LookAtItems(view, update));
 
@@ -130,8 +132,6 @@ class ProjectWatch {
     return update;
   }
 
-  int64_t cursor() const { return history_.cursor(); }
-
  private:
   struct Told {
     // The row, serialized without what its file says.
@@ -151,12 +151,12 @@ class ProjectWatch {
   }
 
   absl::Status LookAtItems(const ProjectView& view, v1::ProjectUpdate& update) {
-    ASSIGN_OR_RETURN(const std::vector<v1::ItemStatus> graphs, plato::OpenGraphs(services_));
+    ASSIGN_OR_RETURN(const std::vector<v1::ItemStatus> graphs, graphs::OpenGraphs(services_));
     RETURN_IF_ERROR(LookAtUnlandedGraphs(view, graphs));
     ++look_;
     queue_.clear();
     v1::ItemRow row;
-    RETURN_IF_ERROR(services_.engine.Execute([&](State& state) {
+    RETURN_IF_ERROR(services_.engine.Read([&](const State& state) {
       for (const BacklogItem& item : view.backlog->items()) {
         if (item.closed()) continue;
         row.Clear();
@@ -165,10 +165,9 @@ class ProjectWatch {
       }
       for (const v1::ItemStatus& graph : graphs) {
         row = RowOf(graph);
-        DescribeTasks(state, state.graph().TasksOf(graph.item_id()), row);
+        DescribeTasks(state, state.tasks.TasksOf(graph.item_id()), row);
         Tell(graph.item_id(), row, nullptr, update);
       }
-      return absl::OkStatus();
     }));
     for (const v1::ItemStatus& graph : unlanded_graphs_)
       Tell(graph.item_id(), RowOf(graph), nullptr, update);
@@ -197,17 +196,17 @@ class ProjectWatch {
   absl::Status LookAtUnlandedGraphs(const ProjectView& view,
                                     const std::vector<v1::ItemStatus>& open) {
     std::string occasion = absl::StrCat(view.tip.value_or("none"), " ",
-                                        plato::NextGraphId(services_.store).value_or(""));
+                                        graphs::NextGraphId(services_.store).value_or(""));
     for (const v1::ItemStatus& graph : open) absl::StrAppend(&occasion, " ", graph.item_id());
     if (std::exchange(graphs_occasion_, occasion) == occasion) return absl::OkStatus();
-    ASSIGN_OR_RETURN(unlanded_graphs_, plato::UnlandedGraphs(services_));
+    ASSIGN_OR_RETURN(unlanded_graphs_, graphs::UnlandedGraphs(services_));
     return absl::OkStatus();
   }
 
-  void DescribeOpen(const BacklogItem& item, const ProjectView& view, State& state,
+  void DescribeOpen(const BacklogItem& item, const ProjectView& view, const State& state,
                     v1::ItemRow& row) {
     const Standing standing(item, view, state);
-    const std::vector<TaskEntry*> tasks = state.graph().TasksOf(item.id());
+    const std::vector<const TaskEntry*> tasks = state.tasks.TasksOf(item.id());
     row.set_state(standing.state());
     if (NeedsWords(standing.state())) row.set_reason(standing.Reason(state));
     DescribeTasks(state, tasks, row);
@@ -222,7 +221,8 @@ class ProjectWatch {
   }
 
   // Also finds those of them that are in a merge queue.
-  void DescribeTasks(State& state, const std::vector<TaskEntry*>& tasks, v1::ItemRow& row) {
+  void DescribeTasks(const State& state, const std::vector<const TaskEntry*>& tasks,
+                     v1::ItemRow& row) {
     if (tasks.empty()) return;
     const TaskEntry& foremost = Foremost(tasks);
     row.set_in_run(foremost.owner() != nullptr);
@@ -289,17 +289,16 @@ absl::Status WatchProject(Services& services, const Lender& lender,
                           const v1::WatchProjectRequest& request, rpc::Call& call) {
   ProjectWatch watch(services, lender, request.token_hash());
   RETURN_IF_ERROR(watch.Begin());
-  for (EventWaiter waiter(services.engine, call); true;) {
+  Patience patience = {.call = &call, .longest_pause = kLongestPause};
+  const auto send = [&]() -> absl::StatusOr<bool> {
     const absl::Time start = absl::Now();
     ASSIGN_OR_RETURN(const std::optional<v1::ProjectUpdate> update, watch.Next());
     if (update) call.Send(*update);
-    const absl::Duration rest =
+    patience.shortest_pause =
         std::clamp((absl::Now() - start) * kRestPerWork, kShortestPause, kLongestPause);
-    if (!call.Flush() || !waiter.Await(std::numeric_limits<int64_t>::max(), rest) ||
-        !waiter.Await(watch.cursor(), kLongestPause - rest)) {
-      return absl::OkStatus();
-    }
-  }
+    return !call.Flush();
+  };
+  return services.engine.Await(send, patience).status();
 }
 
 }  // namespace platy::dashboard

@@ -3,7 +3,7 @@
 #define PLATY_COORDINATOR_DASHBOARD_PROJECT_WATCH_H_
 
 #include "coordinator/dashboard/lender.h"
-#include "coordinator/service/services.h"
+#include "coordinator/handlers/services.h"
 #include "platy/v1/dashboard.pb.h"
 
 namespace platy::dashboard {

@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "coordinator/http/client.h"
-#include "coordinator/state/pull_orders.h"
+#include "coordinator/rules/merge_queue/pull_orders.h"
 #include "platy/v1/forge.pb.h"
 
 namespace platy::forge {
@@ -59,7 +59,7 @@ struct Reviews {
 };
 
 // What the token may do, and what a branch demands, as far as the token can see.
-struct Rules {
+struct BranchRules {
   bool can_push = false;
   bool is_protected = false;
   // Names, or on Gitea patterns.
@@ -103,7 +103,7 @@ class Forge {
  public:
   virtual ~Forge() = default;
 
-  virtual absl::StatusOr<Rules> RulesOf(const std::string& branch) = 0;
+  virtual absl::StatusOr<BranchRules> RulesOf(const std::string& branch) = 0;
 
   // One page of those that changed last, in any state.
   virtual absl::StatusOr<std::vector<Pull>> RecentPulls() = 0;
@@ -118,7 +118,7 @@ class Forge {
   // `heard` has the ids of requests whose text is not needed.
   virtual absl::StatusOr<Reviews> ReviewsOf(int64_t number,
                                             const std::vector<std::string>& heard) = 0;
-  virtual absl::StatusOr<MergeOutcome> Merge(const MergeWish& wish, const Rules& rules) = 0;
+  virtual absl::StatusOr<MergeOutcome> Merge(const MergeWish& wish, const BranchRules& rules) = 0;
 
   // The newest run of each check.
   virtual absl::StatusOr<std::vector<CheckRun>> ChecksOf(const std::string& commit) = 0;

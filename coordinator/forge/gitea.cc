@@ -19,10 +19,10 @@ class Gitea : public GithubLike {
                    {{"Authorization", "token " + connection.token}}, absl::ZeroDuration(),
                    "limit=50") {}
 
-  absl::StatusOr<Rules> RulesOf(const std::string& branch) override {
+  absl::StatusOr<BranchRules> RulesOf(const std::string& branch) override {
     ASSIGN_OR_RETURN(const Json repository, api().Get(repo()));
     if (!repository.contains("permissions")) return Nonsense("a repository");
-    Rules rules = {.can_push = Flag(repository, "permissions.push")};
+    BranchRules rules = {.can_push = Flag(repository, "permissions.push")};
     for (const auto& [key, method] : {std::pair("allow_fast_forward_only_merge", kFastForward),
                                       {"allow_squash_merge", "squash"},
                                       {"allow_merge_commits", "merge"},
@@ -58,7 +58,7 @@ class Gitea : public GithubLike {
     return pulls;
   }
 
-  absl::StatusOr<MergeOutcome> Merge(const MergeWish& wish, const Rules& rules) override {
+  absl::StatusOr<MergeOutcome> Merge(const MergeWish& wish, const BranchRules& rules) override {
     const std::string method =
         ChooseMethod(rules, {kFastForward, wish.is_one_commit ? "squash" : "merge", "merge",
                              "rebase", "rebase-merge", "squash"});

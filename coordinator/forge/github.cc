@@ -16,7 +16,7 @@ constexpr int kPagesOfEnded = 3;
 constexpr int kMostQueuePolls = 10;
 constexpr absl::Duration kWriteSpacing = absl::Seconds(1);
 
-void ReadRule(const Json& rule, Rules& rules) {
+void ReadRule(const Json& rule, BranchRules& rules) {
   const std::string type = Text(rule, "type");
   const Json& parameters = At(rule, "parameters");
   rules.is_protected = true;
@@ -71,12 +71,12 @@ class Github : public GithubLike {
             connection.settings.repository().substr(0, connection.settings.repository().find('/'))),
         hang_up_(connection.hang_up) {}
 
-  absl::StatusOr<Rules> RulesOf(const std::string& branch) override {
+  absl::StatusOr<BranchRules> RulesOf(const std::string& branch) override {
     ASSIGN_OR_RETURN(const Json repository, api().Get(repo()));
     if (!repository.contains("full_name")) return Nonsense("a repository");
     // To an app's token, every permission is false, even the one that it has just used.
-    Rules rules = {.can_push = Flag(repository, "permissions.push") ||
-                               !Flag(repository, "permissions.pull")};
+    BranchRules rules = {.can_push = Flag(repository, "permissions.push") ||
+                                     !Flag(repository, "permissions.pull")};
     for (const auto& [key, method] : {std::pair("allow_squash_merge", "squash"),
                                       {"allow_merge_commit", "merge"},
                                       {"allow_rebase_merge", "rebase"}}) {
@@ -116,7 +116,7 @@ class Github : public GithubLike {
     return ListPulls("state=all&head=" + Escaped(owner_ + ":" + branch));
   }
 
-  absl::StatusOr<MergeOutcome> Merge(const MergeWish& wish, const Rules& rules) override {
+  absl::StatusOr<MergeOutcome> Merge(const MergeWish& wish, const BranchRules& rules) override {
     const std::string path = absl::StrCat(repo(), "/pulls/", wish.number);
     if (rules.has_merge_queue) return Enqueue(path + "/merge-async", wish.head);
     const std::string method =

@@ -238,7 +238,7 @@ absl::StatusOr<Pull> GithubLike::ReadPull(const Json& json) const {
   return pull;
 }
 
-std::string ChooseMethod(const Rules& rules, const std::vector<std::string>& preferred) {
+std::string ChooseMethod(const BranchRules& rules, const std::vector<std::string>& preferred) {
   const auto found = std::find_first_of(preferred.begin(), preferred.end(),
                                         rules.merge_methods.begin(), rules.merge_methods.end());
   return found != preferred.end() ? *found : preferred.front();

@@ -55,7 +55,7 @@ class GithubLike : public Forge {
 };
 
 // The first of the methods that the rules allow, or else the very first.
-std::string ChooseMethod(const Rules& rules, const std::vector<std::string>& preferred);
+std::string ChooseMethod(const BranchRules& rules, const std::vector<std::string>& preferred);
 
 }  // namespace platy::forge
 

@@ -94,13 +94,13 @@ class Gitlab : public Forge {
         name_(connection.settings.repository()),
         project_("/projects/" + Escaped(name_)) {}
 
-  absl::StatusOr<Rules> RulesOf(const std::string& branch) override {
+  absl::StatusOr<BranchRules> RulesOf(const std::string& branch) override {
     ASSIGN_OR_RETURN(const Json project, api_.Get(project_));
     if (!project.contains("path_with_namespace")) return Nonsense("a project");
     ASSIGN_OR_RETURN(const Json seen,
                      api_.Get(project_ + "/repository/branches/" + Escaped(branch)));
     const std::string method = Text(project, "merge_method");
-    Rules rules = {
+    BranchRules rules = {
         .can_push =
             Flag(seen, "can_push") ||
             std::max(Number(project, "permissions.project_access.access_level"),
@@ -160,7 +160,7 @@ class Gitlab : public Forge {
     return reviews;
   }
 
-  absl::StatusOr<MergeOutcome> Merge(const MergeWish& wish, const Rules& rules) override {
+  absl::StatusOr<MergeOutcome> Merge(const MergeWish& wish, const BranchRules& rules) override {
     ASSIGN_OR_RETURN(const Json before, api_.Get(PathOf(wish.number)));
     if (IsOneOf(Text(before, "detailed_merge_status"),
                 {"unchecked", "checking", "preparing", "approvals_syncing", "ci_still_running"})) {

@@ -9,7 +9,7 @@
 #include "coordinator/backlog/trailers.h"
 #include "coordinator/forge/pull_text.h"
 #include "coordinator/landing/candidate.h"
-#include "coordinator/state/pull_stack.h"
+#include "coordinator/rules/merge_queue/pull_stack.h"
 
 namespace platy::forge {
 

@@ -14,8 +14,8 @@
 #include "coordinator/backlog/inert_text.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/item_identity.h"
-#include "coordinator/state/budgets.h"
-#include "coordinator/state/clearance.h"
+#include "coordinator/rules/budgets/budgets.h"
+#include "coordinator/rules/merge_queue/clearance.h"
 
 namespace platy::forge {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "coordinator/forge/forge.h"
-#include "coordinator/state/pull_orders.h"
+#include "coordinator/rules/merge_queue/pull_orders.h"
 
 namespace platy::forge {
 

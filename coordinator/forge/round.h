@@ -9,7 +9,7 @@
 
 #include "coordinator/backlog/project.h"
 #include "coordinator/forge/forge.h"
-#include "coordinator/state/pull_orders.h"
+#include "coordinator/rules/merge_queue/pull_orders.h"
 
 namespace platy::forge {
 
@@ -53,7 +53,7 @@ class Round {
   const v1::Run& run_;
   std::unique_ptr<git::Repository> repository_;
   std::string tip_;
-  std::optional<Rules> rules_;
+  std::optional<BranchRules> rules_;
   // The stamps of those that changed last, by number.
   std::optional<std::map<int64_t, std::string>> stamps_;
   // After a few of these in a row, the other orders are not tried.

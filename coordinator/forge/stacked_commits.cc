@@ -7,7 +7,8 @@
 #include "coordinator/landing/candidate.h"
 #include "coordinator/landing/gates/gate.h"
 #include "coordinator/landing/remote.h"
-#include "coordinator/state/pull_stack.h"
+#include "coordinator/rules/merge_queue/pull_stack.h"
+#include "coordinator/rules/origins/origin.h"
 
 namespace platy::forge {
 namespace {
@@ -124,9 +125,10 @@ absl::StatusOr<std::optional<std::string>> FoundationOf(Project& project, const 
 BuildResult BuildForPullRequest(Project& project, Lander& lander, BuildCandidate order) {
   absl::StatusOr<BuildResult> result = TryBuild(project, lander, order);
   if (result.ok()) return *std::move(result);
-  return {.kind = BuildResult::kBlocked,
-          .note = absl::StrCat("its commit could not be made: ", result.status().message(),
-                               "; once that is repaired, `platy run` goes on")};
+  return {
+      .kind = BuildResult::kBlocked,
+      .note = absl::StrCat("its commit could not be made: ", result.status().message(),
+                           "; once that is repaired, ", CommandThatRuns(order.task), " goes on")};
 }
 
 absl::StatusOr<PullNews> TakeInPush(Project& project, const PullOrder& order,

@@ -58,7 +58,8 @@ v1::Failure FailureOf(Forge& forge, const std::vector<CheckRun>& failed,
 
 }  // namespace
 
-absl::StatusOr<PullStanding> StandingOf(Forge& forge, const Rules& rules, const PullOrder& order,
+absl::StatusOr<PullStanding> StandingOf(Forge& forge, const BranchRules& rules,
+                                        const PullOrder& order,
                                         const std::vector<std::string>& under) {
   const v1::PullRequest& known = order.task.pull_request();
   ASSIGN_OR_RETURN(const std::vector<CheckRun> checks, forge.ChecksOf(known.head()));

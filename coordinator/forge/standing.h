@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "coordinator/forge/forge.h"
-#include "coordinator/state/pull_orders.h"
+#include "coordinator/rules/merge_queue/pull_orders.h"
 
 namespace platy::forge {
 
 // At the head that the order's task knows. A check that fails on one of the commits `under` it too
 // is not held against it.
-absl::StatusOr<PullStanding> StandingOf(Forge& forge, const Rules& rules, const PullOrder& order,
+absl::StatusOr<PullStanding> StandingOf(Forge& forge, const BranchRules& rules,
+                                        const PullOrder& order,
                                         const std::vector<std::string>& under);
 
 }  // namespace platy::forge

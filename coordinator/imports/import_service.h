@@ -3,7 +3,7 @@
 #define PLATY_COORDINATOR_IMPORTS_IMPORT_SERVICE_H_
 
 #include "common/rpc/handlers.h"
-#include "coordinator/service/services.h"
+#include "coordinator/handlers/services.h"
 
 namespace platy::imports {
 

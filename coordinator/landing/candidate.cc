@@ -12,8 +12,8 @@
 #include "coordinator/backlog/item_identity.h"
 #include "coordinator/landing/gates/gate.h"
 #include "coordinator/landing/protected/strict_tree.h"
-#include "coordinator/state/tool_limits.h"
-#include "coordinator/state/worker_pool.h"
+#include "coordinator/rules/jobs/tool_limits.h"
+#include "coordinator/rules/jobs/worker_pool.h"
 
 namespace platy {
 namespace {

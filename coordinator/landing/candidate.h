@@ -4,7 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/git/repository.h"
-#include "coordinator/state/merge_queue.h"
+#include "coordinator/rules/merge_queue/merge_queue.h"
 
 namespace platy {
 

@@ -25,7 +25,8 @@ std::string AwaitCalm(const std::vector<std::string>& dirs, absl::Time deadline)
 
 }  // namespace
 
-CheckoutHold::CheckoutHold(const git::Repository& repository, const std::string& branch)
+CheckoutHold::CheckoutHold(const git::Repository& repository, const std::string& branch,
+                           const std::string& retry_command)
     : dirs_(Checkout::AllDirs(repository)) {
   const absl::Time deadline = absl::Now() + kCommandPatience;
   const Checkout main = Checkout::Main(repository);
@@ -40,7 +41,7 @@ CheckoutHold::CheckoutHold(const git::Repository& repository, const std::string&
       if (has_branch_) {
         status_ = absl::UnavailableError(
             absl::StrCat("`", command, "` is running in ", CleanUtf8(locked_->dir()),
-                         "; let it finish, and `platy run` lands the work"));
+                         "; let it finish, and ", retry_command, " lands the work"));
       }
       return;
     }

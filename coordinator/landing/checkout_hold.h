@@ -15,7 +15,8 @@ namespace platy {
 class CheckoutHold {
  public:
   // Waits for commands that are under way to end.
-  CheckoutHold(const git::Repository& repository, const std::string& branch);
+  CheckoutHold(const git::Repository& repository, const std::string& branch,
+               const std::string& retry_command);
   CheckoutHold(const CheckoutHold&) = delete;
   ~CheckoutHold();
 

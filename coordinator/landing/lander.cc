@@ -15,7 +15,8 @@
 #include "coordinator/landing/git_activity.h"
 #include "coordinator/landing/leftovers.h"
 #include "coordinator/landing/remote.h"
-#include "coordinator/state/branch_rules.h"
+#include "coordinator/rules/merge_queue/branch_rules.h"
+#include "coordinator/rules/origins/origin.h"
 
 namespace platy {
 namespace {
@@ -44,7 +45,8 @@ absl::StatusOr<MoveResult> BlameClashes(const git::Repository& repository, const
     if (paths.empty()) continue;
     result.blocked[landing.task_id()] =
         absl::StrCat("it would overwrite your uncommitted changes to ", ListSome(paths), " in ",
-                     CleanUtf8(checkout.dir()), "; commit or stash them, and `platy run` lands it");
+                     CleanUtf8(checkout.dir()), "; commit or stash them, and ",
+                     CommandThatRuns(order.tasks.front()), " lands it");
   }
   return result;
 }
@@ -100,9 +102,10 @@ MoveResult BlockAll(const MoveBranch& order, v1::Obstacle obstacle, const std::s
 BuildResult Lander::Build(const BuildCandidate& order) {
   const absl::StatusOr<BuildResult> result = TryBuild(order);
   if (result.ok()) return *result;
-  return {.kind = BuildResult::kBlocked,
-          .note = absl::StrCat("its commit could not be made: ", result.status().message(),
-                               "; once that is repaired, `platy run` lands it")};
+  return {
+      .kind = BuildResult::kBlocked,
+      .note = absl::StrCat("its commit could not be made: ", result.status().message(),
+                           "; once that is repaired, ", CommandThatRuns(order.task), " lands it")};
 }
 
 MoveResult Lander::Move(const MoveBranch& order) {
@@ -200,7 +203,9 @@ absl::StatusOr<MoveResult> Lander::MoveOnRemote(const MoveBranch& order) {
   return BlockAll(
       order, v1::OBSTACLE_UNSPECIFIED,
       absl::StrCat(last.remote(), " refused the push: ", pushed.message(),
-                   ". The work is kept; once that is repaired, `platy run` lands it. If the branch "
+                   ". The work is kept; once that is repaired, ",
+                   CommandThatRuns(order.tasks.front()),
+                   " lands it. If the branch "
                    "is protected, set `land: pull_request` under `run:` in platy.yaml"));
 }
 
@@ -245,7 +250,7 @@ void Lander::NoteContact(const std::string& branch, absl::Status outcome) {
 absl::StatusOr<MoveResult> Lander::MoveLocally(const MoveBranch& order) {
   const v1::Landing& first = order.landings.front();
   const v1::Landing& last = order.landings.back();
-  CheckoutHold hold(*repository_, last.branch());
+  CheckoutHold hold(*repository_, last.branch(), CommandThatRuns(order.tasks.front()));
   Checkout* const checkout = hold.checkout();
   const absl::Status& locked = hold.status();
 
@@ -265,9 +270,9 @@ absl::StatusOr<MoveResult> Lander::MoveLocally(const MoveBranch& order) {
   }
   if (checkout && !moved_before) {
     if (const std::string operation = checkout->Operation(); !operation.empty()) {
-      return absl::UnavailableError(
-          absl::StrCat(operation, " is in progress in ", CleanUtf8(checkout->dir()),
-                       "; finish or abort it, and `platy run` lands the work"));
+      return absl::UnavailableError(absl::StrCat(
+          operation, " is in progress in ", CleanUtf8(checkout->dir()),
+          "; finish or abort it, and ", CommandThatRuns(order.tasks.front()), " lands the work"));
     }
     ASSIGN_OR_RETURN(survey, checkout->Examine(changes));
     if (!survey->clashes.empty())

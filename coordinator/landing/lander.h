@@ -9,7 +9,7 @@
 
 #include "absl/time/time.h"
 #include "coordinator/backlog/project.h"
-#include "coordinator/state/merge_queue.h"
+#include "coordinator/rules/merge_queue/merge_queue.h"
 
 namespace platy {
 

@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "common/base/enums.h"
 #include "coordinator/forge/access.h"
-#include "coordinator/platypus/tool_call.h"
+#include "coordinator/handlers/tool_call.h"
 #include "coordinator/trackers/issue_items.h"
 #include "platy/v1/issues.pb.h"
 
@@ -132,14 +132,14 @@ class Selection {
   std::map<std::string, bool> writers_;
 };
 
-absl::Status ImportIssues(platypus::ToolCall& call, const v1::ImportIssuesRequest& request,
+absl::Status ImportIssues(ToolCall& call, const v1::ImportIssuesRequest& request,
                           v1::ImportResponse& response) {
   if (request.labels().empty() && request.numbers().empty())
-    return platypus::Invalid("say which issues: --label NAME, or their numbers");
+    return Invalid("say which issues: --label NAME, or their numbers");
   Project& project = call.services().project;
   const ProjectView view = call.view();
   RETURN_IF_ERROR(call.CheckConfig());
-  if (!view.config.run_problems.empty()) return platypus::Invalid(view.config.run_problems[0]);
+  if (!view.config.run_problems.empty()) return Invalid(view.config.run_problems[0]);
   ASSIGN_OR_RETURN(const v1::ForgeSettings settings, forge::ForgeOf(call.root(), view.config));
   ASSIGN_OR_RETURN(const auto forge, forge::Connect(project, settings, call.env()));
   const IssueImport how = {.provider = Spell(settings.kind()),
@@ -150,7 +150,7 @@ absl::Status ImportIssues(platypus::ToolCall& call, const v1::ImportIssuesReques
   absl::Status read;
   call.Yielding([&] { read = selection.Read(); });
   // To a client, the forge's own codes would say that the coordinator is gone or refuses it.
-  if (!read.ok()) return platypus::NotNow(read.message());
+  if (!read.ok()) return NotNow(read.message());
   ASSIGN_OR_RETURN(const auto results, WriteIssues(project, how, selection.chosen()));
 
   std::map<int64_t, std::string> skipped = selection.skipped();
@@ -183,7 +183,7 @@ absl::Status ImportIssues(platypus::ToolCall& call, const v1::ImportIssuesReques
 }  // namespace
 
 void AddIssueService(Services& services, rpc::Handlers& handlers) {
-  platypus::ServeTool(services, handlers, ImportIssues);
+  Serve(services, handlers, ImportIssues);
 }
 
 }  // namespace platy

@@ -11,7 +11,7 @@ namespace platy::upkeep {
 namespace {
 
 // A worker hands in what its slots hold before it joins, and exits if its run is not there.
-absl::StatusOr<std::string> HandIn(platypus::ToolCall& call, const WorkerFolder& folder) {
+absl::StatusOr<std::string> HandIn(ToolCall& call, const WorkerFolder& folder) {
   Command worker = {WorkerArguments("none", /*slots=*/0, /*verify_slots=*/1), "/", call.env()};
   worker.argv.insert(worker.argv.begin(), {OwnProgram(), "--root", call.root()});
   worker.argv.insert(worker.argv.end(), {"--dir", folder.path});
@@ -24,7 +24,7 @@ absl::StatusOr<std::string> HandIn(platypus::ToolCall& call, const WorkerFolder&
 }
 
 // Why the mirror lacks a part of what it is taken to have, or "".
-std::string MirrorDamage(platypus::ToolCall& call, const WorkerFolder& folder) {
+std::string MirrorDamage(ToolCall& call, const WorkerFolder& folder) {
   const std::string mirror = folder.path + "/mirror.git";
   const std::string tips = ReadFile(mirror + "/platy-tips").value_or("");
   if (tips.empty()) return "";
@@ -35,7 +35,7 @@ std::string MirrorDamage(platypus::ToolCall& call, const WorkerFolder& folder) {
 
 }  // namespace
 
-absl::StatusOr<Defects> FindDeadWorkers(platypus::ToolCall& call) {
+absl::StatusOr<Defects> FindDeadWorkers(ToolCall& call) {
   const Layout& layout = call.services().project.layout();
   RETURN_IF_ERROR(SettleWorkerHome(layout));
   Defects found;

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_split.h"
 #include "common/base/status.h"
-#include "coordinator/service/setup_checks.h"
+#include "coordinator/readiness/setup_checks.h"
 #include "coordinator/store/sqlite_store.h"
 
 namespace platy::upkeep {

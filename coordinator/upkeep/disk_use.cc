@@ -6,12 +6,6 @@
 
 namespace platy::upkeep {
 
-std::optional<absl::Time> ChangeTime(const std::string& path) {
-  struct stat info {};
-  if (lstat(path.c_str(), &info) != 0) return std::nullopt;
-  return absl::TimeFromTimespec(info.st_mtim);
-}
-
 int64_t BytesUnder(const std::string& path) {
   int64_t bytes = 0;
   for (std::vector<std::string> pending = {path}; !pending.empty();) {

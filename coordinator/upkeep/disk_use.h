@@ -11,9 +11,6 @@
 
 namespace platy::upkeep {
 
-// When its content, or a folder's list of names, was last written. Nothing if it is missing.
-std::optional<absl::Time> ChangeTime(const std::string& path);
-
 // Of a file, or of all the files under a folder.
 int64_t BytesUnder(const std::string& path);
 

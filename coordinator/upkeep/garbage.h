@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/time/time.h"
-#include "coordinator/platypus/tool_call.h"
+#include "coordinator/handlers/tool_call.h"
 #include "platy/v1/upkeep.pb.h"
 
 namespace platy::upkeep {
@@ -23,15 +23,15 @@ struct Policy {
 using Collected = v1::CollectGarbageResponse;
 
 // Returns the commits of the snapshots that stay.
-absl::StatusOr<std::set<std::string>> CollectSnapshots(platypus::ToolCall& call,
-                                                       const Policy& policy, Collected& collected);
+absl::StatusOr<std::set<std::string>> CollectSnapshots(ToolCall& call, const Policy& policy,
+                                                       Collected& collected);
 
 // Keeps the records that say what became of the snapshots that stay.
-absl::Status CollectHistory(platypus::ToolCall& call, const Policy& policy,
+absl::Status CollectHistory(ToolCall& call, const Policy& policy,
                             const std::set<std::string>& snapshots, Collected& collected);
 
 // Logs, workers' mirrors and slots, and folders that were set aside.
-absl::Status CollectFiles(platypus::ToolCall& call, const Policy& policy, Collected& collected);
+absl::Status CollectFiles(ToolCall& call, const Policy& policy, Collected& collected);
 
 }  // namespace platy::upkeep
 

@@ -1,6 +1,6 @@
 #include "common/base/worker_home.h"
+#include "coordinator/jobs/forgotten_work.h"
 #include "coordinator/upkeep/disk_use.h"
-#include "coordinator/upkeep/forgotten_work.h"
 #include "coordinator/upkeep/garbage.h"
 #include "coordinator/upkeep/snapshots.h"
 #include "coordinator/upkeep/store_repair.h"
@@ -18,16 +18,16 @@ absl::Status Remove(const std::string& path, const Policy& policy, Collected& co
   return policy.dry_run ? absl::OkStatus() : RemoveTree(path);
 }
 
-absl::Status CollectLogs(platypus::ToolCall& call, const Policy& policy, Collected& collected) {
+absl::Status CollectLogs(ToolCall& call, const Policy& policy, Collected& collected) {
   const std::string dir = call.services().project.layout().logs_dir() + "/";
   std::vector<std::pair<absl::Time, std::string>> logs;
   for (const std::string& name : ListDir(dir)) {
     logs.emplace_back(ChangeTime(dir + name).value_or(absl::InfiniteFuture()), name);
   }
   std::sort(logs.begin(), logs.end());
-  RETURN_IF_ERROR(call.Look([&](State& state) {
+  RETURN_IF_ERROR(call.engine().Read([&](const State& state) {
     std::erase_if(logs, [&](const auto& log) {
-      const TaskEntry* task = state.graph().Find(log.second.substr(0, log.second.find('.')));
+      const TaskEntry* task = state.tasks.Find(log.second.substr(0, log.second.find('.')));
       return task != nullptr && task->in_flight();
     });
   }));
@@ -101,15 +101,15 @@ absl::Status CollectAbandonedHomes(const Layout& layout, const Policy& policy,
 }
 
 // The notes that RecallForgottenWork reads are of no use once a task has no snapshot.
-absl::Status CollectStartNotes(platypus::ToolCall& call, const Policy& policy) {
+absl::Status CollectStartNotes(ToolCall& call, const Policy& policy) {
   const std::string dir = StartNotesDir(call.services().project.layout()) + "/";
   std::vector<std::string> tasks = ListDir(dir);
   ASSIGN_OR_RETURN(const std::vector<Snapshot> snapshots, ListSnapshots(call));
   std::set<std::string> saved;
   for (const Snapshot& snapshot : snapshots) saved.insert(snapshot.task_id);
-  RETURN_IF_ERROR(call.Look([&](State& state) {
+  RETURN_IF_ERROR(call.engine().Read([&](const State& state) {
     std::erase_if(tasks, [&](const std::string& id) {
-      const TaskEntry* task = state.graph().Find(id);
+      const TaskEntry* task = state.tasks.Find(id);
       return saved.count(id) != 0 || (task != nullptr && task->in_flight());
     });
   }));
@@ -121,7 +121,7 @@ absl::Status CollectStartNotes(platypus::ToolCall& call, const Policy& policy) {
 
 }  // namespace
 
-absl::Status CollectFiles(platypus::ToolCall& call, const Policy& policy, Collected& collected) {
+absl::Status CollectFiles(ToolCall& call, const Policy& policy, Collected& collected) {
   const Layout& layout = call.services().project.layout();
   RETURN_IF_ERROR(CollectLogs(call, policy, collected));
   RETURN_IF_ERROR(CollectStartNotes(call, policy));

@@ -1,12 +1,10 @@
 #include "absl/strings/strip.h"
-#include "coordinator/plato/service.h"
-#include "coordinator/state/superseded.h"
+#include "coordinator/rules/origins/origin.h"
+#include "coordinator/rules/scheduling/superseded.h"
 #include "coordinator/upkeep/garbage.h"
 
 namespace platy::upkeep {
 namespace {
-
-using platypus::ToolCall;
 
 constexpr int kEventsPerRead = 1000;
 constexpr size_t kRowsPerCommit = 1000;
@@ -21,9 +19,10 @@ absl::StatusOr<OldEvents> FindOldEvents(ToolCall& call, const Policy& policy) {
   int64_t last = 0;
   // Whoever watches a run reads all of its events.
   int64_t needed_from_ms = std::numeric_limits<int64_t>::max();
-  RETURN_IF_ERROR(call.Look([&](State& state) {
-    last = state.ledger().last_event();
-    if (!state.active_runs().empty()) needed_from_ms = state.active_runs()[0]->record.started_at();
+  RETURN_IF_ERROR(call.engine().Read([&](const State& state) {
+    last = state.ledger.last_event();
+    if (!state.runs.active().empty())
+      needed_from_ms = state.runs.active().front().record.started_at();
   }));
   for (OldEvents old; true;) {
     ASSIGN_OR_RETURN(const auto events,
@@ -42,8 +41,7 @@ absl::StatusOr<OldEvents> FindOldEvents(ToolCall& call, const Policy& policy) {
 
 // Whether the row is history that depends on nothing but its item's age, or is spent by itself.
 bool MayGo(const Row& row, const Policy& policy, const std::set<std::string>& snapshots) {
-  // A graph is reviewed and landed from its history.
-  if (row.live || plato::IsGraphId(row.item_id)) return false;
+  if (row.live) return false;
   if (row.kind == RowKind::kRun) {
     v1::Run run;
     return run.ParseFromString(row.value) &&
@@ -59,12 +57,17 @@ bool MayGo(const Row& row, const Policy& policy, const std::set<std::string>& sn
   return true;
 }
 
-// With empty values, which remove them.
+// Without their values.
 absl::StatusOr<std::vector<Row>> FindOldRows(Store& store, const Policy& policy,
                                              const std::set<std::string>& snapshots,
                                              int64_t last_old_event) {
   std::vector<Row> rows;
   std::map<std::string, bool> is_quiet = {{"", true}};
+  // A graph is reviewed and landed from its history.
+  RETURN_IF_ERROR(store.Scan(RowKind::kGraph, [&](const Row& graph) {
+    is_quiet[graph.key] = is_quiet[LandingIdOf(graph.key)] = false;
+    return absl::OkStatus();
+  }));
   const auto consider = [&](const Row& row) {
     if (!MayGo(row, policy, snapshots)) return absl::OkStatus();
     if (is_quiet.count(row.item_id) == 0) {
@@ -90,12 +93,10 @@ absl::Status CollectHistory(ToolCall& call, const Policy& policy,
   ASSIGN_OR_RETURN(const std::vector<Row> rows,
                    FindOldRows(store, policy, snapshots, events.through));
   for (size_t start = 0; start < rows.size(); start += kRowsPerCommit) {
-    RETURN_IF_ERROR(call.Look([&](State& state) {
+    RETURN_IF_ERROR(call.engine().Apply([&](Rules& rules) {
       for (size_t i = start; i < std::min(rows.size(), start + kRowsPerCommit); ++i) {
-        // An item that is still being worked keeps the story of its attempts.
-        if (!state.graph().TasksOf(rows[i].item_id).empty()) continue;
-        collected.set_records(collected.records() + 1);
-        if (!policy.dry_run) state.ledger().Put(rows[i]);
+        if (rules.records.DropHistory(rows[i], policy.dry_run))
+          collected.set_records(collected.records() + 1);
       }
     }));
   }

@@ -1,18 +1,17 @@
-#include "coordinator/platypus/handoffs.h"
-#include "coordinator/service/work_archive.h"
+#include "coordinator/backlog/item_file.h"
+#include "coordinator/handoffs/handoffs.h"
+#include "coordinator/landing/work_archive.h"
 #include "coordinator/upkeep/garbage.h"
 #include "coordinator/upkeep/snapshots.h"
 
 namespace platy::upkeep {
 namespace {
 
-using platypus::ToolCall;
-
 // A branch that was reset or deleted since has lost the work, and the snapshot is its only copy.
 bool IsStillOnBranch(ToolCall& call, const v1::Landing& landing) {
   Project& project = call.services().project;
   const std::string tip = call.view().tip.value_or("");
-  const BacklogItem* item = call.view().backlog->Find(platypus::ItemIdOf(landing.task_id()));
+  const BacklogItem* item = call.view().backlog->Find(ItemOfTask(landing.task_id()));
   // This spares a walk through history for each of thousands.
   if (item != nullptr && item->closed_by == landing.candidate()) return true;
   const auto contains = [&](const git::Repository& repository) -> absl::StatusOr<bool> {
@@ -25,7 +24,7 @@ bool IsStillOnBranch(ToolCall& call, const v1::Landing& landing) {
 
 // The commit that landed the task or closed its item, or "".
 std::string ClosingOf(ToolCall& call, const std::string& task_id) {
-  const BacklogItem* item = call.view().backlog->Find(platypus::ItemIdOf(task_id));
+  const BacklogItem* item = call.view().backlog->Find(ItemOfTask(task_id));
   if (item == nullptr) return "";
   const auto task = item->landed_tasks.find(task_id);
   return task != item->landed_tasks.end() ? task->second : item->closed_by;
@@ -70,10 +69,10 @@ absl::StatusOr<std::set<std::string>> CollectSnapshots(ToolCall& call, const Pol
 
   std::vector<Snapshot> doomed;
   std::set<std::string> staying;
-  RETURN_IF_ERROR(call.Look([&](State& state) {
+  RETURN_IF_ERROR(call.engine().Apply([&](Rules& rules) {
     for (size_t i = 0; i < snapshots.size(); ++i) {
       const Snapshot& snapshot = snapshots[i];
-      TaskEntry* task = state.graph().Find(snapshot.task_id);
+      const TaskEntry* task = rules.state.tasks.Find(snapshot.task_id);
       const bool is_start = task != nullptr && task->record.work().commit() == snapshot.commit;
       const bool is_wanted = task != nullptr && (task->busy() || task->owner() != nullptr);
       const bool is_old = snapshot.time <= policy.cutoff;
@@ -83,12 +82,7 @@ absl::StatusOr<std::set<std::string>> CollectSnapshots(ToolCall& call, const Pol
       } else if (policy.drop_unlanded && !is_wanted && is_old) {
         Name(snapshot, *collected.add_dropped_unlanded());
         doomed.push_back(snapshot);
-        if (!is_start || policy.dry_run) continue;
-        state.graph().Edit(*task, [](v1::Task& record) {
-          record.clear_work();
-          record.clear_has_conversation();
-        });
-        state.graph().Log("work_dropped", *task, "dropped its saved work, " + snapshot.commit);
+        if (is_start && !policy.dry_run) rules.saved_work.Drop(snapshot.task_id);
       } else {
         if (!spent[i] || is_start) Name(snapshot, *collected.add_kept_unlanded());
         staying.insert(snapshot.commit);

@@ -1,31 +1,16 @@
-#include "coordinator/platypus/handoffs.h"
-#include "coordinator/service/work_archive.h"
+#include "coordinator/backlog/item_file.h"
+#include "coordinator/handoffs/handoffs.h"
+#include "coordinator/landing/work_archive.h"
 #include "coordinator/upkeep/examinations.h"
 #include "coordinator/upkeep/snapshots.h"
 
 namespace platy::upkeep {
 namespace {
 
-using platypus::ToolCall;
-
 absl::StatusOr<std::string> StartAfresh(ToolCall& call, const std::string& task_id,
                                         const std::string& lost) {
-  RETURN_IF_ERROR(call.WithState([&](State& state) {
-    TaskEntry* task = state.graph().Find(task_id);
-    if (task == nullptr || task->record.work().commit() != lost) return absl::OkStatus();
-    MergeQueue* queue = state.QueueOf(task_id);
-    if (task->state() == v1::TASK_STATE_RUNNING || (queue != nullptr && queue->IsMoving(task_id))) {
-      return platypus::NotNow(task_id, " is being worked; try again when that has ended");
-    }
-    if (queue != nullptr) queue->Withdraw(task_id);
-    state.graph().Edit(*task, [&](v1::Task& record) {
-      record.clear_work();
-      record.clear_has_conversation();
-      if (queue != nullptr) record.set_state(v1::TASK_STATE_QUEUED);
-    });
-    state.graph().Log("work_lost", *task, "its saved work is not in the repository any more");
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(
+      call.engine().Apply([&](Rules& rules) { return rules.saved_work.Lose(task_id, lost); }));
   return "its next attempt starts from the branch";
 }
 
@@ -58,28 +43,18 @@ absl::StatusOr<bool> HasBeenWorked(Store& store, const std::string& task_id) {
 
 absl::StatusOr<std::string> GoOnFrom(ToolCall& call, const Snapshot& snapshot,
                                      const v1::Work& work) {
-  ASSIGN_OR_RETURN(const ItemWork item, platypus::TasksAround(call.view(), snapshot.task_id));
-  RETURN_IF_ERROR(call.WithState([&](State& state) {
-    state.graph().Enrol(item);
-    TaskEntry& task = *state.graph().Find(snapshot.task_id);
-    if (task.busy() || task.record.attempts() > 0) {
-      return platypus::NotNow(task.id(), " has been started meanwhile");
-    }
-    state.graph().Edit(task, [&](v1::Task& record) {
-      *record.mutable_work() = work;
-      record.set_attempts(1);
-    });
-    state.graph().Log("work_recovered", task, "goes on from " + snapshot.ref);
-    return absl::OkStatus();
+  ASSIGN_OR_RETURN(const ItemWork item, TasksAround(call.view(), snapshot.task_id));
+  RETURN_IF_ERROR(call.engine().Apply([&](Rules& rules) {
+    return rules.saved_work.Adopt(item, snapshot.task_id, work, snapshot.ref);
   }));
   return "its next attempt starts from there";
 }
 
 // `snapshot` is its task's newest.
 absl::StatusOr<std::optional<Defect>> ForgottenWork(ToolCall& call, const Snapshot& snapshot) {
-  const BacklogItem* item = call.view().backlog->Find(platypus::ItemIdOf(snapshot.task_id));
+  const BacklogItem* item = call.view().backlog->Find(ItemOfTask(snapshot.task_id));
   if (item == nullptr || item->closed() || item->landed_tasks.count(snapshot.task_id) != 0 ||
-      !platypus::TasksAround(call.view(), snapshot.task_id).ok()) {
+      !TasksAround(call.view(), snapshot.task_id).ok()) {
     return std::nullopt;
   }
   ASSIGN_OR_RETURN(const bool worked, HasBeenWorked(call.services().store, snapshot.task_id));

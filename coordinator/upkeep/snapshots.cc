@@ -3,7 +3,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "coordinator/state/superseded.h"
+#include "coordinator/rules/scheduling/superseded.h"
 #include "coordinator/upkeep/disk_use.h"
 
 namespace platy::upkeep {
@@ -22,11 +22,11 @@ std::vector<Words> WordsOf(const std::string& text) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Snapshot>> ListSnapshots(platypus::ToolCall& call) {
+absl::StatusOr<std::vector<Snapshot>> ListSnapshots(ToolCall& call) {
   const git::Git git = call.Git(call.root());
   // Asking for the dates here would fail for all if one commit were missing.
   ASSIGN_OR_RETURN(const std::string refs,
-                   git.Run({"for-each-ref", "--format=%(refname) %(objectname)", kWorkRefs}));
+                   git.Run({"for-each-ref", "--format=%(refname) %(objectname)", git::kWorkRefs}));
   std::vector<Snapshot> snapshots;
   std::string git_dir;
   std::string readable;
@@ -84,7 +84,7 @@ absl::StatusOr<Fates> ReadFates(Store& store) {
   return fates;
 }
 
-absl::Status DeleteRefs(platypus::ToolCall& call, const std::vector<Snapshot>& snapshots) {
+absl::Status DeleteRefs(ToolCall& call, const std::vector<Snapshot>& snapshots) {
   std::string orders;
   for (const Snapshot& snapshot : snapshots) {
     absl::StrAppend(&orders, "delete ", snapshot.ref, " ", snapshot.commit, "\n");
@@ -93,7 +93,7 @@ absl::Status DeleteRefs(platypus::ToolCall& call, const std::vector<Snapshot>& s
                         : call.Git(call.root()).Do({"update-ref", "--no-deref", "--stdin"}, orders);
 }
 
-absl::StatusOr<v1::Work> AsWork(platypus::ToolCall& call, const std::string& commit) {
+absl::StatusOr<v1::Work> AsWork(ToolCall& call, const std::string& commit) {
   ASSIGN_OR_RETURN(const std::string tip, call.view().tip);
   v1::Work work;
   work.set_commit(commit);
@@ -101,7 +101,7 @@ absl::StatusOr<v1::Work> AsWork(platypus::ToolCall& call, const std::string& com
   return work;
 }
 
-bool IsContainedIn(platypus::ToolCall& call, const v1::Work& work, const std::string& commit) {
+bool IsContainedIn(ToolCall& call, const v1::Work& work, const std::string& commit) {
   const auto compare = [&](const git::Repository& repository) -> absl::StatusOr<bool> {
     ASSIGN_OR_RETURN(const auto changes, repository.Diff(work.base(), work.commit()));
     for (const git::Change& change : changes) {

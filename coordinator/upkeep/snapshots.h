@@ -8,11 +8,9 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "coordinator/platypus/tool_call.h"
+#include "coordinator/handlers/tool_call.h"
 
 namespace platy::upkeep {
-
-inline constexpr char kWorkRefs[] = "refs/platy/work/";
 
 struct Snapshot {
   std::string ref;
@@ -26,7 +24,7 @@ struct Snapshot {
 };
 
 // Oldest first.
-absl::StatusOr<std::vector<Snapshot>> ListSnapshots(platypus::ToolCall& call);
+absl::StatusOr<std::vector<Snapshot>> ListSnapshots(ToolCall& call);
 
 // What the store says became of snapshots, by their commits.
 struct Fates {
@@ -38,13 +36,13 @@ struct Fates {
 absl::StatusOr<Fates> ReadFates(Store& store);
 
 // All or none. A ref that has moved meanwhile is an error.
-absl::Status DeleteRefs(platypus::ToolCall& call, const std::vector<Snapshot>& snapshots);
+absl::Status DeleteRefs(ToolCall& call, const std::vector<Snapshot>& snapshots);
 
 // The commit as work, based where it left the target branch.
-absl::StatusOr<v1::Work> AsWork(platypus::ToolCall& call, const std::string& commit);
+absl::StatusOr<v1::Work> AsWork(ToolCall& call, const std::string& commit);
 
 // Whether every file that the work changed is the same in `commit`.
-bool IsContainedIn(platypus::ToolCall& call, const v1::Work& work, const std::string& commit);
+bool IsContainedIn(ToolCall& call, const v1::Work& work, const std::string& commit);
 
 // As they were last stored: all that the state holds.
 absl::StatusOr<std::vector<v1::Task>> LiveTasks(Store& store);

@@ -15,7 +15,7 @@ bool IsStale(const std::string& lock) {
 
 }  // namespace
 
-absl::StatusOr<Defects> FindStaleLocks(platypus::ToolCall& call) {
+absl::StatusOr<Defects> FindStaleLocks(ToolCall& call) {
   const git::Git git = call.Git(call.root());
   ASSIGN_OR_RETURN(const std::string own, git.Run({"rev-parse", "--absolute-git-dir"}));
   ASSIGN_OR_RETURN(const std::string common,
@@ -29,7 +29,7 @@ absl::StatusOr<Defects> FindStaleLocks(platypus::ToolCall& call) {
     found.push_back({lock + " has been there for a while, and can keep work from landing",
                      "If no git command is running, remove it."});
   }
-  const std::string work_refs = absl::StrCat(common, "/", kWorkRefs);
+  const std::string work_refs = absl::StrCat(common, "/", git::kWorkRefs);
   for (const std::string& task_id : ListDir(work_refs)) {
     for (const std::string& name : ListDir(work_refs + task_id)) {
       const std::string lock = absl::StrCat(work_refs, task_id, "/", name);

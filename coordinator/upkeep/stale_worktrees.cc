@@ -1,16 +1,14 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "common/base/files.h"
-#include "coordinator/platypus/handoffs.h"
-#include "coordinator/platypus/task_worktree.h"
-#include "coordinator/service/work_archive.h"
+#include "coordinator/handoffs/handoffs.h"
+#include "coordinator/landing/work_archive.h"
+#include "coordinator/rules/origins/handoff_lookup.h"
 #include "coordinator/upkeep/examinations.h"
+#include "coordinator/worktrees/task_worktree.h"
 
 namespace platy::upkeep {
 namespace {
-
-using platypus::TaskWorktree;
-using platypus::ToolCall;
 
 struct Known {
   v1::HandoffTask task;
@@ -36,9 +34,9 @@ absl::StatusOr<std::map<std::string, Known>> Gather(ToolCall& call) {
       known[std::string(name)].head = std::string(head);
     }
   }
-  RETURN_IF_ERROR(call.Look([&](State& state) {
-    for (const v1::Handoff& handoff : state.records().handoffs().all()) {
-      const bool handed_out = platypus::IsHandedOut(state, handoff.id());
+  RETURN_IF_ERROR(call.engine().Read([&](const State& state) {
+    for (const v1::Handoff& handoff : state.records.handoffs().all()) {
+      const bool handed_out = IsHandedOut(state, handoff.id());
       if (handed_out && !handoff.task().workspace_path().empty()) known[handoff.id()];
       if (const auto entry = known.find(handoff.id()); entry != known.end()) {
         entry->second.task = handoff.task();
@@ -100,12 +98,8 @@ absl::StatusOr<std::string> Retire(ToolCall& call, const std::string& path, cons
     done = absl::StrCat("moved it to ", aside, ", as it cannot be committed (",
                         OneLine(ref.status().message()), ")", kept);
   }
-  RETURN_IF_ERROR(call.Look([&](State& state) {
-    const v1::Handoff* found = state.records().handoffs().Find(known.task.id());
-    if (found == nullptr) return;
-    v1::Handoff handoff = *found;
-    handoff.mutable_task()->clear_workspace_path();
-    platypus::Update(state, handoff, "worktree_cleaned_up", CleanUtf8("the doctor " + done));
+  RETURN_IF_ERROR(call.engine().Apply([&](Rules& rules) {
+    rules.handoffs.NoteWorktreeRemoved(known.task.id(), CleanUtf8("the doctor " + done));
   }));
   return done;
 }

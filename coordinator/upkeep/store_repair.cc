@@ -11,11 +11,13 @@
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "coordinator/plato/graph.h"
-#include "coordinator/state/state.h"
+#include "coordinator/rules/origins/graph_commands.h"
+#include "coordinator/rules/origins/origin.h"
+#include "coordinator/rules/state.h"
 #include "coordinator/store/sqlite_salvage.h"
 #include "coordinator/store/sqlite_store.h"
 #include "platy/v1/fleet.pb.h"
+#include "platy/v1/plato.pb.h"
 
 namespace platy::upkeep {
 namespace {
@@ -91,7 +93,7 @@ void Requeue(v1::Task& task, bool has_handoff, const v1::Work& progress) {
     task.mutable_failure()->set_kind(v1::FAILURE_KIND_LOST);
     task.mutable_failure()->set_summary("the store was rebuilt during the attempt");
   }
-  if (task.state() >= v1::TASK_STATE_LANDED) return;
+  if (IsSettled(task.state())) return;
   if (!task.holder().empty()) {
     task.set_state(v1::TASK_STATE_HELD);
   } else if (task.pause() == v1::PAUSE_UNSPECIFIED || task.pause() == v1::PAUSE_APPROVAL) {
@@ -147,20 +149,22 @@ void EndAllInFlight(std::vector<Row>& rows) {
 
 // A graph is found through its names, and its tasks mean nothing without it.
 void RepairGraphs(std::vector<Row>& rows, bool drop_orphans) {
-  Ledger names("", 0);
+  std::vector<Row> made;
   std::set<std::string> graphs;
   for (const Row& row : rows) {
     if (row.kind != RowKind::kGraph) continue;
     graphs.insert(row.key);
-    plato::KeepRecord(names, Parsed<v1::PlatoRecord>(row));
+    for (Row& name : NameRowsOf(Parsed<v1::PlatoRecord>(row))) made.push_back(std::move(name));
   }
   std::erase_if(rows, [&](const Row& row) {
-    return drop_orphans && row.kind == RowKind::kTask && plato::IsGraphId(row.item_id) &&
+    if (!drop_orphans || row.kind != RowKind::kTask) return false;
+    v1::TaskSpec spec = Parsed<v1::Task>(row).spec();
+    FillInOrigin(spec);
+    return spec.origin() != v1::ORIGIN_BACKLOG && spec.origin() != v1::ORIGIN_COMMAND &&
            graphs.count(row.item_id) == 0;
   });
   // In front, so that a name which was not lost keeps its value.
-  std::vector<Row> made = names.TakeChanges().batch.rows;
-  std::erase_if(made, [](const Row& row) { return row.kind != RowKind::kGraphName; });
+
   rows.insert(rows.begin(), made.begin(), made.end());
 }
 

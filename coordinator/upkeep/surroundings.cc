@@ -9,9 +9,9 @@
 #include "common/base/status.h"
 #include "coordinator/backlog/commit_hook.h"
 #include "coordinator/backlog/item_file.h"
-#include "coordinator/service/preflight.h"
-#include "coordinator/service/setup_checks.h"
-#include "coordinator/trackers/forge_checks.h"
+#include "coordinator/readiness/forge_checks.h"
+#include "coordinator/readiness/preflight.h"
+#include "coordinator/readiness/setup_checks.h"
 
 namespace platy::upkeep {
 namespace {

@@ -1,7 +1,7 @@
 #include "coordinator/upkeep/upkeep_service.h"
 
 #include "absl/time/clock.h"
-#include "coordinator/service/setup_checks.h"
+#include "coordinator/readiness/setup_checks.h"
 #include "coordinator/upkeep/examinations.h"
 #include "coordinator/upkeep/garbage.h"
 #include "coordinator/upkeep/store_repair.h"
@@ -9,8 +9,6 @@
 
 namespace platy::upkeep {
 namespace {
-
-using platypus::ToolCall;
 
 constexpr absl::Duration kUsualAge = absl::Hours(7 * 24);
 constexpr int64_t kUsualLogBytes = 256 << 20;
@@ -62,7 +60,7 @@ absl::Status Repair(ToolCall& call, const v1::RepairRequest&, v1::Diagnosis& dia
 absl::Status CollectGarbage(ToolCall& call, const v1::CollectGarbageRequest& request,
                             Collected& collected) {
   if (request.older_than_ms() < 0 || request.max_log_bytes() < 0 || request.max_events() < 0) {
-    return platypus::Invalid("an age or a limit cannot be negative");
+    return Invalid("an age or a limit cannot be negative");
   }
   // With the wrong backlog or branch, it could not tell what has landed.
   RETURN_IF_ERROR(call.CheckConfig());
@@ -91,9 +89,9 @@ absl::Status CollectGarbage(ToolCall& call, const v1::CollectGarbageRequest& req
 }  // namespace
 
 void AddService(Services& services, rpc::Handlers& handlers) {
-  platypus::ServeTool(services, handlers, Diagnose);
-  platypus::ServeTool(services, handlers, Repair);
-  platypus::ServeTool(services, handlers, CollectGarbage);
+  Serve(services, handlers, Diagnose);
+  Serve(services, handlers, Repair);
+  Serve(services, handlers, CollectGarbage);
 }
 
 }  // namespace platy::upkeep

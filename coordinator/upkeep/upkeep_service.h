@@ -1,7 +1,7 @@
 #ifndef PLATY_COORDINATOR_UPKEEP_UPKEEP_SERVICE_H_
 #define PLATY_COORDINATOR_UPKEEP_UPKEEP_SERVICE_H_
 
-#include "coordinator/service/services.h"
+#include "coordinator/handlers/services.h"
 
 namespace platy::upkeep {
 

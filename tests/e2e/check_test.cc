@@ -3,7 +3,7 @@
 #include <csignal>
 #include <locale>
 
-#include "coordinator/checks/suggest.h"
+#include "coordinator/code_checks/suggest.h"
 #include "tests/support/test_project.h"
 
 namespace platy {

@@ -2,13 +2,13 @@
 // more than the test's time or the machine's memory could take.
 
 #include "absl/strings/str_split.h"
+#include "common/base/json.h"
 #include "common/rpc/client.h"
 #include "coordinator/backlog/config.h"
 #include "coordinator/backlog/folder_index.h"
 #include "coordinator/backlog/item_file.h"
 #include "platy/v1/inspect.pb.h"
 #include "tests/support/test_project.h"
-#include "worker-agent/agents/event.h"
 
 namespace platy {
 namespace {
@@ -135,9 +135,10 @@ TEST_F(LimitsTest, AnMcpServerRefusesEachMessageThatIsTooMuchAndGoesOn) {
 }
 
 TEST(AgentEventLimitsTest, ALongListIsReadAndOneOfTooManyValuesIsNoEvent) {
-  EXPECT_THAT(Event::Parse("{\"a\":[" + Repeat("{},", 50'000) + "0]}").value()["a"].items(),
-              SizeIs(50'001));
-  EXPECT_FALSE(Event::Parse("{\"a\":[" + Repeat("0,", 1'000'000) + "0]}"));
+  EXPECT_THAT(
+      JsonValue::ParseObject("{\"a\":[" + Repeat("{},", 50'000) + "0]}").value()["a"].items(),
+      SizeIs(50'001));
+  EXPECT_FALSE(JsonValue::ParseObject("{\"a\":[" + Repeat("0,", 1'000'000) + "0]}"));
 }
 
 TEST_F(LimitsTest, AnOversizedCallIsRefusedAndTheCoordinatorGoesOn) {

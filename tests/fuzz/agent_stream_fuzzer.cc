@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_split.h"
+#include "common/base/json.h"
 #include "tests/fuzz/fuzzer.h"
 #include "worker-agent/agents/agent.h"
 
@@ -59,7 +60,7 @@ void Fuzz(absl::string_view input) {
   Require(usage.cached_input_tokens() >= 0);
   Require(usage.cost_usd() >= 0 && std::isfinite(usage.cost_usd()));
   for (const absl::string_view sent : absl::StrSplit(progress.input, '\n', absl::SkipEmpty())) {
-    Require(Event::Parse(sent).has_value());
+    Require(JsonValue::ParseObject(sent).has_value());
   }
 }
 

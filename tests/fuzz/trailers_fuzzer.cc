@@ -4,7 +4,7 @@
 #include "common/git/command.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/trailers.h"
-#include "coordinator/platypus/workspace.h"
+#include "coordinator/worktrees/workspace.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace platy {
@@ -19,8 +19,8 @@ void Fuzz(absl::string_view input) {
   }
 
   // The text neither adds a trailer nor hides the real one.
-  const v1::MarkedCommit made = ReadMarks(absl::StrCat("Subject\n\n", platypus::AsCommitText(input),
-                                                       "\n", kClosesTrailer, ": REAL-001\n"));
+  const v1::MarkedCommit made = ReadMarks(
+      absl::StrCat("Subject\n\n", AsCommitText(input), "\n", kClosesTrailer, ": REAL-001\n"));
   Require(made.closes_size() == 1 && made.closes(0) == "REAL-001");
   Require(made.tasks().empty() && made.reverts().empty());
 }

@@ -17,8 +17,8 @@ set(coverage -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
 foreach(library IN ITEMS platy_base platy_backlog platy_bridge platy_worker platy_planner)
   target_compile_options(${library} PRIVATE ${coverage})
 endforeach()
-set_source_files_properties(${PROJECT_SOURCE_DIR}/coordinator/platypus/workspace.cc
-  TARGET_DIRECTORY platy_coordinator PROPERTIES COMPILE_OPTIONS ${coverage})
+set_source_files_properties(${PROJECT_SOURCE_DIR}/coordinator/worktrees/workspace.cc
+  TARGET_DIRECTORY platy_worktrees PROPERTIES COMPILE_OPTIONS ${coverage})
 
 file(GLOB fuzzers CONFIGURE_DEPENDS ../fuzz/*_fuzzer.cc)
 add_library(platy_fuzzer_entry OBJECT ../fuzz/entry.cc)
@@ -28,16 +28,16 @@ foreach(source IN LISTS fuzzers)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE platy_fuzzer_entry platy_sanitizer_defaults platy_bridge
-                                        platy_coordinator platy_worker)
+                                        platy_app platy_worker)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   target_precompile_headers(${name} REUSE_FROM platy_base)
   add_dependencies(platy_fuzzers ${name})
 endforeach()
 
 # The parts that share memory between threads, and what they need.
-set(threaded common/base/* common/process/* common/rpc/* coordinator/state/*
-  coordinator/service/engine coordinator/store/sqlite_store worker-agent/link tests/threads/*
-  tests/coordinator/service/engine_test)
+set(threaded common/base/* common/process/* common/rpc/* coordinator/rules/* coordinator/rules/*/*
+  coordinator/engine/engine coordinator/store/sqlite_store worker-agent/link tests/threads/*
+  tests/coordinator/engine/engine_test)
 list(TRANSFORM threaded PREPEND ${PROJECT_SOURCE_DIR}/)
 list(TRANSFORM threaded APPEND .cc)
 file(GLOB threaded CONFIGURE_DEPENDS ${threaded})

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(platy_simulation_parts OBJECT ${sources})
-target_link_libraries(platy_simulation_parts PUBLIC platy_options platy_state)
+target_link_libraries(platy_simulation_parts PUBLIC platy_options platy_rules)
 target_precompile_headers(platy_simulation_parts REUSE_FROM platy_base)
 
 add_executable(platy_simulation)
@@ -11,7 +11,7 @@ add_test(NAME Simulation.ThePromisesHoldAndEverythingFinishes COMMAND platy_simu
 # removed a safeguard. The test passes only if the simulation then fails with this complaint.
 function(platy_mutant name file complaint)
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/mutants/${name}.sed)
-  set(original ${PROJECT_SOURCE_DIR}/coordinator/state/${file})
+  set(original ${PROJECT_SOURCE_DIR}/coordinator/rules/${file})
   add_custom_command(OUTPUT without_${name}.cc
     COMMAND sed -f ${script} ${original} > without_${name}.cc
     DEPENDS ${script} ${original})
@@ -23,6 +23,7 @@ function(platy_mutant name file complaint)
     PASS_REGULAR_EXPRESSION "${complaint}.*Seed [0-9]+ failed")
 endfunction()
 
-platy_mutant(fence state_jobs.cc "a stale write was accepted")
-platy_mutant(compare_and_swap branch_rules.cc "the branch lost the commit")
+platy_mutant(fence jobs/job_commands.cc "a stale write was accepted")
+platy_mutant(compare_and_swap merge_queue/branch_rules.cc "the branch lost the commit")
 platy_mutant(sync_before_reply sequencer.cc "acknowledged before it was on disk")
+platy_mutant(assignment_fence origins/handoff_lookup.cc "an earlier assignment was accepted")

@@ -4,9 +4,14 @@
 
 #include "absl/strings/escaping.h"
 #include "common/base/enums.h"
-#include "coordinator/state/clearance.h"
-#include "coordinator/state/explain.h"
-#include "coordinator/state/job_kinds.h"
+#include "coordinator/rules/explain.h"
+#include "coordinator/rules/jobs/job_commands.h"
+#include "coordinator/rules/jobs/job_kinds.h"
+#include "coordinator/rules/jobs/reviews.h"
+#include "coordinator/rules/merge_queue/clearance.h"
+#include "coordinator/rules/origins/handoff_lookup.h"
+#include "coordinator/rules/origins/origin.h"
+#include "coordinator/rules/records/approvals.h"
 
 namespace platy::simulation {
 namespace {
@@ -24,48 +29,66 @@ std::string Befell(const char* what, v1::TaskState state) {
 
 }  // namespace
 
-void Auditor::CheckState(State& state) {
-  for (const auto& [token, entry] : state.pool().leases()) {
+void Auditor::CheckState(const State& state) {
+  for (const auto& [token, entry] : state.pool.leases()) {
     const v1::Lease& lease = entry.lease;
-    const TaskEntry* task = state.graph().Find(lease.task_id());
+    const TaskEntry* task = state.tasks.Find(lease.task_id());
     Require(task != nullptr || lease.task_id().empty(), "the lease ", token, " is for no task");
     if (lease.kind() == v1::JOB_KIND_ATTEMPT) {
       Require(task->record.lease() == token, task->id(), " has two live leases");
-      Require(task->state() == v1::TASK_STATE_RUNNING && state.FindAttempt(token) != nullptr,
+      Require(task->state() == v1::TASK_STATE_RUNNING && state.attempts.Find(token) != nullptr,
               "the lease ", token, " has no live attempt");
     } else if (lease.kind() == v1::JOB_KIND_REVIEW) {
-      Require(state.QueueOf(task->id()) != nullptr && state.FindReview(task->id()) == &entry,
-              "the lease ", token, " has nothing to review");
+      Require(
+          state.queues.Holding(task->id()) != nullptr && FindReview(state, task->id()) == &entry,
+          "the lease ", token, " has nothing to review");
     } else {
-      Require(state.FindVerification(token).has_value(), "the lease ", token,
+      Require(state.queues.FindVerification(token).has_value(), "the lease ", token,
               " has nothing to verify");
     }
-    if (granted_.insert(token).second) CheckGrant(state, lease);
+    const bool is_attached =
+        lease.kind() == v1::JOB_KIND_ATTEMPT && state.attempts.Find(token)->run_id().empty();
+    Require(lease.kind() != v1::JOB_KIND_ATTEMPT || is_attached == task->handed_out(),
+            task == nullptr ? "" : task->id(), " is with a run and with a host");
+    if (granted_.insert(token).second && !is_attached) CheckGrant(state, lease);
   }
   for (const auto& [id, planned] : stage_.scenario.tasks) {
-    const TaskEntry* task = state.graph().Find(id);
+    const TaskEntry* task = state.tasks.Find(id);
     if (task == nullptr) continue;
     const v1::TaskState now = task->state();
-    Require(now != v1::TASK_STATE_RUNNING || state.FindLease(task->record.lease()) != nullptr, id,
+    Require(now != v1::TASK_STATE_RUNNING || state.pool.Find(task->record.lease()) != nullptr, id,
             " runs without a lease");
     Require((now == v1::TASK_STATE_MERGING || now == v1::TASK_STATE_BLOCKED) ==
-                (state.QueueOf(id) != nullptr),
+                (state.queues.Holding(id) != nullptr),
             id, " and the merge queue disagree");
     Require(now != v1::TASK_STATE_LANDED || stage_.branch.HasLanded(id) ||
                 stage_.branch.HasLanded(planned.spec.item_id()),
             id, " is called landed, but is not on the branch");
+    Require(!task->handed_out() || planned.spec.origin() != v1::ORIGIN_BACKLOG ||
+                state.records.handoffs().Find(id) != nullptr,
+            id, " is handed out without a handoff");
+  }
+  for (const v1::Handoff& handoff : state.records.handoffs().all()) {
+    const v1::HandoffStatus status = handoff.task().status();
+    Require(status == v1::HANDOFF_STATUS_COMPLETED ||
+                HasEnded(status) != IsHandedOut(state, handoff.id()),
+            handoff.id(), " and its handoff disagree");
+    const auto live = absl::c_count_if(
+        handoff.assignments(), [](const v1::Assignment& each) { return !HasEnded(each.status()); });
+    Require(live == (HasLiveAssignment(handoff) ? 1 : 0) && (live == 0 || !HasEnded(status)),
+            handoff.id(), " has an assignment too many");
   }
 }
 
-void Auditor::CheckGrant(State& state, const v1::Lease& lease) const {
-  const std::vector<v1::Worker> workers = state.pool().Workers();
+void Auditor::CheckGrant(const State& state, const v1::Lease& lease) const {
+  const std::vector<v1::Worker> workers = state.pool.Workers();
   const auto worker = std::find_if(workers.begin(), workers.end(), [&](const v1::Worker& each) {
     return each.id() == lease.worker_id();
   });
-  Require(worker != workers.end() && !state.pool().IsDraining(lease.worker_id()), lease.worker_id(),
+  Require(worker != workers.end() && !state.pool.IsDraining(lease.worker_id()), lease.worker_id(),
           " got a job, though it is away or draining");
   const bool is_attempt = lease.kind() == v1::JOB_KIND_ATTEMPT;
-  const auto& leases = state.pool().leases();
+  const auto& leases = state.pool.leases();
   const auto busy = std::count_if(leases.begin(), leases.end(), [&](const auto& other) {
     return other.second.lease.worker_id() == lease.worker_id() &&
            FactsOf(other.second.lease.kind()).slot == FactsOf(lease.kind()).slot;
@@ -76,24 +99,25 @@ void Auditor::CheckGrant(State& state, const v1::Lease& lease) const {
 
   const v1::TaskSpec& spec = stage_.scenario.tasks.at(lease.task_id()).spec;
   const std::string& id = spec.id();
-  Require(state.graph().Find(id)->spec().title() == spec.title(), id, " started as a stand-in");
+  Require(state.tasks.Find(id)->spec().title() == spec.title(), id, " started as a stand-in");
   Require(spec.worker_labels().empty() || !worker->labels().empty(), id, " lacks its label");
   Require(!spec.requires_approval() || approved_.count(id) != 0, id, " started unapproved");
-  Require(!state.rate_limits().IsPaused(stage_.scenario.settings.agent().kind()), id,
+  Require(!state.rate_limits.IsPaused(stage_.scenario.settings.agent().kind()), id,
           " started during a rate limit");
   for (const std::string& dependency : spec.depends_on()) {
-    const std::vector<TaskEntry*> parts = state.graph().TasksOf(dependency);
+    const std::vector<const TaskEntry*> parts = state.tasks.TasksOf(dependency);
     const bool is_proposed =
         !parts.empty() && std::all_of(parts.begin(), parts.end(), [&](const TaskEntry* part) {
           return part->record.proposed() || stage_.branch.HasLanded(part->id());
         });
-    Require(is_proposed || stage_.branch.HasLanded(dependency) || stage_.branch.HasLanded(spec.item_id()), id,
-            " started before ", dependency, " had landed");
+    Require(is_proposed || stage_.branch.HasLanded(dependency) ||
+                stage_.branch.HasLanded(spec.item_id()),
+            id, " started before ", dependency, " had landed");
   }
-  const v1::Task& record = state.graph().Find(id)->record;
+  const v1::Task& record = state.tasks.Find(id)->record;
   Require(record.question().empty(), id, " started with its question open");
   Require(std::count(record.given_up_by().begin(), record.given_up_by().end(),
-                     state.FindAttempt(lease.token())->agent()) == 0,
+                     state.attempts.Find(lease.token())->agent()) == 0,
           id, " started with an agent that has given up");
   for (const auto& [token, entry] : leases) {
     if (entry.lease.task_id().empty()) continue;
@@ -161,28 +185,33 @@ void Auditor::CheckAttempt(const v1::Attempt& attempt) {
 }
 
 void Auditor::CheckLanding(const v1::Landing& landing) {
-  if (landing.state() != v1::LANDING_STATE_MOVING && landing.state() != v1::LANDING_STATE_PUBLISHING) {
+  if (landing.state() != v1::LANDING_STATE_MOVING &&
+      landing.state() != v1::LANDING_STATE_PUBLISHING) {
     moving_.erase(landing.id());
     return;
   }
   // A restart writes the intent again, and by then it is too late to stop.
   if (!moving_.insert(landing.id()).second) return;
-  Require(briefed_[landing.id()].count(texts_[landing.task_id()]) != 0, landing.task_id(),
-          " is landing work that was done for other text");
+  const bool is_a_hosts = landing.agent() == kHost || landing.task_id() == LandingIdOf(kGraph);
+  Require(is_a_hosts || briefed_[landing.id()].count(texts_[landing.task_id()]) != 0,
+          landing.task_id(), " is landing work that was done for other text");
   Require(cancelled_attempts_.count(landing.id()) == 0, landing.task_id(),
           " is landing after it was cancelled");
   const v1::RunSettings& settings = stage_.scenario.settings;
   const bool is_approved = approved_.count(SubjectOf(landing)) != 0;
   Require(!settings.review() || is_approved, landing.task_id(),
           " is landing work that nobody approved");
-  const bool needs_judge = !settings.reviewer().empty() || landing.already_done() ||
-                           stage_.branch.snapshot(landing.work().commit()).alters_tests;
+  // A graph's work is judged when it goes to the target.
+  const bool is_for_target = landing.branch() == kBranch;
+  const bool needs_judge =
+      (is_for_target && !is_a_hosts && !settings.reviewer().empty()) || landing.already_done() ||
+      (is_for_target && stage_.branch.snapshot(landing.work().commit()).alters_tests);
   Require(!needs_judge || is_approved || reviewed_.count(SubjectOf(landing)) != 0,
           landing.task_id(), " is landing work that nobody judged");
 }
 
-void Auditor::CheckInDepth(State& state) {
-  const auto restored = State::Restore("check", stage_.disk.Load(), state.ledger().now());
+void Auditor::CheckInDepth(const State& state) {
+  const auto restored = State::Restore("check", stage_.disk.Load(), state.ledger.now());
   Require(restored.ok(), "the store cannot be loaded: ", restored.status().message());
   const std::vector<std::string> before = Lasting(state), after = Lasting(**restored);
   const auto [lost, found] =
@@ -193,46 +222,48 @@ void Auditor::CheckInDepth(State& state) {
   }
 
   for (const auto& [id, planned] : stage_.scenario.tasks) {
-    const TaskEntry* task = state.graph().Find(id);
+    const TaskEntry* task = state.tasks.Find(id);
     Require(task == nullptr || !ReasonFor(state, *task).empty(), id, " waits without a reason");
   }
-  for (const auto& run : state.active_runs()) {
-    ProgressOf(state, *run);
-    decltype(run->count) count{};
+  for (const RunEntry& run : state.runs.active()) {
+    ProgressOf(state, run);
+    decltype(run.count) count{};
     for (const auto& [id, planned] : stage_.scenario.tasks) {
-      const TaskEntry* task = state.graph().Find(id);
-      if (task != nullptr && std::count(task->runs.begin(), task->runs.end(), run.get()) > 0) {
+      const TaskEntry* task = state.tasks.Find(id);
+      if (task != nullptr && std::count(task->runs.begin(), task->runs.end(), &run) > 0) {
         ++count[task->state()];
       }
     }
-    Require(count == run->count, run->id(), " has miscounted its tasks");
+    Require(count == run.count, run.id(), " has miscounted its tasks");
   }
-  for (const v1::Approval& approval : state.records().approvals().all()) {
+  for (const v1::Approval& approval : state.records.approvals().all()) {
     if (approval.status() != v1::APPROVAL_STATUS_PENDING) continue;
-    const TaskEntry* task = state.graph().Find(approval.subjects(0).task_id());
+    const TaskEntry* task = state.tasks.Find(approval.subjects(0).task_id());
     const auto questions =
-        task == nullptr ? std::vector<const v1::Approval*>() : state.QuestionsOf(*task);
+        task == nullptr ? std::vector<const v1::Approval*>() : QuestionsOf(state, *task);
     Require(std::count(questions.begin(), questions.end(), &approval) == 1, "no task waits for ",
             approval.id());
   }
 }
 
-std::vector<std::string> Auditor::Lasting(State& state) const {
+std::vector<std::string> Auditor::Lasting(const State& state) const {
   std::vector<std::string> facts;
   for (const auto& [id, planned] : stage_.scenario.tasks) {
-    const TaskEntry* task = state.graph().Find(id);
+    const TaskEntry* task = state.tasks.Find(id);
     if (task == nullptr) continue;
-    const v1::Attempt* attempt = state.FindAttempt(task->record.lease());
-    const MergeQueue* queue = state.QueueOf(id);
+    const v1::Attempt* attempt = state.attempts.Find(task->record.lease());
+    const MergeQueue* queue = state.queues.Holding(id);
     facts.push_back(absl::StrCat(task->record.SerializeAsString(),
                                  attempt == nullptr ? "" : attempt->SerializeAsString(),
                                  queue == nullptr ? "" : Spell(queue->LandingOf(id).state())));
   }
-  for (const auto& run : state.active_runs()) facts.push_back(run->record.SerializeAsString());
-  for (const v1::Approval& approval : state.records().approvals().all()) {
+  for (const RunEntry& run : state.runs.active()) facts.push_back(run.record.SerializeAsString());
+  for (const v1::Approval& approval : state.records.approvals().all()) {
     facts.push_back(absl::StrCat(approval.id(), " ", approval.status()));
   }
-  const bool limited = state.rate_limits().IsPaused(stage_.scenario.settings.agent().kind());
+  for (const v1::Handoff& handoff : state.records.handoffs().all())
+    facts.push_back(handoff.SerializeAsString());
+  const bool limited = state.rate_limits.IsPaused(stage_.scenario.settings.agent().kind());
   facts.emplace_back(limited ? "a rate limit" : "no rate limit");
   return facts;
 }
@@ -252,13 +283,13 @@ void Auditor::CheckEffect(const Effect& effect) const {
   }
 }
 
-absl::Status Auditor::Fenced(State& state, const v1::Lease& lease,
+absl::Status Auditor::Fenced(const State& state, const v1::Lease& lease,
                              absl::FunctionRef<absl::Status()> write) {
-  const TaskEntry* task = state.graph().Find(lease.task_id());
+  const TaskEntry* task = state.tasks.Find(lease.task_id());
   const bool is_newest = task != nullptr && task->record.lease() == lease.token();
   const bool live = lease.kind() == v1::JOB_KIND_ATTEMPT
                         ? is_newest && task->state() == v1::TASK_STATE_RUNNING
-                        : state.FindLease(lease.token()) != nullptr;
+                        : state.pool.Find(lease.token()) != nullptr;
   if (live) return write();
   // The newest attempt's late work is still where the next one starts.
   const auto record = [&] {
@@ -301,7 +332,8 @@ Tally Auditor::EmptyTally() {
   Tally tally = {{"stale write refused", 0}};
   for (const char* type :
        {"check_flaky", "outage_started", "outage_ended", "branch_broken", "agent_stopped",
-        "expectations_altered", "task_outdated", "task_parked", "merge_raced", "pull_request_pushed_to"}) {
+        "expectations_altered", "task_outdated", "task_parked", "merge_raced",
+        "worker_result_integrated", "graph_created", "pull_request_pushed_to"}) {
     tally[absl::StrCat("event ", type)] = 0;
   }
   for (int state = v1::TASK_STATE_QUEUED; state <= v1::TaskState_MAX; ++state) {

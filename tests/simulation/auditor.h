@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "coordinator/state/state.h"
+#include "coordinator/rules/jobs/job_commands.h"
+#include "coordinator/rules/state.h"
 #include "tests/simulation/stage.h"
 
 namespace platy::simulation {
@@ -18,16 +19,16 @@ class Auditor {
   explicit Auditor(Stage& stage) : stage_(stage) {}
 
   // After every command and every deadline, on any coordinator.
-  void CheckState(State& state);
+  void CheckState(const State& state);
   // After every commit that the disk has taken.
   void CheckCommit(const Batch& batch);
   // For a state with nothing unsynced: a restart now would forget nothing, and all is explained.
-  void CheckInDepth(State& state);
+  void CheckInDepth(const State& state);
   // Before the active coordinator carries an effect out.
   void CheckEffect(const Effect& effect) const;
 
   // Runs a job's write, and checks that it was refused and changed nothing if its lease was stale.
-  absl::Status Fenced(State& state, const v1::Lease& lease,
+  absl::Status Fenced(const State& state, const v1::Lease& lease,
                       absl::FunctionRef<absl::Status()> write);
 
   // Work whose delivery was acknowledged must be in the start of every later attempt.
@@ -54,12 +55,12 @@ class Auditor {
   size_t fingerprint() const { return fingerprint_; }
 
  private:
-  void CheckGrant(State& state, const v1::Lease& lease) const;
+  void CheckGrant(const State& state, const v1::Lease& lease) const;
   void CheckRow(const Row& row);
   void CheckAttempt(const v1::Attempt& attempt);
   void CheckLanding(const v1::Landing& landing);
   // All of the state that must outlive a restart.
-  std::vector<std::string> Lasting(State& state) const;
+  std::vector<std::string> Lasting(const State& state) const;
 
   Stage& stage_;
   absl::flat_hash_set<std::string> granted_;

@@ -2,8 +2,7 @@
 
 namespace platy::simulation {
 
-Branch::Branch(const Scenario& scenario)
-    : scenario_(scenario), commits_{{"c0", Commit()}}, tip_("c0") {}
+Branch::Branch(const Scenario& scenario) : scenario_(scenario), commits_{{"c0", Commit()}} {}
 
 std::string Branch::AddSnapshot(const std::string& lease, const std::string& earlier, bool bad,
                                 bool alters_tests) {
@@ -24,11 +23,15 @@ BuildResult Branch::Build(const BuildCandidate& order) {
   const PlannedTask& task = scenario_.tasks.at(order.task.id());
   const v1::Work& work = order.landing.work();
   const auto& under = order.landing.proposal().under();
-  const std::string parent = order.landing.parent().empty() ? Foundation({under.begin(), under.end()}) : order.landing.parent();
+  const std::string parent = order.landing.parent().empty()
+                                 ? Foundation({under.begin(), under.end()}, order.landing.branch())
+                                 : order.landing.parent();
   std::set<std::string> lands = {order.task.id()};
   if (role == CandidateRole::kClosesItem) lands.insert(order.task.item_id());
   if (order.landing.already_done()) {
-    return {.candidate = Add(parent, std::move(lands), commits_.at(parent).broken), .parent = parent, .tip = tip_};
+    return {.candidate = Add(parent, std::move(lands), commits_.at(parent).broken),
+            .parent = parent,
+            .tip = tip_};
   }
   if (!ConflictOf(task, work, parent).empty()) {
     if (under.empty() && ConflictOf(task, work, tip_).empty()) return {BuildResult::kDeferred};
@@ -46,7 +49,7 @@ BuildResult Branch::Build(const BuildCandidate& order) {
   result.paths = {order.task.id()};
   if (!task.conflicts_with.empty()) result.paths.push_back(task.conflicts_with);
   if (task.changes_hot_file) result.paths.emplace_back(kHotFile);
-  if (snapshot(work.commit()).alters_tests) {
+  if (snapshot(work.commit()).alters_tests && order.landing.branch() == kBranch) {
     result.protected_paths = {"tests"};
     result.strict_candidate = Add(parent, {}, /*broken=*/true);
   }
@@ -72,16 +75,18 @@ bool Branch::Verify(const v1::Work& work) {
 }
 
 MoveStanding Branch::Standing(const MoveBranch& order) const {
-  return StandingOf(order, tip_, [&](const std::string& commit) { return Contains(tip_, commit); });
+  const std::string& now = tip(order.landings.front().branch());
+  return StandingOf(order, now, [&](const std::string& commit) { return Contains(now, commit); });
 }
 
 MoveStanding Branch::Move(const MoveBranch& order) {
   const MoveStanding standing = Standing(order);
   if (standing != MoveStanding::kDue) return standing;
+  std::string& moved = order.landings.front().branch() == kBranch ? tip_ : graph_tip_;
   const std::string& target = order.landings.back().candidate();
   Require(commits_.at(target).verified, "the branch moved to ", target, ", which is not verified");
-  Require(Contains(target, tip_), "the branch lost the commit ", tip_, " by moving to ", target);
-  for (std::string id = target; id != tip_; id = commits_.at(id).parent) {
+  Require(Contains(target, moved), "the branch lost the commit ", moved, " by moving to ", target);
+  for (std::string id = target; id != moved; id = commits_.at(id).parent) {
     const Commit& commit = commits_.at(id);
     Require(commit.verified || !commit.claims_own_pass, id, " says that it passed, but never ran");
     for (const std::string& landed : commit.lands) {
@@ -93,7 +98,7 @@ MoveStanding Branch::Move(const MoveBranch& order) {
       }
     }
   }
-  tip_ = target;
+  moved = target;
   return standing;
 }
 
@@ -101,19 +106,20 @@ void Branch::CommitFromOutside(bool broken, const std::string& closes) {
   tip_ = Add(tip_, closes.empty() ? std::set<std::string>() : std::set{closes}, broken);
 }
 
-std::string Branch::Foundation(const std::vector<std::string>& under) {
+std::string Branch::Foundation(const std::vector<std::string>& under, const std::string& branch) {
   std::set<std::string> lands;
   for (const std::string& head : under) {
     const std::set<std::string>& landed = commits_.at(head).landed;
     lands.insert(landed.begin(), landed.end());
   }
-  return under.empty() ? tip_ : Add(tip_, std::move(lands), is_broken());
+  return under.empty() ? tip(branch) : Add(tip_, std::move(lands), is_broken());
 }
 
 void Branch::CheckProposed(const std::string& commit, const v1::TaskSpec& task) const {
   const Commit& proposed = commits_.at(commit);
   Require(proposed.verified, commit, " is in a pull request, but is not verified");
   Require(proposed.landed.count(task.item_id()) != 0, commit, " does not close ", task.item_id());
+  if (task.origin() != v1::ORIGIN_BACKLOG) return;
   for (const std::string& id : scenario_.items.at(task.item_id())) {
     Require(proposed.landed.count(id) != 0, "the pull request of ", task.id(), " lacks ", id);
   }

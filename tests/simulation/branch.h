@@ -1,4 +1,5 @@
-// An imitation of git: the target branch, the candidates beside it, and agents' snapshots.
+// An imitation of git: the target branch, a graph's, the candidates beside them, and agents'
+// snapshots.
 #ifndef PLATY_TESTS_SIMULATION_BRANCH_H_
 #define PLATY_TESTS_SIMULATION_BRANCH_H_
 
@@ -7,8 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/state/branch_rules.h"
-#include "coordinator/state/merge_queue.h"
+#include "absl/algorithm/container.h"
+#include "coordinator/rules/merge_queue/branch_rules.h"
+#include "coordinator/rules/merge_queue/merge_queue.h"
 #include "tests/simulation/scenario.h"
 
 namespace platy::simulation {
@@ -30,9 +32,14 @@ class Branch {
 
   explicit Branch(const Scenario& scenario);
 
-  const std::string& tip() const { return tip_; }
-  // Of an item or a task.
-  bool HasLanded(const std::string& id) const { return commits_.at(tip_).landed.count(id) != 0; }
+  const std::string& tip(const std::string& branch = kBranch) const {
+    return branch == kBranch ? tip_ : graph_tip_;
+  }
+  // Of an item or a task, on the branch that it is for.
+  bool HasLanded(const std::string& id) const {
+    const bool is_of_graph = id == kGraph || absl::c_linear_search(scenario_.graph, id);
+    return commits_.at(is_of_graph ? graph_tip_ : tip_).landed.count(id) != 0;
+  }
   bool is_broken() const { return commits_.at(tip_).broken; }
 
   // Returns its id.
@@ -55,7 +62,7 @@ class Branch {
   // By first parents.
   bool Contains(std::string commit, const std::string& ancestor) const;
   // The tip, with whatever these heads of pull requests have.
-  std::string Foundation(const std::vector<std::string>& under);
+  std::string Foundation(const std::vector<std::string>& under, const std::string& branch);
   // Requires that the commit has passed, closes the task's item and has all that it depends on.
   void CheckProposed(const std::string& commit, const v1::TaskSpec& task) const;
   // A person's commit on a pull request.
@@ -86,7 +93,8 @@ class Branch {
   const Scenario& scenario_;
   std::map<std::string, Commit> commits_;
   std::map<std::string, Snapshot> snapshots_;
-  std::string tip_;
+  std::string tip_ = "c0";
+  std::string graph_tip_ = "c0";
 };
 
 }  // namespace platy::simulation

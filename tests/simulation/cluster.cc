@@ -53,7 +53,7 @@ void Cluster::Serve(Node& node, const std::shared_ptr<Pending>& call) {
       });
     }
   };
-  node.Post([&](State& state) { return call->request.handle(state, *reply); }, answer);
+  node.Post([&](Rules& rules) { return call->request.handle(rules, *reply); }, answer);
 }
 
 }  // namespace platy::simulation

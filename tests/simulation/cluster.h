@@ -22,7 +22,7 @@ struct Reply {
 
 struct Request {
   // At the coordinator, once for each copy that arrives.
-  std::function<absl::Status(State&, Reply&)> handle;
+  std::function<absl::Status(Rules&, Reply&)> handle;
   // At the coordinator, as it sends an OK: whether the disk has what that promises.
   std::function<bool()> is_on_disk;
   // At the caller, once.

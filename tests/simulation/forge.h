@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/state/pull_orders.h"
+#include "coordinator/rules/merge_queue/pull_orders.h"
 #include "tests/simulation/branch.h"
 #include "tests/simulation/faults.h"
 

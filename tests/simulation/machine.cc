@@ -1,6 +1,7 @@
 #include "tests/simulation/machine.h"
 
-#include "coordinator/state/clearance.h"
+#include "coordinator/rules/jobs/job_commands.h"
+#include "coordinator/rules/merge_queue/clearance.h"
 
 namespace platy::simulation {
 namespace {
@@ -48,8 +49,9 @@ void Machine::Attend() {
   for (const auto& [token, job] : held_) request.add_held_leases(token);
   orders_ = std::make_shared<Stream>(Stream{
       .client = this,
-      .open = [request](State& state, int64_t session) { return state.Attend(session, request); },
-      .close = [](State& state, int64_t session) { state.Leave(session); },
+      .open = [request](Rules& rules,
+                        int64_t session) { return rules.jobs.Attend(session, request); },
+      .close = [](Rules& rules, int64_t session) { rules.jobs.Leave(session); },
       .on_order = [this](const v1::Order& order) { Obey(order); },
       .on_end = [this](const absl::Status& why) { absl::IsNotFound(why) ? Retire() : Attend(); }});
   node_ = &cluster_.Route();
@@ -80,9 +82,9 @@ void Machine::Retire() {
 }
 
 void Machine::Begin(Job& job) {
-  const auto handle = [this, &job](State& state, Reply& reply) {
-    return auditor_.Fenced(state, job.lease, [&] {
-      const absl::StatusOr<JobOrder> order = state.BeginJob(job.lease.token());
+  const auto handle = [this, &job](Rules& rules, Reply& reply) {
+    return auditor_.Fenced(rules.state, job.lease, [&] {
+      const absl::StatusOr<JobOrder> order = rules.jobs.Begin(job.lease.token());
       if (!order.ok()) return order.status();
       const bool is_attempt = order->kind == v1::JOB_KIND_ATTEMPT;
       if (is_attempt && stage_.disk.Find(RowKind::kAttempt, job.lease.token())->live) {
@@ -90,8 +92,9 @@ void Machine::Begin(Job& job) {
       }
       if (is_attempt) auditor_.NoteText(job.lease.token(), order->task.spec());
       reply.despite_setup = order->task.setup_failed();
-      reply.start.set_base(order->base.empty() ? stage_.branch.Foundation(order->under)
-                                               : order->base);
+      reply.start.set_base(order->base.empty()
+                               ? stage_.branch.Foundation(order->under, order->settings.branch())
+                               : order->base);
       reply.start.set_commit(is_attempt ? order->task.work().commit() : order->commit);
       if (order->kind == v1::JOB_KIND_REVIEW) reply.start.set_commit(SubjectOf(order->landing));
       return absl::OkStatus();
@@ -117,9 +120,9 @@ void Machine::Beat(Job& job) {
     request.set_lease(job.lease.token());
     request.set_sequence(++job.heartbeats);
     if (!job.question.empty()) request.add_requests()->set_id(job.question);
-    const auto handle = [this, &job, request](State& state, Reply& reply) {
-      return auditor_.Fenced(state, job.lease,
-                             [&] { return state.RunOrResume(request, reply.news); });
+    const auto handle = [this, &job, request](Rules& rules, Reply& reply) {
+      return auditor_.Fenced(rules.state, job.lease,
+                             [&] { return rules.jobs.Heartbeat(request, reply.news); });
     };
     cluster_.Call(*this, {.handle = handle,
                           .on_reply = [this, &job](const Reply& reply) { Hear(job, reply); }});
@@ -185,9 +188,10 @@ void Machine::TakeSnapshot(Job& job) {
 
 void Machine::KeepProgress(Job& job) {
   TakeSnapshot(job);
-  const auto handle = [this, &job, work = job.work](State& state, Reply&) {
-    return auditor_.Fenced(state, job.lease,
-                           [&] { return state.KeepProgress(job.lease.token(), work).status(); });
+  const auto handle = [this, &job, work = job.work](Rules& rules, Reply&) {
+    return auditor_.Fenced(rules.state, job.lease, [&] {
+      return rules.jobs.KeepProgress(job.lease.token(), work).status();
+    });
   };
   const auto is_on_disk = [this, &job, commit = job.work.commit()] {
     auditor_.NoteDelivered(job.lease.task_id(), commit);
@@ -207,13 +211,11 @@ void Machine::End(Job& job, v1::FailureKind failure) {
 }
 
 void Machine::Deliver(const Journal& journal) {
-  const auto handle = [this, journal](State& state, Reply&) {
-    const std::string& request_id = journal.result.request_id();
-    if (state.receipts().WasAnswered(request_id)) return absl::OkStatus();
-    absl::Status status =
-        auditor_.Fenced(state, journal.lease, [&] { return state.FinishJob(journal.result); });
-    if (status.ok()) state.receipts().KeepUntilRestart(request_id);
-    return status;
+  const auto handle = [this, journal](Rules& rules, Reply&) {
+    if (rules.state.receipts.WasAnswered(journal.result.request_id()))
+      return rules.jobs.Finish(journal.result);
+    return auditor_.Fenced(rules.state, journal.lease,
+                           [&] { return rules.jobs.Finish(journal.result); });
   };
   const v1::Lease& lease = journal.lease;
   const auto is_on_disk = [this, lease, commit = journal.result.work().commit()] {

@@ -31,9 +31,9 @@ Node::Node(Stage& stage, Auditor& auditor, Action replace)
       sequencer_(Restore(stage.disk, ReadClocks())) {
   stage_.faults.Trace(absl::StrCat("coordinator e", epoch_, " starts"));
   for (const auto& [id, planned] : stage_.scenario.tasks) {
-    if (const TaskEntry* task = state().graph().Find(id)) auditor_.NoteBefell("restart", *task);
+    if (const TaskEntry* task = state().tasks.Find(id)) auditor_.NoteBefell("restart", *task);
   }
-  After(0, [this] { Post([](State&) { return absl::OkStatus(); }); });
+  After(0, [this] { Post([](Rules&) { return absl::OkStatus(); }); });
 }
 
 Now Node::ReadClocks() const {
@@ -42,10 +42,10 @@ Now Node::ReadClocks() const {
 
 void Node::NoteExpiries() {
   const int64_t now_ms = ReadClocks().steady_ms;
-  if (state().pool().NextDeadline().value_or(now_ms + 1) > now_ms) return;
-  for (const auto& [token, entry] : state().pool().leases()) {
+  if (state().pool.NextDeadline().value_or(now_ms + 1) > now_ms) return;
+  for (const auto& [token, entry] : state().pool.leases()) {
     if (entry.deadline_ms > now_ms) continue;
-    if (const TaskEntry* task = state().graph().Find(entry.lease.task_id()))
+    if (const TaskEntry* task = state().tasks.Find(entry.lease.task_id()))
       auditor_.NoteBefell("lease expiry", *task);
   }
 }
@@ -115,14 +115,14 @@ void Node::Open(const std::shared_ptr<Stream>& stream) {
   const int64_t session = ++last_session_;
   sessions_[session] = stream;
   After(stage_.Latency(), [this, stream, session] {
-    Post([&](State& state) { return stream->open(state, session); },
+    Post([&](Rules& rules) { return stream->open(rules, session); },
          [this, stream](const absl::Status& status) {
            if (!status.ok()) Break(stream, status);
          });
     // Its client may have given up on it long ago.
     if (stream->broken) {
-      Post([&](State& state) {
-        stream->close(state, session);
+      Post([&](Rules& rules) {
+        stream->close(rules, session);
         return absl::OkStatus();
       });
     }
@@ -139,8 +139,8 @@ void Node::Break(const std::shared_ptr<Stream>& stream, const absl::Status& why)
   const int64_t session = sessions_.extract(found).key();
   if (stream->open != nullptr) return;
   After(stage_.Latency(), [this, stream, session] {
-    Post([&](State& state) {
-      stream->close(state, session);
+    Post([&](Rules& rules) {
+      stream->close(rules, session);
       return absl::OkStatus();
     });
   });
@@ -191,14 +191,15 @@ void Node::CarryOut(Effect effect) {
 
 void Node::WorkOnForge(const std::shared_ptr<const AskForge>& ask, size_t next) {
   After(stage_.random.Between(2, 40), [this, ask, next] {
-    if (next == ask->orders.size()) return Answer([](MergeQueue& queue) { queue.RoundEnded(); });
+    if (next == ask->orders.size())
+      return Answer([&](QueueCommands& queue) { queue.RoundEnded(*ask); });
     const PullOrder& order = ask->orders[next];
-    const TaskEntry* task = state().graph().Find(order.landing.task_id());
+    const TaskEntry* task = state().tasks.Find(order.landing.task_id());
     const bool is_outdated = order.step == PullOrder::kMerge && task->record.outdated();
     const PullNews news = is_outdated ? PullNews() : stage_.forge.CarryOut(order);
     if (order.step != PullOrder::kLook && stage_.faults.Strikes(Fault::kCrashAfterMove))
       return Crash();
-    Answer([&](MergeQueue& queue) { queue.Heard(order.landing.task_id(), order.id, news); });
+    Answer([&](QueueCommands& queue) { queue.Heard(order, news); });
     WorkOnForge(ask, next + 1);
   });
 }
@@ -218,18 +219,19 @@ void Node::WorkInGit() {
 
 void Node::DoInGit(const Effect& effect) {
   if (const auto* build = std::get_if<BuildCandidate>(&effect)) {
-    Answer([&](MergeQueue& queue) { queue.Built(build->build_id, stage_.branch.Build(*build)); });
+    Answer([&](QueueCommands& queue) { queue.Built(*build, stage_.branch.Build(*build)); });
   } else if (const auto* move = std::get_if<MoveBranch>(&effect)) {
-    const bool is_outdated = !move->is_repeat && state().queue(kBranch).IsMoveOutdated();
+    const bool is_outdated =
+        !move->is_repeat && state().queues.Of(move->landings.front().branch()).IsMoveOutdated();
     const MoveResult result = is_outdated ? MoveResult{MoveResult::kTipChanged} : Move(*move);
     if (stage_.faults.Strikes(Fault::kCrashAfterMove)) return Crash();
-    Answer([&](MergeQueue& queue) { queue.Moved(result); });
+    Answer([&](QueueCommands& queue) { queue.Moved(*move, result); });
   } else {
     const v1::Landing& landing = std::get<ProbeLanding>(effect).landing;
     const bool has_passed = landing.obstacle() == v1::OBSTACLE_BROKEN_BRANCH
-                                ? landing.parent() != stage_.branch.tip()
+                                ? landing.parent() != stage_.branch.tip(landing.branch())
                                 : stage_.faults.stopped() || stage_.random.OneIn(2);
-    if (has_passed) Answer([&](MergeQueue& queue) { queue.Unblock(landing.task_id()); });
+    if (has_passed) Answer([&](QueueCommands& queue) { queue.Unblock(landing); });
   }
 }
 
@@ -237,12 +239,14 @@ MoveResult Node::Move(const MoveBranch& order) {
   const auto move = [&stage = stage_, order](const char* late) {
     const MoveStanding standing = stage.branch.Move(order);
     if (standing != MoveStanding::kDue) return standing;
-    stage.faults.Trace(absl::StrCat("the branch moves to ", stage.branch.tip()));
+    stage.faults.Trace(absl::StrCat(order.landings.front().branch(), " moves to ",
+                                    order.landings.back().candidate()));
     stage.faults.Count("branch moved");
     if (late != nullptr) stage.faults.Count(late);
     return standing;
   };
-  const bool remote = !stage_.scenario.settings.remote().empty();
+  const bool remote =
+      !stage_.scenario.settings.remote().empty() && order.landings.front().branch() == kBranch;
   if (remote && stage_.faults.Strikes(Fault::kPushUnanswered)) {
     if (!stage_.random.OneIn(3)) {
       stage_.timeline.After(stage_.random.Below(kLeaseMs),
@@ -259,9 +263,9 @@ MoveResult Node::Move(const MoveBranch& order) {
   return {standing == MoveStanding::kOvertaken ? MoveResult::kTipChanged : MoveResult::kMoved};
 }
 
-void Node::Answer(absl::FunctionRef<void(MergeQueue&)> answer) {
-  Post([&](State& state) {
-    answer(state.queue(kBranch));
+void Node::Answer(absl::FunctionRef<void(QueueCommands&)> answer) {
+  Post([&](Rules& rules) {
+    answer(rules.queue);
     return absl::OkStatus();
   });
 }

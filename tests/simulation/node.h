@@ -9,7 +9,7 @@
 #include <memory>
 #include <optional>
 
-#include "coordinator/state/sequencer.h"
+#include "coordinator/rules/sequencer.h"
 #include "tests/simulation/auditor.h"
 #include "tests/simulation/stage.h"
 
@@ -19,8 +19,8 @@ namespace platy::simulation {
 struct Stream {
   Process* client = nullptr;
   // These run at the coordinator, with the session's number.
-  std::function<absl::Status(State&, int64_t)> open;
-  std::function<void(State&, int64_t)> close;
+  std::function<absl::Status(Rules&, int64_t)> open;
+  std::function<void(Rules&, int64_t)> close;
   // These run at the client.
   std::function<void(const v1::Order&)> on_order;
   std::function<void(const absl::Status&)> on_end;
@@ -36,7 +36,7 @@ class Node : public Process {
 
   // Whether no later coordinator has started.
   bool is_active() const { return epoch_ == stage_.disk.epoch(); }
-  State& state() { return sequencer_.state(); }
+  const State& state() const { return sequencer_.state(); }
 
   void Post(Sequencer::Command command, Sequencer::Done done = nullptr);
   // For a client. The request takes time to arrive.
@@ -62,7 +62,7 @@ class Node : public Process {
   void WorkInGit();
   void DoInGit(const Effect& effect);
   MoveResult Move(const MoveBranch& order);
-  void Answer(absl::FunctionRef<void(MergeQueue&)> answer);
+  void Answer(absl::FunctionRef<void(QueueCommands&)> answer);
 
   Stage& stage_;
   Auditor& auditor_;

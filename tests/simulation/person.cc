@@ -16,16 +16,18 @@ Person::Person(Stage& stage, Auditor& auditor, Cluster& cluster)
 
 void Person::Meddle() {
   Random& random = stage_.random;
-  State& seen = cluster_.newest().state();
+  const State& seen = cluster_.newest().state();
   const std::vector<const v1::Approval*> questions = Questions();
   if (!questions.empty() && random.OneIn(2)) {
     return Answer(random.Among(questions)->id(), !random.OneIn(4));
   }
   const int roll = random.Below(20);
-  if (roll < 1 || (seen.active_runs().empty() && roll < 12)) return StartRun(!random.OneIn(3));
+  if (roll < 1 || (seen.runs.active().empty() && roll < 12)) return StartRun(!random.OneIn(3));
   if (roll < 2) {
-    Ask("stop", [id = random.Among(seen.active_runs())->id()](State& state, Reply&) {
-      state.StopRun(id, "on request");
+    Ask("stop", [id = std::next(seen.runs.active().begin(),
+                                random.Below(static_cast<int>(seen.runs.active().size())))
+                          ->id()](Rules& rules, Reply&) {
+      rules.runs.Stop(id, "on request");
       return absl::OkStatus();
     });
   } else if (roll < 6) {
@@ -35,24 +37,23 @@ void Person::Meddle() {
   } else if (roll < 18) {
     Revoke();
   } else if (const Machine* machine = AnyWorker()) {
-    Drain(machine->offer().id(), !seen.pool().IsDraining(machine->offer().id()));
+    Drain(machine->offer().id(), !seen.pool.IsDraining(machine->offer().id()));
   }
 }
 
 void Person::Ask(const std::string& words,
-                 const std::function<absl::Status(State&, Reply&)>& command,
+                 const std::function<absl::Status(Rules&, Reply&)>& command,
                  std::function<void(const Reply&)> on_reply) {
   const std::string request_id = absl::StrCat(++requests_, ": ", words);
-  const auto handle = [this, request_id, command](State& state, Reply& reply) {
+  const auto handle = [this, request_id, command](Rules& rules, Reply& reply) {
     v1::Run response;
-    if (!state.receipts().Recall(request_id, response)) {
-      const absl::Status status = command(state, reply);
+    RETURN_IF_ERROR(rules.Once(request_id, response, [&] {
+      const absl::Status status = command(rules, reply);
       if (stage_.faults.tracing()) stage_.faults.Trace(request_id + ": " + status.ToString());
-      // As in the product, finding nothing to do is an answer too.
-      if (!absl::IsFailedPrecondition(status)) RETURN_IF_ERROR(status);
       response.set_id(reply.id);
-      state.receipts().Keep(request_id, response);
-    }
+      // As in the product, finding nothing to do is an answer too.
+      return absl::IsFailedPrecondition(status) ? absl::OkStatus() : status;
+    }));
     reply.id = response.id();
     return absl::OkStatus();
   };
@@ -89,11 +90,30 @@ std::vector<ItemWork> Person::Plan(std::vector<std::string> item_ids) {
     item.tasks.assign(1, v1::TaskSpec());
     item.tasks[0].set_id(item.item_id + "-T001");
     item.tasks[0].set_item_id(item.item_id);
+    item.tasks[0].set_origin(v1::ORIGIN_BACKLOG);
   }
   std::vector<ItemWork> items;
   items.reserve(planned.size());
   for (auto& [id, item] : planned) items.push_back(std::move(item));
   return items;
+}
+
+v1::Run Person::NewRun() {
+  Random& random = stage_.random;
+  v1::Run run;
+  v1::RunSettings& settings = *run.mutable_settings() = stage_.scenario.settings;
+  settings.set_verifiers(random.Between(1, 4));
+  settings.set_max_attempts(stage_.is_bad_night ? 3 : random.Between(1, 3));
+  settings.set_workers(random.OneIn(3) ? 1 : 0);
+  run.set_pull_requests(stage_.scenario.pull_requests);
+  run.mutable_forge()->set_auto_merge(stage_.scenario.auto_merge);
+  return run;
+}
+
+void Person::Follow(const v1::Run& run, const std::string& run_id) {
+  if (run_id.empty()) return;
+  if (run.attached()) Watch(run_id);
+  if (run.settings().workers() > 0) AddWorker(run_id, /*has_label=*/false);
 }
 
 void Person::StartRun(bool all) {
@@ -103,33 +123,24 @@ void Person::StartRun(bool all) {
     if (!stage_.branch.HasLanded(id) && (all || random.OneIn(2))) ids.push_back(id);
   }
   if (ids.empty()) return;
-  v1::Run run;
-  v1::RunSettings& settings = *run.mutable_settings() = stage_.scenario.settings;
-  settings.set_verifiers(random.Between(1, 4));
-  settings.set_max_attempts(stage_.is_bad_night ? 3 : random.Between(1, 3));
-  settings.set_workers(random.OneIn(3) ? 1 : 0);
-  run.set_pull_requests(stage_.scenario.pull_requests);
-  run.mutable_forge()->set_auto_merge(stage_.scenario.auto_merge);
+  v1::Run run = NewRun();
   run.set_base_commit(stage_.branch.tip());
   if (!all) run.mutable_named_items()->Assign(ids.begin(), ids.end());
   run.set_attached(random.OneIn(2));
   run.set_wait(!stage_.faults.stopped() && random.OneIn(2));
   // The plan grows stale on its way, as the branch moves.
-  const auto start = [run, items = Plan(ids)](State& state, Reply& reply) {
-    ASSIGN_OR_RETURN(reply.id, state.StartRun(run, items));
+  const auto start = [run, items = Plan(ids)](Rules& rules, Reply& reply) {
+    ASSIGN_OR_RETURN(reply.id, rules.runs.Start(run, items));
     return absl::OkStatus();
   };
-  Ask("run", start, [this, run](const Reply& reply) {
-    if (reply.id.empty()) return;
-    if (run.attached()) Watch(reply.id);
-    if (run.settings().workers() > 0) AddWorker(reply.id, /*has_label=*/false);
-  });
+  Ask("run", start, [this, run](const Reply& reply) { Follow(run, reply.id); });
 }
 
 void Person::Watch(const std::string& run_id) {
-  const auto open = [run_id](State& state, int64_t) {
-    state.WatcherCame(run_id);
-    return state.FindActiveRun(run_id) != nullptr ? absl::OkStatus() : absl::NotFoundError(run_id);
+  const auto open = [run_id](Rules& rules, int64_t) {
+    rules.runs.WatcherCame(run_id);
+    return rules.state.runs.FindActive(run_id) != nullptr ? absl::OkStatus()
+                                                          : absl::NotFoundError(run_id);
   };
   const auto on_end = [this, run_id](const absl::Status& why) {
     if (!absl::IsNotFound(why) && !stage_.random.OneIn(4)) Watch(run_id);
@@ -137,21 +148,22 @@ void Person::Watch(const std::string& run_id) {
   cluster_.Route().Open(std::make_shared<Stream>(
       Stream{.client = this,
              .open = open,
-             .close = [run_id](State& state, int64_t) { state.WatcherLeft(run_id); },
+             .close = [run_id](Rules& rules, int64_t) { rules.runs.WatcherLeft(run_id); },
              .on_end = on_end}));
 }
 
 void Person::Replan() {
   Node& node = cluster_.newest();
-  for (const auto& run : node.state().active_runs()) {
-    const auto& ids = run->record.item_ids();
+  for (const RunEntry& run : node.state().runs.active()) {
+    if (run.record.lands_only() || run.origin != v1::ORIGIN_BACKLOG) continue;
+    const auto& ids = run.record.item_ids();
     node.After(stage_.random.Below(50),
-               [&node, id = run->id(), items = Plan({ids.begin(), ids.end()}),
-                tip = stage_.branch.tip(), as_of = node.state().ledger().last_event()] {
-                 node.Post([&](State& state) {
-                   if (const RunEntry* entry = state.FindActiveRun(id))
-                     state.queue(kBranch).HealthOf(*entry).NoteTip(tip);
-                   state.UpdateRun(id, items, as_of);
+               [&node, id = run.id(), items = Plan({ids.begin(), ids.end()}),
+                tip = stage_.branch.tip(), as_of = node.state().ledger.last_event()] {
+                 node.Post([&](Rules& rules) {
+                   if (const RunEntry* entry = rules.state.runs.FindActive(id))
+                     rules.runs.NoteTip(id, rules.state.queues.HealthOf(*entry).tip(), tip);
+                   rules.runs.Update(id, items, {.as_of = as_of});
                    return absl::OkStatus();
                  });
                });
@@ -160,15 +172,16 @@ void Person::Replan() {
 
 std::vector<const v1::Approval*> Person::Questions() {
   std::vector<const v1::Approval*> pending;
-  for (const v1::Approval& approval : cluster_.newest().state().records().approvals().all()) {
+  for (const v1::Approval& approval : cluster_.newest().state().records.approvals().all()) {
     if (approval.status() == v1::APPROVAL_STATUS_PENDING) pending.push_back(&approval);
   }
   return pending;
 }
 
 void Person::Answer(const std::string& approval_id, bool approve) {
-  Ask((approve ? "approve " : "reject ") + approval_id, [=, this](State& state, Reply&) {
-    ASSIGN_OR_RETURN(const v1::Approval* approval, state.Respond(approval_id, approve, "", ""));
+  Ask((approve ? "approve " : "reject ") + approval_id, [=, this](Rules& rules, Reply&) {
+    ASSIGN_OR_RETURN(const v1::Approval* approval,
+                     rules.approvals.Respond(approval_id, approve, "", ""));
     const v1::Approval::Subject& subject = approval->subjects(0);
     if (approve) {
       auditor_.NoteApproved(approval->scope() == kTaskScope ? subject.task_id() : subject.digest());
@@ -190,45 +203,48 @@ void Person::Steer() {
   const std::string id = random.OneIn(2) ? spec.id() : spec.item_id();
   const int roll = random.Below(13);
   if (roll < 3) {
-    Ask("cancel " + id, [this, id](State& state, Reply&) {
-      for (const TaskEntry* task : state.graph().TasksOf(id)) auditor_.NoteBefell("cancel", *task);
-      return state.Cancel(id);
+    Ask("cancel " + id, [this, id](Rules& rules, Reply&) {
+      for (const TaskEntry* task : rules.state.tasks.TasksOf(id))
+        auditor_.NoteBefell("cancel", *task);
+      return rules.steering.Cancel(id);
     });
   } else if (roll < 7) {
     const bool fresh = random.OneIn(4);
-    Ask((fresh ? "retry afresh " : "retry ") + id, [this, id, fresh](State& state, Reply&) {
-      RETURN_IF_ERROR(state.Retry(id, fresh));
-      for (const TaskEntry* task : state.graph().TasksOf(id)) {
+    Ask((fresh ? "retry afresh " : "retry ") + id, [this, id, fresh](Rules& rules, Reply&) {
+      RETURN_IF_ERROR(rules.steering.Retry(id, fresh));
+      for (const TaskEntry* task : rules.state.tasks.TasksOf(id)) {
         if (fresh && !task->in_flight()) auditor_.NoteDiscarded(task->id());
       }
       return absl::OkStatus();
     });
   } else if (roll < 8) {
-    Ask("interrupt " + id, [id](State& state, Reply&) { return state.Interrupt(id); });
+    Ask("interrupt " + id, [id](Rules& rules, Reply&) { return rules.steering.Interrupt(id); });
   } else if (roll < 9) {
-    Ask("park " + id, [id](State& state, Reply&) { return state.Park(id); });
+    Ask("park " + id, [id](Rules& rules, Reply&) { return rules.steering.Park(id); });
   } else if (roll < 11) {
-    Ask("say " + id, [id](State& state, Reply&) { return state.Say(id, "Go on").status(); });
+    Ask("say " + id,
+        [id](Rules& rules, Reply&) { return rules.steering.Say(id, "Go on").status(); });
   } else {
-    Ask("resume " + id, [id](State& state, Reply&) { return state.Resume(id); });
+    Ask("resume " + id, [id](Rules& rules, Reply&) { return rules.steering.Resume(id); });
   }
 }
 
 void Person::ResumeAll() {
   for (const auto& [id, planned] : stage_.scenario.tasks) {
-    const TaskEntry* task = cluster_.newest().state().graph().Find(id);
+    const TaskEntry* task = cluster_.newest().state().tasks.Find(id);
     if (task == nullptr) continue;
     if (task->record.pause() == v1::PAUSE_QUESTION || task->record.pause() == v1::PAUSE_GAVE_UP) {
-      Ask("say " + id, [id = id](State& state, Reply&) { return state.Say(id, "Go on").status(); });
+      Ask("say " + id,
+          [id = id](Rules& rules, Reply&) { return rules.steering.Say(id, "Go on").status(); });
     }
     if (!task->record.interrupted()) continue;
-    Ask("resume " + id, [id = id](State& state, Reply&) { return state.Resume(id); });
+    Ask("resume " + id, [id = id](Rules& rules, Reply&) { return rules.steering.Resume(id); });
   }
 }
 
 void Person::Drain(const std::string& worker_id, bool draining) {
-  Ask((draining ? "drain " : "undrain ") + worker_id, [=, this](State& state, Reply&) {
-    state.Drain(worker_id, draining);
+  Ask((draining ? "drain " : "undrain ") + worker_id, [=, this](Rules& rules, Reply&) {
+    rules.jobs.Drain(worker_id, draining);
     stage_.faults.Count("worker drained or resumed");
     return absl::OkStatus();
   });
@@ -238,10 +254,10 @@ void Person::Revoke() {
   Machine* machine = AnyWorker();
   if (machine == nullptr || machine->offer().credential().empty()) return;
   const std::string credential = machine->offer().credential();
-  const auto cut_off = [this, credential](State& state, Reply&) {
-    state.CutOff(credential);
+  const auto cut_off = [this, credential](Rules& rules, Reply&) {
+    rules.jobs.CutOff(credential);
     stage_.faults.Count("worker revoked");
-    for (const auto& [token, entry] : state.pool().leases()) {
+    for (const auto& [token, entry] : rules.state.pool.leases()) {
       Require(!absl::StartsWith(entry.lease.worker_id(), WorkerIdPrefix(credential)),
               "a revoked worker keeps the lease ", token);
     }
@@ -288,17 +304,17 @@ void Person::KillWorker() {
 }
 
 void Person::RepairFleetAndStopWaiting() {
-  State& seen = cluster_.newest().state();
+  const State& seen = cluster_.newest().state();
   const bool has_one_for_all =
       std::any_of(machines_.begin(), machines_.end(), [&](const Machine& machine) {
         return machine.alive() && !machine.offer().labels().empty() &&
-               !seen.pool().IsDraining(machine.offer().id());
+               !seen.pool.IsDraining(machine.offer().id());
       });
   if (!has_one_for_all) AddWorker("", /*has_label=*/true);
-  for (const auto& run : seen.active_runs()) {
-    if (!run->record.wait() || !run->running()) continue;
-    Ask("stop", [id = run->id()](State& state, Reply&) {
-      state.StopRun(id, "on request");
+  for (const RunEntry& run : seen.runs.active()) {
+    if (!run.record.wait() || !run.running()) continue;
+    Ask("stop", [id = run.id()](Rules& rules, Reply&) {
+      rules.runs.Stop(id, "on request");
       return absl::OkStatus();
     });
   }

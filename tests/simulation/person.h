@@ -32,11 +32,17 @@ class Person : public Process {
   void ApproveAll(bool only_tools);
   void ResumeAll();
 
- private:
   // With a request id, as every command of a person has.
-  void Ask(const std::string& words, const std::function<absl::Status(State&, Reply&)>& command,
+  void Ask(const std::string& words, const std::function<absl::Status(Rules&, Reply&)>& command,
            std::function<void(const Reply&)> on_reply = nullptr);
+  // What the backlog says now of these items, and of those that they depend on.
   std::vector<ItemWork> Plan(std::vector<std::string> item_ids);
+  // Has the project's settings, for the target branch.
+  v1::Run NewRun();
+  // Gives a run that has started the watcher and the worker that it expects.
+  void Follow(const v1::Run& run, const std::string& run_id);
+
+ private:
   void Watch(const std::string& run_id);
   void Answer(const std::string& approval_id, bool approve);
   void Steer();

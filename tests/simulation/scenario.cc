@@ -1,6 +1,35 @@
 #include "tests/simulation/scenario.h"
 
+#include "coordinator/rules/origins/origin.h"
+
 namespace platy::simulation {
+
+namespace {
+
+v1::TaskSpec& AddTask(Scenario& scenario, const std::string& item_id, const std::string& id,
+                      v1::Origin origin) {
+  v1::TaskSpec& spec = scenario.tasks[id].spec;
+  spec.set_id(id);
+  spec.set_item_id(item_id);
+  spec.set_title("Task");
+  spec.set_origin(origin);
+  return spec;
+}
+
+void AddGraph(Random& random, Scenario& scenario) {
+  for (int part = 1, parts = random.Between(1, 3); part <= parts; ++part) {
+    v1::TaskSpec& spec =
+        AddTask(scenario, kGraph, absl::StrCat(kGraph, "-T00", part), v1::ORIGIN_GRAPH);
+    spec.set_requires_approval(random.OneIn(4));
+    if (part > 1 && random.OneIn(2)) spec.add_depends_on(scenario.graph.back());
+    if (random.OneIn(4)) spec.add_surfaces("dir0");
+    scenario.graph.push_back(spec.id());
+  }
+  AddTask(scenario, LandingIdOf(kGraph), LandingIdOf(kGraph), v1::ORIGIN_GRAPH_LANDING)
+      .add_surfaces(".");
+}
+
+}  // namespace
 
 Scenario::Scenario(Random& random, bool is_bad_night) {
   settings.set_branch(kBranch);
@@ -29,6 +58,7 @@ Scenario::Scenario(Random& random, bool is_bad_night) {
       v1::TaskSpec& spec = task.spec;
       spec.set_id(absl::StrCat(item_id, "-T00", part));
       spec.set_item_id(item_id);
+      spec.set_origin(v1::ORIGIN_BACKLOG);
       spec.set_title("Task");
       spec.set_priority(random.OneIn(3) ? v1::PRIORITY_P0 : v1::PRIORITY_P1);
       spec.set_requires_approval(!is_bad_night && random.OneIn(10));
@@ -44,6 +74,8 @@ Scenario::Scenario(Random& random, bool is_bad_night) {
       tasks[ids.back()] = std::move(task);
     }
   }
+  has_host = !is_bad_night && random.OneIn(2);
+  if (!is_bad_night && random.OneIn(2)) AddGraph(random, *this);
 }
 
 }  // namespace platy::simulation

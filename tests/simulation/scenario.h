@@ -13,6 +13,9 @@ namespace platy::simulation {
 
 inline constexpr int kLeaseMs = 1000;
 inline constexpr char kBranch[] = "main";
+inline constexpr char kGraph[] = "G1";
+inline constexpr char kGraphBranch[] = "graph";
+inline constexpr char kHost[] = "host";
 inline constexpr char kLabel[] = "gpu";
 inline constexpr char kHotFile[] = "CHANGELOG";
 
@@ -34,7 +37,12 @@ struct Scenario {
   bool auto_merge = false;
   // The ids of each item's tasks.
   std::map<std::string, std::vector<std::string>> items;
+  // The same for the task graph, if there is one.
+  std::vector<std::string> graph;
+  // Of both, and the task that lands the graph.
   std::map<std::string, PlannedTask> tasks;
+  // An MCP host asks for handoffs.
+  bool has_host = false;
 };
 
 }  // namespace platy::simulation

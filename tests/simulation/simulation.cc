@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "coordinator/state/explain.h"
+#include "coordinator/rules/explain.h"
+#include "tests/simulation/graph_caller.h"
+#include "tests/simulation/host.h"
 #include "tests/simulation/person.h"
 
 namespace platy::simulation {
@@ -30,10 +32,13 @@ class Simulation {
       person_.RepairFleetAndStopWaiting();
       person_.ApproveAll(/*only_tools=*/false);
       person_.ResumeAll();
+      host_.GiveAllBack();
       if (!IsIdle()) return false;
       stage_.forge.MergeAll();
       person_.StartRun(/*all=*/true);
-      return std::all_of(stage_.scenario.items.begin(), stage_.scenario.items.end(),
+      graph_caller_.Advance();
+      return graph_caller_.IsLanded() &&
+             std::all_of(stage_.scenario.items.begin(), stage_.scenario.items.end(),
                          [&](const auto& item) { return stage_.branch.HasLanded(item.first); });
     });
     stage_.faults.Count("steps", steps_);
@@ -42,13 +47,16 @@ class Simulation {
 
  private:
   void WorkUnderFaults() {
-    person_.StartRun(/*all=*/true);
+    // A host gets only the tasks that no run has.
+    person_.StartRun(/*all=*/!stage_.scenario.has_host);
     const int meddles_one_in = 1 << stage_.random.Below(4);
     // A forge is asked only once a second.
     const int interval_ms = kFaultIntervalMs * (stage_.scenario.pull_requests ? 3 : 1);
     for (int rounds = stage_.random.Between(20, 70); rounds > 0; --rounds) {
       Pass(stage_.random.Between(1, 2 * interval_ms));
       if (!stage_.is_bad_night && stage_.random.OneIn(meddles_one_in)) person_.Meddle();
+      if (stage_.scenario.has_host && stage_.random.OneIn(2)) host_.Meddle();
+      if (stage_.random.OneIn(4)) graph_caller_.Meddle();
       Disturb();
     }
   }
@@ -87,8 +95,7 @@ class Simulation {
 
   bool IsIdle() {
     Node& node = cluster_.newest();
-    return node.alive() && node.state().active_runs().empty() &&
-           node.state().pool().leases().empty();
+    return node.alive() && node.state().runs.active().empty() && node.state().pool.leases().empty();
   }
 
   void Await(const char* what, absl::FunctionRef<bool()> look) {
@@ -96,9 +103,9 @@ class Simulation {
     for (; !look(); Pass(kLookIntervalMs)) {
       if (stage_.timeline.now_ms() < deadline_ms) continue;
       std::string reasons;
-      State& state = cluster_.newest().state();
+      const State& state = cluster_.newest().state();
       for (const auto& [id, planned] : stage_.scenario.tasks) {
-        const TaskEntry* task = state.graph().Find(id);
+        const TaskEntry* task = state.tasks.Find(id);
         if (task != nullptr) absl::StrAppend(&reasons, "\n  ", id, " ", ReasonFor(state, *task));
       }
       Require(false, "without faults, it never happens that ", what, reasons);
@@ -109,6 +116,8 @@ class Simulation {
   Auditor auditor_{stage_};
   Cluster cluster_{stage_, auditor_};
   Person person_{stage_, auditor_, cluster_};
+  Host host_{stage_, cluster_, person_};
+  GraphCaller graph_caller_{stage_, cluster_, person_};
   int64_t steps_ = 0;
 };
 
@@ -124,7 +133,9 @@ Tally EmptyTally() {
   for (const char* what :
        {"commit of a deposed coordinator fenced", "branch moved late by a deposed coordinator",
         "branch moved by a push that was given up", "approval", "rejection", "worker revoked",
-        "worker drained or resumed", "pull request stacked", "pull request merged by Platy"}) {
+        "worker drained or resumed", "worker-agent attached to a handoff",
+        "stale assignment refused", "task of a graph rejected", "pull request stacked",
+        "pull request merged by Platy"}) {
     tally[what] = 0;
   }
   return tally;

@@ -1,6 +1,7 @@
 #include "tests/support/world.h"
 
-#include "coordinator/state/branch_rules.h"
+#include "coordinator/rules/jobs/job_commands.h"
+#include "coordinator/rules/merge_queue/branch_rules.h"
 #include "coordinator/store/sqlite_store.h"
 
 namespace platy {
@@ -15,6 +16,7 @@ ItemWork Work(const std::string& id, const std::vector<std::string>& depends_on,
   v1::TaskSpec spec;
   spec.set_id(id + "-T001");
   spec.set_item_id(id);
+  spec.set_origin(v1::ORIGIN_BACKLOG);
   spec.set_priority(v1::PRIORITY_P1);
   spec.mutable_depends_on()->Add(depends_on.begin(), depends_on.end());
   spec.mutable_surfaces()->Add(surfaces.begin(), surfaces.end());
@@ -32,11 +34,12 @@ World::World() : store_(Must(OpenSqliteStore(":memory:"))) {
   Restart();
 }
 
-void World::Do(absl::FunctionRef<void(State&)> command) {
+void World::Do(absl::FunctionRef<void(Rules&)> command) {
   state_->Begin({now_ms_, now_ms_});
-  command(*state_);
+  Rules rules(*state_);
+  command(rules);
   state_->Settle();
-  Changes changes = state_->ledger().TakeChanges();
+  Changes changes = state_->ledger.TakeChanges();
   if (!changes.batch.empty()) Must(store_->Commit(changes.batch));
   for (Effect& effect : changes.effects) {
     if (const auto* order = std::get_if<SendOrder>(&effect)) {
@@ -46,7 +49,7 @@ void World::Do(absl::FunctionRef<void(State&)> command) {
     }
   }
   std::set<std::string> attempted;
-  for (const auto& [token, entry] : state_->pool().leases()) {
+  for (const auto& [token, entry] : state_->pool.leases()) {
     if (entry.lease.kind() != v1::JOB_KIND_ATTEMPT) continue;
     EXPECT_TRUE(attempted.insert(entry.lease.task_id()).second) << "two owners";
   }
@@ -69,7 +72,7 @@ void World::Take(const SendOrder& effect) {
 
 void World::Pass(int64_t millis) {
   now_ms_ += millis;
-  Do([](State&) {});
+  Do([](Rules&) {});
 }
 
 void World::Restart() {
@@ -85,7 +88,7 @@ std::string World::StartRun(const std::vector<ItemWork>& items) {
   if (verifies_base) run.set_base_commit(tip_);
   run.mutable_named_items()->Assign(named.begin(), named.end());
   std::string id;
-  Do([&](State& state) { id = Must(state.StartRun(run, items)); });
+  Do([&](Rules& rules) { id = Must(rules.runs.Start(run, items)); });
   return id;
 }
 
@@ -95,19 +98,19 @@ void World::Attend(int slots, int verify_slots, const std::string& id) {
   request.mutable_worker()->set_slots(slots);
   request.mutable_worker()->set_verify_slots(verify_slots);
   for (const auto& [token, lease] : jobs_) request.add_held_leases(token);
-  Do([&](State& state) { Must(state.Attend(++sessions_, request)); });
+  Do([&](Rules& rules) { Must(rules.jobs.Attend(++sessions_, request)); });
 }
 
 std::vector<std::string> World::Busy(v1::JobKind kind) const {
   std::multiset<std::string> items;
-  for (const auto& [token, entry] : state_->pool().leases()) {
+  for (const auto& [token, entry] : state_->pool.leases()) {
     if (entry.lease.kind() == kind) items.insert(ItemOf(entry.lease.task_id()));
   }
   return {items.begin(), items.end()};
 }
 
 std::string World::LeaseOf(const std::string& item_id, v1::JobKind kind) const {
-  for (const auto& [token, entry] : state_->pool().leases()) {
+  for (const auto& [token, entry] : state_->pool.leases()) {
     if (entry.lease.kind() == kind && ItemOf(entry.lease.task_id()) == item_id) return token;
   }
   throw std::runtime_error(item_id + " has no such job");
@@ -129,7 +132,7 @@ absl::Status World::Finish(const std::string& lease, v1::FailureKind failure,
     commits_[result.work().commit()] = {base, items};
   }
   absl::Status status;
-  Do([&](State& state) { status = state.FinishJob(result); });
+  Do([&](Rules& rules) { status = rules.jobs.Finish(result); });
   return status;
 }
 
@@ -145,8 +148,11 @@ void World::Verify(const std::string& item_id) {
 
 void World::VerifyUnder(const std::string& lease) {
   absl::StatusOr<JobOrder> order;
-  Do([&](State& state) { order = state.BeginJob(lease); });
-  if (!order.ok()) return void(jobs_.erase(lease));
+  Do([&](Rules& rules) { order = rules.jobs.Begin(lease); });
+  if (!order.ok()) {
+    jobs_.erase(lease);
+    return;
+  }
   ++verifications_;
   Commit& commit = commits_.at(order->commit);
   commit.verified = passes(commit.items);
@@ -168,17 +174,17 @@ bool World::StepGit() {
   git_work_.pop_front();
   if (const auto* build = std::get_if<BuildCandidate>(&effect)) {
     const BuildResult result = Build(*build);
-    Do([&](State& state) { state.queue("main").Built(build->build_id, result); });
+    Do([&](Rules& rules) { rules.queue.Built(*build, result); });
   } else if (const auto* move = std::get_if<MoveBranch>(&effect)) {
     const MoveResult result = Move(*move);
     if (std::exchange(crash_after_next_move, false)) {
       Restart();
     } else {
-      Do([&](State& state) { state.queue("main").Moved(result); });
+      Do([&](Rules& rules) { rules.queue.Moved(*move, result); });
     }
   } else if (const v1::Landing& blocked = std::get<ProbeLanding>(effect).landing;
              blocked.parent() != tip_) {
-    Do([&](State& state) { state.queue("main").Unblock(blocked.task_id()); });
+    Do([&](Rules& rules) { rules.queue.Unblock(blocked); });
   }
   return true;
 }
@@ -249,11 +255,11 @@ std::string World::AddCommit(Commit commit) {
 }
 
 const v1::Task& World::task(const std::string& item_id) {
-  return state_->graph().TasksOf(item_id).at(0)->record;
+  return state_->tasks.TasksOf(item_id).at(0)->record;
 }
 
 const v1::RunReport& World::report(const std::string& run_id) {
-  return state_->FindRun(run_id)->report();
+  return state_->runs.Find(run_id)->report();
 }
 
 }  // namespace platy

@@ -9,7 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/state/state.h"
+#include "coordinator/rules/rules.h"
+#include "coordinator/store/store.h"
 #include "tests/support/checks.h"
 
 namespace platy {
@@ -27,7 +28,7 @@ class World {
   World();
 
   // One command, and its commit.
-  void Do(absl::FunctionRef<void(State&)> command);
+  void Do(absl::FunctionRef<void(Rules&)> command);
   void Pass(int64_t millis);
   // Loses all but the store and git.
   void Restart();
@@ -56,7 +57,7 @@ class World {
   // `item` is added to what the commit holds, for `passes` to see.
   void CommitFromOutside(const std::string& item = "");
 
-  State& state() { return *state_; }
+  const State& state() const { return *state_; }
   const v1::Task& task(const std::string& item_id);
   const v1::RunReport& report(const std::string& run_id);
   // The jobs that workers believe they hold, by lease.

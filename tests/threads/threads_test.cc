@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "common/base/thread_pool.h"
 #include "common/rpc/server.h"
-#include "coordinator/service/engine.h"
+#include "coordinator/engine/engine.h"
 #include "coordinator/store/sqlite_store.h"
 #include "tests/support/checks.h"
 #include "worker-agent/link.h"
@@ -46,18 +46,22 @@ TEST(ThreadsTest, WhatTheEngineHasAnsweredCanBeReadWhileOthersWriteWaitAndCompac
   const std::unique_ptr<Store> store = Must(OpenSqliteStore(":memory:"));
   const std::unique_ptr<Engine> engine = Must(Engine::Open(*store));
   std::atomic<int> effects = 0;
-  engine->Start([&](const Effect&) { ++effects; }, [](const absl::Status&) {});
+  engine->Start(
+      [&](const Effect& effect) { effects += std::holds_alternative<DropSession>(effect) ? 1 : 0; },
+      [](const absl::Status&) {});
   OnEachThread([&](int number) {
     const std::string item_id = absl::StrCat("A-", number);
     for (int round = 1; round <= kRounds; ++round) {
-      int64_t sequence = 0;
-      Must(engine->Execute([&](State& state) {
-        sequence = state.ledger().Log("noted", "", item_id, "", "").sequence();
-        state.ledger().Emit(DropSession{});
-        return absl::OkStatus();
+      Must(engine->Apply([&](Rules& rules) {
+        rules.records.Log({"noted", item_id});
+        // Its leaving drops its call.
+        v1::AttendRequest request;
+        request.mutable_worker()->set_id("worker");
+        Must(rules.jobs.Attend(1, request));
+        rules.jobs.Leave(1);
       }));
       EXPECT_THAT(Must(store->Events(0, item_id, kRounds)), SizeIs(round));
-      engine->AwaitEvents(sequence, absl::Milliseconds(1), [] { return false; });
+      EXPECT_FALSE(Must(engine->Await([] { return false; }, {absl::Milliseconds(1)})));
       if (round % 10 == 0) Must(number % 2 == 0 ? store->Compact() : store->Check());
     }
   });

@@ -24,9 +24,9 @@ constexpr char kCutShort[] = "(The turn was cut short here.)\n";
 constexpr char kCancelled[] = R"({"outcome":{"outcome":"cancelled"}})";
 
 // The result that picks the first of these kinds that is on offer.
-std::string Choosing(const Event& options, std::initializer_list<const char*> kinds) {
+std::string Choosing(const JsonValue& options, std::initializer_list<const char*> kinds) {
   for (const char* kind : kinds) {
-    for (const Event& option : options.items()) {
+    for (const JsonValue& option : options.items()) {
       if (option["kind"].text() != kind) continue;
       return absl::Substitute(R"({"outcome":{"outcome":"selected","optionId":$0}})",
                               Quote(option["optionId"].text()));
@@ -94,10 +94,10 @@ class AcpAgent : public Agent {
     Send(absl::Substitute(R"({"jsonrpc":"2.0","id":$0,"result":$1})", id, result));
   }
 
-  void OnEvent(const Event& event) override {
+  void OnEvent(const JsonValue& event) override {
     const std::string method = event["method"].text();
-    const Event id = event["id"];
-    const Event params = event["params"];
+    const JsonValue id = event["id"];
+    const JsonValue params = event["params"];
     if (method.empty()) {
       if (id.count() == call_id_ && !awaited_.empty()) OnReply(std::exchange(awaited_, ""), event);
     } else if (!id.exists()) {
@@ -113,8 +113,8 @@ class AcpAgent : public Agent {
     }
   }
 
-  void OnReply(const std::string& method, const Event& reply) {
-    const Event result = reply["result"];
+  void OnReply(const std::string& method, const JsonValue& reply) {
+    const JsonValue result = reply["result"];
     if (reply["error"].exists()) return OnError(method, reply["error"]);
     if (method == "initialize") return OnInitialized(result);
     if (method == "session/prompt") return OnTurnEnded(result);
@@ -125,10 +125,10 @@ class AcpAgent : public Agent {
     ChooseModel(result["configOptions"]);
   }
 
-  void OnError(const std::string& method, const Event& error) {
+  void OnError(const std::string& method, const JsonValue& error) {
     EndMessage();
     std::string message = error["message"].text();
-    if (const Event data = error["data"]; data.exists()) {
+    if (const JsonValue data = error["data"]; data.exists()) {
       absl::StrAppend(&message, ": ", Or(data.text(), Or(data["details"].text(), data.json())));
     }
     if (method == "session/load" || method == "session/resume") {
@@ -147,14 +147,14 @@ class AcpAgent : public Agent {
     FailRequest(code >= 400 && code < 600 ? code : 0, message);
   }
 
-  void OnInitialized(const Event& result) {
+  void OnInitialized(const JsonValue& result) {
     if (result["protocolVersion"].count() != 1) {
       return Fail(
           v1::FAILURE_KIND_AGENT_UNUSABLE,
           absl::StrCat("it speaks version ", result["protocolVersion"].json(),
                        " of the Agent Client Protocol; install a release that speaks version 1"));
     }
-    const Event can = result["agentCapabilities"];
+    const JsonValue can = result["agentCapabilities"];
     if (earlier_.id().empty()) return OpenSession("session/new");
     if (can["sessionCapabilities"]["resume"].exists()) return OpenSession("session/resume");
     OpenSession(can["loadSession"].is(true) ? "session/load" : "session/new");
@@ -179,10 +179,10 @@ class AcpAgent : public Agent {
                      Quote(setup().worktree), server));
   }
 
-  void ChooseModel(const Event& options) {
+  void ChooseModel(const JsonValue& options) {
     const std::string& model = setup().settings.model();
     if (model.empty() || !program_.model_variable.empty()) return SendBrief();
-    for (const Event& option : options.items()) {
+    for (const JsonValue& option : options.items()) {
       if (option["category"].text() != "model") continue;
       return Call("session/set_config_option",
                   absl::Substitute(R"({"sessionId":$0,"configId":$1,"value":$2})",
@@ -226,7 +226,7 @@ class AcpAgent : public Agent {
     Record("guidance: " + guidance);
   }
 
-  void OnTurnEnded(const Event& result) {
+  void OnTurnEnded(const JsonValue& result) {
     EndMessage();
     CountTurn(result["usage"]);
     while (!requests_.empty()) Drop(requests_.begin()->first);
@@ -246,7 +246,7 @@ class AcpAgent : public Agent {
   }
 
   // These counts replace the estimate of the turn. Some agents count cached input apart.
-  void CountTurn(const Event& counts) {
+  void CountTurn(const JsonValue& counts) {
     const int64_t estimate = std::exchange(estimate_, 0);
     if (!counts.exists()) return;
     v1::Usage& usage = progress().usage;
@@ -256,7 +256,7 @@ class AcpAgent : public Agent {
               counts["cachedReadTokens"].count(), output);
   }
 
-  void OnUpdate(const Event& update) {
+  void OnUpdate(const JsonValue& update) {
     const std::string type = update["sessionUpdate"].text();
     if (type == "agent_message_chunk") return OnChunk(update);
     if (type == "tool_call" || type == "tool_call_update") return OnToolCall(update);
@@ -275,7 +275,7 @@ class AcpAgent : public Agent {
     progress().usage.set_cost_usd(std::max(total - *charged_before_, progress().usage.cost_usd()));
   }
 
-  void OnChunk(const Event& chunk) {
+  void OnChunk(const JsonValue& chunk) {
     const std::string id = chunk["messageId"].text();
     if (std::exchange(message_id_, id) != id || message_.size() > kLongestMessage) EndMessage();
     message_ += chunk["content"]["text"].text();
@@ -290,12 +290,12 @@ class AcpAgent : public Agent {
     Record(progress().answer);
   }
 
-  void OnToolCall(const Event& update) {
+  void OnToolCall(const JsonValue& update) {
     const std::string id = update["toolCallId"].text();
     const std::string status = update["status"].text();
     if (update["sessionUpdate"].text() == "tool_call" || calls_.count(id) != 0) NoteCall(update);
     if (status != "completed" && status != "failed") return;
-    for (const Event& part : update["content"].items()) {
+    for (const JsonValue& part : update["content"].items()) {
       const std::string output = part["content"]["text"].text();
       LogOutput(output);
       Record(output);
@@ -304,7 +304,7 @@ class AcpAgent : public Agent {
     CancelForGuidance();
   }
 
-  const AcpToolCall& NoteCall(const Event& fields) {
+  const AcpToolCall& NoteCall(const JsonValue& fields) {
     EndMessage();
     spoke_last_ = false;
     progress().began = true;
@@ -325,7 +325,7 @@ class AcpAgent : public Agent {
     if (record_.size() > 2 * kRecordBytes) record_ = Tail(record_, kRecordBytes);
   }
 
-  void OnPermissionRequest(const std::string& id, const Event& params) {
+  void OnPermissionRequest(const std::string& id, const JsonValue& params) {
     if (cancelling_) return Reply(id, kCancelled);
     const AcpToolCall call = NoteCall(params["toolCall"]);
     const Request request = {params["toolCall"]["toolCallId"].text(),

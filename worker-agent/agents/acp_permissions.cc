@@ -38,16 +38,16 @@ bool StaysInside(const AcpToolCall& call, const AgentSetup& setup) {
 
 }  // namespace
 
-void AcpToolCall::Update(const Event& fields) {
+void AcpToolCall::Update(const JsonValue& fields) {
   kind = Or(fields["kind"].text(), kind);
   name = Or(fields["name"].text(), name);
   title = Or(fields["title"].text(), title);
   mcp_server = Or(fields["_meta"]["gemini-cli"]["mcp"]["server_name"].text(), mcp_server);
-  const Event input = fields["rawInput"];
+  const JsonValue input = fields["rawInput"];
   if (!input.items().empty()) subject = SubjectOf(input);
   for (const char* key : {"file_path", "filePath", "path"}) paths.insert(input[key].text());
   for (const char* list : {"locations", "content"}) {
-    for (const Event& entry : fields[list].items()) paths.insert(entry["path"].text());
+    for (const JsonValue& entry : fields[list].items()) paths.insert(entry["path"].text());
   }
   paths.erase("");
 }

@@ -11,7 +11,7 @@ namespace platy {
 
 struct AcpToolCall {
   // Each message about a call has only what has changed.
-  void Update(const Event& fields);
+  void Update(const JsonValue& fields);
   // For the log, and for a person who is to approve it.
   std::string Describe() const;
 

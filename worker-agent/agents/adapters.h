@@ -21,10 +21,10 @@ std::unique_ptr<Agent> NewOpenCodeAgent(AgentSetup setup);
 std::unique_ptr<Agent> NewPiAgent(AgentSetup setup);
 
 // What a tool call is about: its command or path if it has one, else all its input.
-std::string SubjectOf(const Event& input);
+std::string SubjectOf(const JsonValue& input);
 
 // A message's content: a string, or the text of its blocks.
-std::string TextOf(const Event& content);
+std::string TextOf(const JsonValue& content);
 
 // The agent can write under `folder`, so a path that leads out of it through a link is refused.
 absl::StatusOr<std::string> ReadTranscript(const std::string& folder, const std::string& path);

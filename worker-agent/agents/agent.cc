@@ -34,7 +34,7 @@ class CommandAgent : public Agent {
   }
 
  private:
-  void OnEvent(const Event&) override {}
+  void OnEvent(const JsonValue&) override {}
 };
 
 absl::Status RequireInside(const std::string& folder, const std::string& path) {
@@ -64,7 +64,7 @@ std::string HowToSignIn(const AgentFacts& facts) {
 }  // namespace
 
 void Agent::OnLine(absl::string_view line) {
-  const std::optional<Event> event = Event::Parse(line);
+  const std::optional<JsonValue> event = JsonValue::ParseObject(line);
   event ? OnEvent(*event) : Log(line);
 }
 
@@ -203,16 +203,16 @@ void Agent::RequireVersion(absl::string_view version, absl::string_view least) {
                         "@latest`"));
 }
 
-std::string SubjectOf(const Event& input) {
+std::string SubjectOf(const JsonValue& input) {
   for (const char* key : {"command", "file_path", "filePath", "path", "pattern", "url"}) {
     if (std::string subject = input[key].text(); !subject.empty()) return subject;
   }
   return input.json();
 }
 
-std::string TextOf(const Event& content) {
+std::string TextOf(const JsonValue& content) {
   std::string text = content.text();
-  for (const Event& block : content.items()) text += block["text"].text();
+  for (const JsonValue& block : content.items()) text += block["text"].text();
   return text;
 }
 

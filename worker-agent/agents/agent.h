@@ -11,9 +11,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "common/base/json.h"
 #include "common/process/subprocess.h"
 #include "platy/v1/worker.pb.h"
-#include "worker-agent/agents/event.h"
 
 namespace platy {
 
@@ -91,7 +91,7 @@ class Agent {
   AgentProgress& progress() { return progress_; }
 
  protected:
-  virtual void OnEvent(const Event& event) = 0;
+  virtual void OnEvent(const JsonValue& event) = 0;
   // Returns whether it could be sent now.
   virtual bool SendGuidance(const std::string& /*text*/) { return false; }
   virtual void SendAnswer(const v1::ToolAnswer& /*answer*/) {}

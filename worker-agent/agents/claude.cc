@@ -102,7 +102,7 @@ class ClaudeAgent : public Agent {
   }
 
  private:
-  void OnEvent(const Event& event) override {
+  void OnEvent(const JsonValue& event) override {
     const std::string type = event["type"].text();
     if (type == "system") return OnSystem(event);
     if (type == "stream_event") return OnPartial(event["event"]);
@@ -111,12 +111,12 @@ class ClaudeAgent : public Agent {
     if (type == "control_request") return OnRequest(event["request_id"].text(), event["request"]);
     if (type == "control_cancel_request") return Withdraw(event["request_id"].text());
     if (type == "result") return OnResult(event);
-    if (const Event limit = event["rate_limit_info"]; limit["status"].text() == "rejected") {
+    if (const JsonValue limit = event["rate_limit_info"]; limit["status"].text() == "rejected") {
       resets_at_ = absl::FromUnixSeconds(limit["resetsAt"].count());
     }
   }
 
-  void OnSystem(const Event& event) {
+  void OnSystem(const JsonValue& event) {
     const std::string subtype = event["subtype"].text();
     if (subtype == "init") return OnTurnStarted(event);
     if (subtype == "api_retry") return OnRetry(event);
@@ -130,16 +130,16 @@ class ClaudeAgent : public Agent {
     if (subtype == "task_notification") background_.erase(event["task_id"].text());
     if (subtype == "background_tasks_changed") {
       background_.clear();
-      for (const Event& task : event["tasks"].items()) NoteTask(task);
+      for (const JsonValue& task : event["tasks"].items()) NoteTask(task);
     }
     if (had_tasks && background_.empty() && between_turns_ && !is_busy_) SetAlarm(kWakeUp);
   }
 
-  void NoteTask(const Event& task) {
+  void NoteTask(const JsonValue& task) {
     background_[task["task_id"].text()] = task["description"].text();
   }
 
-  void OnTurnStarted(const Event& init) {
+  void OnTurnStarted(const JsonValue& init) {
     ClearAlarm();
     between_turns_ = false;
     // It finishes a turn that was already queued, even though its input has been closed.
@@ -179,7 +179,7 @@ class ClaudeAgent : public Agent {
     return absl::StrJoin(background_, "; ", absl::PairFormatter(": "));
   }
 
-  void OnRetry(const Event& event) {
+  void OnRetry(const JsonValue& event) {
     const std::string error = event["error"].text();
     const int64_t attempt = event["attempt"].count();
     const absl::Duration delay = absl::Milliseconds(event["retry_delay_ms"].count());
@@ -195,7 +195,7 @@ class ClaudeAgent : public Agent {
   }
 
   // Only these events have the true count of output tokens before the result.
-  void OnPartial(const Event& event) {
+  void OnPartial(const JsonValue& event) {
     const std::string type = event["type"].text();
     if (type == "message_start") {
       streaming_id_ = event["message"]["id"].text();
@@ -205,24 +205,24 @@ class ClaudeAgent : public Agent {
     }
   }
 
-  void OnAssistant(const Event& event) {
-    const Event message = event["message"];
+  void OnAssistant(const JsonValue& event) {
+    const JsonValue message = event["message"];
     last_error_ = event["error"].text();
     CountMessage(message["id"].text(), message["usage"]);
-    for (const Event& block : message["content"].items()) {
+    for (const JsonValue& block : message["content"].items()) {
       Log(block["text"].text());
       if (block["type"].text() == "tool_use")
         LogCall(block["name"].text(), SubjectOf(block["input"]));
     }
   }
 
-  void OnUser(const Event& event) {
-    const Event content = event["message"]["content"];
+  void OnUser(const JsonValue& event) {
+    const JsonValue content = event["message"]["content"];
     if (event["isReplay"].is(true)) return NoteRead(TextOf(content));
-    for (const Event& block : content.items()) LogOutput(TextOf(block["content"]));
+    for (const JsonValue& block : content.items()) LogOutput(TextOf(block["content"]));
   }
 
-  void OnRequest(const std::string& id, const Event& request) {
+  void OnRequest(const std::string& id, const JsonValue& request) {
     if (request["subtype"].text() != "can_use_tool") {
       return Send(absl::Substitute(
           R"({"type":"control_response","response":{"subtype":"error","request_id":$0,"error":"not supported"}})",
@@ -232,7 +232,7 @@ class ClaudeAgent : public Agent {
     Ask(id, request["tool_name"].text(), SubjectOf(request["input"]));
   }
 
-  void OnResult(const Event& event) {
+  void OnResult(const JsonValue& event) {
     AddUsage(UsageOfResult(event), by_results_);
     RaiseTo(by_results_, progress().usage);
     if (TokensOf(by_results_) > 0) progress().began = true;
@@ -273,7 +273,7 @@ class ClaudeAgent : public Agent {
     inputs_.erase(answer.id());
   }
 
-  static v1::Usage UsageOf(const Event& counts) {
+  static v1::Usage UsageOf(const JsonValue& counts) {
     v1::Usage usage;
     usage.set_cached_input_tokens(counts["cache_read_input_tokens"].count());
     usage.set_input_tokens(counts["input_tokens"].count() + usage.cached_input_tokens() +
@@ -283,9 +283,9 @@ class ClaudeAgent : public Agent {
   }
 
   // Only the counts by model include those of sub-agents.
-  static v1::Usage UsageOfResult(const Event& result) {
+  static v1::Usage UsageOfResult(const JsonValue& result) {
     v1::Usage usage;
-    for (const Event& counts : result["model_usage_since_last_result"].items()) {
+    for (const JsonValue& counts : result["model_usage_since_last_result"].items()) {
       v1::Usage more;
       more.set_cached_input_tokens(counts["cacheReadInputTokens"].count());
       more.set_input_tokens(counts["inputTokens"].count() + more.cached_input_tokens() +
@@ -305,7 +305,7 @@ class ClaudeAgent : public Agent {
   }
 
   // Several events tell of one message, each with its counts so far.
-  void CountMessage(const std::string& id, const Event& counts) {
+  void CountMessage(const std::string& id, const JsonValue& counts) {
     if (id.empty() || by_message_.size() > kMessagesRemembered) by_message_.clear();
     v1::Usage& known = by_message_[id];
     const v1::Usage before = known;

@@ -18,8 +18,8 @@ std::string Input(const std::string& text) {
   return absl::Substitute(R"([{"type":"text","text":$0}])", Quote(text));
 }
 
-int64_t HttpStatusOf(const Event& error) {
-  const Event info = error["codexErrorInfo"];
+int64_t HttpStatusOf(const JsonValue& error) {
+  const JsonValue info = error["codexErrorInfo"];
   const std::string name = info.text();
   const std::string message = error["message"].text();
   if (name == "unauthorized" || absl::StrContains(message, "status 401") ||
@@ -31,7 +31,7 @@ int64_t HttpStatusOf(const Event& error) {
   }
   if (name == "usageLimitExceeded" || name == "rateLimitExceeded") return 429;
   if (name == "serverOverloaded") return 529;
-  const std::vector<Event> details = info.items();
+  const std::vector<JsonValue> details = info.items();
   return details.empty() ? 0 : details[0]["httpStatusCode"].count();
 }
 
@@ -127,9 +127,9 @@ class CodexAgent : public Agent {
          absl::Substitute(R"({"threadId":$0,"input":$1})", Quote(thread_id_), Input(text)));
   }
 
-  void OnEvent(const Event& event) override {
+  void OnEvent(const JsonValue& event) override {
     const std::string method = event["method"].text();
-    const Event params = event["params"];
+    const JsonValue params = event["params"];
     if (method.empty()) return OnReply(event["id"].text(), event);
     if (event["id"].exists()) return OnRequest(event["id"].json(), method, params);
     if (method == "serverRequest/resolved") return Withdraw(params["requestId"].json());
@@ -163,16 +163,16 @@ class CodexAgent : public Agent {
     return absl::c_any_of(sub_agents_, [](const auto& entry) { return entry.second; });
   }
 
-  void OnReply(const std::string& id, const Event& reply) {
+  void OnReply(const std::string& id, const JsonValue& reply) {
     // A steer fails when the turn has just ended. Its text then starts the next.
     if (absl::StartsWith(id, "turn/steer") || absl::StartsWith(id, "turn/interrupt")) return;
-    if (const Event error = reply["error"]; error.exists()) {
+    if (const JsonValue error = reply["error"]; error.exists()) {
       FailRequest(HttpStatusOf(error), error["message"].text());
     } else if (absl::StartsWith(id, "initialize")) {
       Send(R"({"method":"initialized"})");
       OpenThread();
     } else if (absl::StartsWith(id, "thread/")) {
-      const Event result = reply["result"];
+      const JsonValue result = reply["result"];
       thread_id_ = result["thread"]["id"].text();
       rollout_ = result["thread"]["path"].text();
       Log(absl::StrCat("Codex thread ", thread_id_, ", model ", result["model"].text()));
@@ -180,7 +180,7 @@ class CodexAgent : public Agent {
     }
   }
 
-  void OnRequest(const std::string& id, const std::string& method, const Event& params) {
+  void OnRequest(const std::string& id, const std::string& method, const JsonValue& params) {
     const auto ask = [&](const char* tool, const std::string& what, std::string yes,
                          const char* no) {
       replies_[id] = {std::move(yes), no};
@@ -205,21 +205,21 @@ class CodexAgent : public Agent {
     }
   }
 
-  void OnItemStarted(const Event& item) {
+  void OnItemStarted(const JsonValue& item) {
     const std::string type = item["type"].text();
     if (type == "userMessage") NoteRead(TextOf(item["content"]));
     if (type == "commandExecution") LogCall("shell", item["command"].text());
     if (type == "mcpToolCall") LogCall(item["tool"].text(), item["arguments"].json());
     if (type != "fileChange") return;
     std::vector<std::string> paths;
-    for (const Event& change : item["changes"].items()) paths.push_back(change["path"].text());
+    for (const JsonValue& change : item["changes"].items()) paths.push_back(change["path"].text());
     LogCall("apply_patch", patched_files_ = absl::StrJoin(paths, " "));
   }
 
-  void OnItemCompleted(const Event& item) {
+  void OnItemCompleted(const JsonValue& item) {
     // The sub-agent's first turn may start only after this one has ended.
     if (item["tool"].text() == "spawnAgent" && item["status"].text() == "completed") {
-      for (const Event& thread : item["receiverThreadIds"].items())
+      for (const JsonValue& thread : item["receiverThreadIds"].items())
         sub_agents_.try_emplace(thread.text(), true);
     }
     LogOutput(item["aggregatedOutput"].text());
@@ -228,31 +228,31 @@ class CodexAgent : public Agent {
   }
 
   // A resumed thread first repeats its old counts, and so does a request that fails.
-  void OnTokens(const Event& params) {
+  void OnTokens(const JsonValue& params) {
     const int64_t total = params["tokenUsage"]["total"]["totalTokens"].count();
     const bool is_news = std::exchange(totals_[params["threadId"].text()], total) != total;
     if (!is_news || (turn_id_.empty() && !awaits_sub_agents_)) return;
-    const Event last = params["tokenUsage"]["last"];
+    const JsonValue last = params["tokenUsage"]["last"];
     AddTokens(last["inputTokens"].count(), last["cachedInputTokens"].count(),
               last["outputTokens"].count());
   }
 
-  void OnLimits(const Event& limits) {
-    for (const Event& window : {limits["primary"], limits["secondary"]}) {
+  void OnLimits(const JsonValue& limits) {
+    for (const JsonValue& window : {limits["primary"], limits["secondary"]}) {
       if (window["usedPercent"].number() < 100) continue;
       resets_at_ = std::max(resets_at_, absl::FromUnixSeconds(window["resetsAt"].count()));
     }
   }
 
   // It may yet recover, from a 401 too, by renewing its token. The end of the turn decides.
-  void OnError(const Event& error) {
+  void OnError(const JsonValue& error) {
     Log(absl::StrCat(error["message"].text(), " ", error["additionalDetails"].text()));
   }
 
-  void OnTurnCompleted(const Event& turn) {
+  void OnTurnCompleted(const JsonValue& turn) {
     turn_id_.clear();
     if (turn["status"].text() != "completed") {
-      const Event error = turn["error"];
+      const JsonValue error = turn["error"];
       FailRequest(HttpStatusOf(error), (error.exists() ? error["message"] : turn["status"]).text(),
                   std::max(resets_at_ - absl::Now(), absl::ZeroDuration()));
     } else if (!unread().empty()) {

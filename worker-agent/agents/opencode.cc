@@ -93,12 +93,12 @@ class OpenCodeAgent : public Agent {
     return absl::OkStatus();
   }
 
-  void OnEvent(const Event& event) override {
+  void OnEvent(const JsonValue& event) override {
     if (session_id_.empty() && !(session_id_ = event["sessionID"].text()).empty()) {
       Log("OpenCode session " + session_id_);
     }
     const std::string type = event["type"].text();
-    const Event part = event["part"];
+    const JsonValue part = event["part"];
     if (type == "text") return Log(progress().answer = part["text"].text());
     if (type == "step_start") return GoOn();
     if (type == "step_finish") return OnStepFinish(part);
@@ -117,7 +117,7 @@ class OpenCodeAgent : public Agent {
 
   void OnAlarm() override { Succeed(); }
 
-  void OnStatus(const Event& status) {
+  void OnStatus(const JsonValue& status) {
     const std::string type = status["type"].text();
     // It is busy once more after its last step, and then idle.
     if (type == "busy") return ClearAlarm();
@@ -133,15 +133,15 @@ class OpenCodeAgent : public Agent {
     }
   }
 
-  void CountStep(const Event& part) {
-    const Event tokens = part["tokens"];
+  void CountStep(const JsonValue& part) {
+    const JsonValue tokens = part["tokens"];
     const int64_t cached = tokens["cache"]["read"].count();
     AddTokens(tokens["input"].count() + cached + tokens["cache"]["write"].count(), cached,
               tokens["output"].count() + tokens["reasoning"].count());
     progress().usage.set_cost_usd(progress().usage.cost_usd() + part["cost"].number());
   }
 
-  void OnStepFinish(const Event& part) {
+  void OnStepFinish(const JsonValue& part) {
     CountStep(part);
     // The step after an overflow is the one that compacts.
     const bool has_compacted = !std::exchange(overflow_, "").empty();
@@ -149,8 +149,8 @@ class OpenCodeAgent : public Agent {
     if (stopped_ && !has_compacted) SetAlarm(kExitPatience);
   }
 
-  void OnError(const Event& error) {
-    const Event data = error["data"];
+  void OnError(const JsonValue& error) {
+    const JsonValue data = error["data"];
     const std::string name = error["name"].text();
     const std::string message = data["message"].exists() ? data["message"].text() : name;
     Log(message);

@@ -75,13 +75,13 @@ class PiAgent : public Agent {
   // A session works in the directory that its first line names.
   std::string MovedHere(const std::string& transcript) const {
     const std::string header = transcript.substr(0, transcript.find('\n'));
-    const std::optional<Event> parsed = Event::Parse(header);
+    const std::optional<JsonValue> parsed = JsonValue::ParseObject(header);
     if (!parsed) return transcript;
     return absl::StrReplaceAll(header, {{(*parsed)["cwd"].json(), Quote(setup().worktree)}}) +
            transcript.substr(header.size());
   }
 
-  void OnEvent(const Event& event) override {
+  void OnEvent(const JsonValue& event) override {
     const std::string type = event["type"].text();
     if (type == "message_end") return OnMessage(event["message"]);
     if (type == "extension_ui_request") return OnDialog(event);
@@ -101,7 +101,7 @@ class PiAgent : public Agent {
     }
   }
 
-  void OnMessage(const Event& message) {
+  void OnMessage(const JsonValue& message) {
     const std::string role = message["role"].text();
     const std::string text = TextOf(message["content"]);
     if (role == "user") NoteRead(text);
@@ -114,14 +114,14 @@ class PiAgent : public Agent {
     Log(error_ = message["errorMessage"].text());
   }
 
-  void CountUsage(const Event& usage) {
+  void CountUsage(const JsonValue& usage) {
     const int64_t cached = usage["cacheRead"].count();
     AddTokens(usage["input"].count() + cached + usage["cacheWrite"].count(), cached,
               usage["output"].count());
     progress().usage.set_cost_usd(progress().usage.cost_usd() + usage["cost"]["total"].number());
   }
 
-  void OnDialog(const Event& event) {
+  void OnDialog(const JsonValue& event) {
     const std::string title = event["title"].text();
     if (absl::string_view tool = title; absl::ConsumePrefix(&tool, "platy:")) {
       Ask(event["id"].text(), std::string(tool), event["placeholder"].text());

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/git/repository.h"
-#include "coordinator/state/ledger.h"
+#include "coordinator/rules/ledger.h"
 
 namespace platy {
 

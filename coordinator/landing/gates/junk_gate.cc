@@ -11,7 +11,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/landing/gates/gate.h"
-#include "coordinator/state/surfaces.h"
+#include "coordinator/rules/scheduling/surfaces.h"
 #include "re2/re2.h"
 
 namespace platy {

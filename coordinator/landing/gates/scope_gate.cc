@@ -1,8 +1,8 @@
 // A change stays within what its task may touch.
 #include "common/git/submodules.h"
 #include "coordinator/landing/gates/gate.h"
-#include "coordinator/state/surfaces.h"
-#include "coordinator/state/tool_limits.h"
+#include "coordinator/rules/jobs/tool_limits.h"
+#include "coordinator/rules/scheduling/surfaces.h"
 
 namespace platy {
 

@@ -10,7 +10,7 @@
 #include "coordinator/landing/gates/gate.h"
 #include "coordinator/landing/protected/judging_parts.h"
 #include "coordinator/landing/protected/scripts.h"
-#include "coordinator/state/surfaces.h"
+#include "coordinator/rules/scheduling/surfaces.h"
 #include "re2/re2.h"
 
 namespace platy {

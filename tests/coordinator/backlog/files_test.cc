@@ -4,6 +4,7 @@
 #include "coordinator/backlog/item_edit.h"
 #include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/plan_file.h"
+#include "coordinator/backlog/sections.h"
 #include "tests/support/test_project.h"
 
 namespace platy {
@@ -37,6 +38,25 @@ TEST(ItemFileTest, ReadsFilesAsPeopleSaveThem) {
         Edit(kItem, "---", "--- ")}) {
     EXPECT_EQ(essence(variant), essence(kItem)) << variant;
   }
+}
+
+TEST(ItemFileTest, NoItemTakesTheIdOfATaskGraph) {
+  EXPECT_EQ(IdFromPath("items/g1-login.md"), "G1-LOGIN");
+  EXPECT_THAT(IdFromPath("items/g1.md"), MatchesRegex("G1-[0-9A-F]{6}"));
+  EXPECT_THAT(IdFromPath("items/g1-land.md"), MatchesRegex("G1-LAND-[0-9A-F]{6}"));
+}
+
+TEST(SectionsTest, OnlyAClosedFenceOfEitherKindHidesAHeading) {
+  const auto titles = [](const std::string& markdown) {
+    std::vector<std::string> found;
+    for (const Section& section : FindSections(markdown)) found.push_back(section.title);
+    return found;
+  };
+  EXPECT_THAT(titles("## A\n~~~\n## B\n```\n~~~\n##C:\r\n### D\nE\n---"), ElementsAre("A", "C"));
+  EXPECT_THAT(titles("````md\n```\n## A\n```\n````\n## B"), ElementsAre("B"));
+  EXPECT_THAT(titles("## A\n```sh\n## B\n~~~\n## C"), ElementsAre("A", "B", "C"));
+  EXPECT_EQ(FirstHeading("~~~\n# a comment\n~~~\nTitle\n=====\n"), "Title");
+  EXPECT_EQ(AsSectionBody("## A\n~~~~\n## B"), "### A\n~~~~\n## B\n~~~~");
 }
 
 TEST(ItemFileTest, ANumberAfterAHashIsPartOfATitle) {

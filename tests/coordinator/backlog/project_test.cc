@@ -4,7 +4,7 @@
 #include "absl/strings/str_replace.h"
 #include "coordinator/backlog/graph.h"
 #include "coordinator/backlog/work_plan.h"
-#include "coordinator/platypus/workspace.h"
+#include "coordinator/worktrees/workspace.h"
 #include "tests/support/test_project.h"
 
 namespace platy {
@@ -40,7 +40,7 @@ TEST(TrailerTest, AQuotedTrailerClosesNothing) {
 }
 
 TEST(TrailerTest, AControlCharacterSmugglesNoTrailerIntoACommit) {
-  const std::string text = platypus::AsCommitText("S\n\n\x01Platypus-Closes: A-001\n\x0E```");
+  const std::string text = AsCommitText("S\n\n\x01Platypus-Closes: A-001\n\x0E```");
   EXPECT_THAT(ReadMarks(text + "\nPlatypus-Closes: A-002").closes(), ElementsAre("A-002"));
 }
 

@@ -12,8 +12,9 @@ std::string Derived(const std::string& remote, const std::string& section = "{}"
   const Config config = ParseConfig("forge: " + section);
   if (!config.run_problems.empty()) return config.run_problems[0];
   const absl::StatusOr<v1::ForgeSettings> forge = Complete(config.forge, remote);
-  return forge.ok() ? absl::StrCat(Spell(forge->kind()), " ", forge->url(), " ", forge->repository())
-                    : std::string(forge.status().message());
+  return forge.ok()
+             ? absl::StrCat(Spell(forge->kind()), " ", forge->url(), " ", forge->repository())
+             : std::string(forge.status().message());
 }
 
 TEST(ForgeAccessTest, AllFollowsFromARemoteOnAKnownHost) {
@@ -34,8 +35,9 @@ TEST(ForgeAccessTest, AnotherHostNeedsItsKind) {
   }
   EXPECT_EQ(Derived("ssh://git@example.com:2222/a/b.git", "{kind: forgejo}"),
             "gitea https://example.com a/b");
-  EXPECT_EQ(Derived("https://example.com/git/a/b", "{kind: gitea, url: 'https://example.com/git/'}"),
-            "gitea https://example.com/git a/b");
+  EXPECT_EQ(
+      Derived("https://example.com/git/a/b", "{kind: gitea, url: 'https://example.com/git/'}"),
+      "gitea https://example.com/git a/b");
   EXPECT_THAT(Derived("../bare.git"), HasSubstr("forge.kind, forge.url, forge.repository"));
 }
 

@@ -39,7 +39,7 @@ TEST(ForgeApiTest, NothingIsSentDuringARateLimit) {
            {.status = 403, .headers = {{"Retry-After", "600"}}},
            {.status = 403, .body = R"({"message": "a secondary rate limit"})"},
            {.status = 403,
-            .headers = {{"X-RateLimit-Remaining", "0"}, {"X-RateLimit-Reset", reset}}}}) {
+           .headers = {{"X-RateLimit-Remaining", "0"}, {"X-RateLimit-Reset", reset}}}}) {
     const TestServer forge([&](const http::Request&) { return limit; });
     Api api = ApiOf(forge);
     EXPECT_TRUE(absl::IsUnavailable(api.Get("/a").status()));

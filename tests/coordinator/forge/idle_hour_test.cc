@@ -6,7 +6,7 @@
 #include "absl/strings/strip.h"
 #include "coordinator/forge/api.h"
 #include "coordinator/forge/round.h"
-#include "coordinator/state/state.h"
+#include "coordinator/rules/rules.h"
 #include "tests/coordinator/forge/test_server.h"
 #include "tests/support/test_project.h"
 
@@ -76,21 +76,21 @@ TEST(IdleHourTest, AHundredOpenPullRequestsUseUnderAFifthOfGithubsAllowance) {
   run.set_pull_requests(true);
   run.mutable_settings()->set_branch("main");
   run.mutable_settings()->set_remote("origin");
-  const RunEntry& entry = *state->FindActiveRun(Must(state->StartRun(run, items)));
+  Rules rules(*state);
+  const RunEntry& entry = *state->runs.FindActive(Must(rules.runs.Start(run, items)));
   while (now_ms < 9 * kHourMs) {
     state->Begin({now_ms, now_ms});
     state->Settle();
-    for (const Effect& effect : state->ledger().TakeChanges().effects) {
+    for (const Effect& effect : state->ledger.TakeChanges().effects) {
       const AskForge& ask = std::get<AskForge>(effect);
       Round round(project, *github, ask.run);
-      for (const PullOrder& order : ask.orders)
-        state->queue("main").Heard(order.landing.task_id(), order.id, round.CarryOut(order));
-      state->queue("main").RoundEnded();
+      for (const PullOrder& order : ask.orders) rules.queue.Heard(order, round.CarryOut(order));
+      rules.queue.RoundEnded(ask);
     }
     now_ms = std::max(state->NextDeadline().value(), now_ms + 1);
   }
   EXPECT_EQ(entry.count[v1::TASK_STATE_BLOCKED], kPulls);
-  EXPECT_THAT(state->graph().Find("T-200-T001")->record.reason(), HasSubstr("a person to merge"));
+  EXPECT_THAT(state->tasks.Find("T-200-T001")->record.reason(), HasSubstr("a person to merge"));
   std::printf("An idle hour: %d requests, of which %d were answered with 304.\n", server.requests(),
               server.unchanged());
   // Even on a forge that counts every request.

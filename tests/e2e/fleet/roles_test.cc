@@ -5,7 +5,7 @@
 #include "coordinator/access/access.h"
 #include "coordinator/access/role_table.h"
 #include "coordinator/landing/candidate.h"
-#include "coordinator/state/worker_pool.h"
+#include "coordinator/rules/jobs/worker_pool.h"
 #include "coordinator/store/sqlite_store.h"
 #include "platy/v1/content.pb.h"
 #include "platy/v1/options.pb.h"

@@ -1,0 +1,2 @@
+# Any assignment of a task may act for it.
+s/assignment_id != current.id() || queued_again/false \&\& queued_again/
