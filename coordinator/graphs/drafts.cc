@@ -3,6 +3,7 @@
 #include "common/base/agent_kinds.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
+#include "coordinator/backlog/drafting.h"
 #include "coordinator/graphs/launch.h"
 #include "coordinator/graphs/planner.h"
 #include "coordinator/graphs/validation.h"

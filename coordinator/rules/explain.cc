@@ -12,6 +12,7 @@
 #include "coordinator/rules/origins/origin.h"
 #include "coordinator/rules/records/approvals.h"
 #include "coordinator/rules/scheduling/scheduler.h"
+#include "coordinator/rules/scheduling/under_way.h"
 
 namespace platy {
 namespace {
@@ -36,7 +37,7 @@ std::string MissingWorker(const State& state, const RunEntry& run, const Needs& 
 // Why a task that could start will not until a person acts, or "".
 std::string WhyItCannotStart(const State& state, const TaskEntry& task) {
   if (!task.startable() || task.owner() == nullptr) return "";
-  if (task.parked_behind != nullptr && !task.parked_behind->in_flight()) {
+  if (task.parked_behind != nullptr && !IsUnderWay(*task.parked_behind)) {
     return absl::StrCat("waits for ", task.parked_behind->id(), ", which is handed out to ",
                         task.parked_behind->record.holder(), " and whose surfaces overlap its own");
   }

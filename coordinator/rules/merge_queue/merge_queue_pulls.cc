@@ -296,8 +296,11 @@ void MergeQueue::StartRound() {
   int due = 0;
   for (const auto& [entry, step] : steps) {
     PullOrder& order = ask.orders.emplace_back(OrderFor(*entry, step));
+    // The last answer came while no run followed it, and one has taken it over since.
+    const bool was_unheard = entry->watch.look_at_ms == INT64_MAX && IsFollowed(*entry) &&
+                             entry->task->state() == v1::TASK_STATE_MERGING;
     if (step == PullOrder::kLook)
-      order.is_due = entry->watch.look_at_ms <= now_ms && ++due <= kMostDueLooks;
+      order.is_due = (entry->watch.look_at_ms <= now_ms || was_unheard) && ++due <= kMostDueLooks;
   }
   is_in_round_ = true;
   ledger_.Emit(std::move(ask));

@@ -1,5 +1,6 @@
 #include "coordinator/rules/origins/handoff_commands.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -105,6 +106,12 @@ void TakeBack(State& state, const std::string& task_id, const v1::Work& work) {
   }
   if (state.queues.IsMoving(task_id)) return;
   state.queues.Withdraw(task_id);
+  for (RunEntry* run : task->runs) {
+    // Such a run has no agent and no reviewer, so it must not have what an agent does next.
+    if (run->record.lands_only()) RunCommands(state).Stop(run->id(), "its handoff was ended");
+    // The item's files may hold it by now.
+    run->planned_from.clear();
+  }
   state.tasks.Edit(*task, [&](v1::Task& record) {
     record.clear_holder();
     record.clear_reason();
@@ -123,7 +130,11 @@ absl::Status HandOut(State& state, const ItemWork& item, const std::string& task
     if (task->id() == task_id && (task->busy() || in_a_run)) return IsBusy(*task);
   }
   state.tasks.Enrol(item);
+  const auto spec = std::find_if(item.tasks.begin(), item.tasks.end(),
+                                 [&](const v1::TaskSpec& each) { return each.id() == task_id; });
   state.tasks.Edit(*state.tasks.Find(task_id), [&](v1::Task& record) {
+    // A run that holds the task may have only a stand-in for it.
+    state.tasks.Respecify(record, *spec);
     record.set_holder(holder);
     record.set_state(v1::TASK_STATE_QUEUED);
   });
@@ -263,6 +274,10 @@ absl::StatusOr<std::string> HandoffCommands::Integrate(v1::Run run, const ItemWo
   TaskEntry* task = state_.tasks.Find(task_id);
   if (task == nullptr || !task->handed_out()) {
     return absl::FailedPreconditionError(task_id + " is not handed out");
+  }
+  if (const v1::Handoff* handoff = state_.records.handoffs().Find(task_id);
+      handoff != nullptr && handoff->task().status() != v1::HANDOFF_STATUS_COMPLETED) {
+    return NotNow(task_id, " is ", Spell(handoff->task().status()), ", not completed");
   }
   if (task->state() == v1::TASK_STATE_MERGING && task->owner() != nullptr &&
       task->record.work().commit() == work.commit()) {

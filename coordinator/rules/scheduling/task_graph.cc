@@ -8,6 +8,7 @@
 #include "coordinator/rules/scheduling/escalation.h"
 #include "coordinator/rules/scheduling/issue_notes.h"
 #include "coordinator/rules/scheduling/surfaces.h"
+#include "coordinator/rules/scheduling/under_way.h"
 
 namespace platy {
 namespace {
@@ -30,12 +31,12 @@ void FollowPause(v1::Task& task) {
                                CommandThatResumes(task.spec()), " lets it go on"));
 }
 
-// Work that waits in a merge queue with no run may never land, so it holds nobody up.
 bool HoldsPaths(const TaskEntry& task) {
   const bool has_paths = !task.spec().surfaces().empty() ||
                          !task.record.contested_paths().empty() || !task.claimed.empty();
-  return has_paths && (task.handed_out() || task.state() == v1::TASK_STATE_RUNNING ||
-                       (task.state() == v1::TASK_STATE_MERGING && task.owner() != nullptr));
+  // A graph's branch that failed to land stays handed out, but nobody works on it.
+  const bool is_with_a_host = task.handed_out() && task.spec().origin() == v1::ORIGIN_BACKLOG;
+  return has_paths && (is_with_a_host || IsUnderWay(task));
 }
 
 template <typename Paths, typename Others>
@@ -139,13 +140,9 @@ TaskEntry* TaskGraph::Next(RunEntry& run, absl::FunctionRef<bool(const Needs&)> 
     }
     if (task == nullptr) return nullptr;
     if (task->spec().surfaces().empty() && task->record.contested_paths().empty()) return task;
-    const auto rival =
-        std::find_if(holding_paths_.begin(), holding_paths_.end(), [&](const TaskEntry* other) {
-          // A graph's branch that failed to land stays handed out, but nobody works on it.
-          const bool is_live =
-              other->in_flight() || other->spec().origin() != v1::ORIGIN_GRAPH_LANDING;
-          return is_live && MustYield(*task, *other, run.settings());
-        });
+    const auto rival = std::find_if(
+        holding_paths_.begin(), holding_paths_.end(),
+        [&](const TaskEntry* other) { return MustYield(*task, *other, run.settings()); });
     if (rival == holding_paths_.end()) return task;
     run.ready[task->needs()].erase(task);
     task->parked_behind = *rival;
@@ -156,7 +153,7 @@ TaskEntry* TaskGraph::Next(RunEntry& run, absl::FunctionRef<bool(const Needs&)> 
 int TaskGraph::CountBehindHandoffs(const RunEntry& run) const {
   std::ptrdiff_t count = 0;
   for (const TaskEntry* rival : holding_paths_) {
-    if (rival->in_flight()) continue;
+    if (IsUnderWay(*rival)) continue;
     count += std::count_if(rival->parked.begin(), rival->parked.end(),
                            [&](const TaskEntry* task) { return task->owner() == &run; });
   }
@@ -172,7 +169,7 @@ const TaskEntry* TaskGraph::FindTurnHolder(const std::vector<std::string>& paths
                                            absl::FunctionRef<bool(const TaskEntry&)> counts) const {
   for (const TaskEntry* task : holding_paths_) {
     const Strings& contested = task->record.contested_paths();
-    if (!contested.empty() && task->in_flight() && counts(*task) && ShareAPath(paths, contested))
+    if (!contested.empty() && IsUnderWay(*task) && counts(*task) && ShareAPath(paths, contested))
       return task;
   }
   return nullptr;

@@ -142,7 +142,10 @@ void TaskGraph::Enrol(const ItemWork& item) {
   for (const v1::TaskSpec& spec : item.tasks) {
     listed.insert(spec.id());
     TaskEntry* task = Find(spec.id());
-    if (task != nullptr && (task->in_flight() || !task->runs.empty())) continue;
+    // Work in a merge queue keeps the text that it was done for, so that a run sees the change.
+    if (task != nullptr &&
+        (task->in_flight() || task->state() == v1::TASK_STATE_BLOCKED || !task->runs.empty()))
+      continue;
     v1::Task fresh;
     *fresh.mutable_spec() = spec;
     Edit(task != nullptr ? *task : Insert(fresh), [&](v1::Task& record) {
