@@ -42,8 +42,8 @@ TEST(ItemFileTest, ReadsFilesAsPeopleSaveThem) {
 
 TEST(ItemFileTest, NoItemTakesTheIdOfATaskGraph) {
   EXPECT_EQ(IdFromPath("items/g1-login.md"), "G1-LOGIN");
-  EXPECT_THAT(IdFromPath("items/g1.md"), MatchesRegex("G1-[0-9A-F]{6}"));
-  EXPECT_THAT(IdFromPath("items/g1-land.md"), MatchesRegex("G1-LAND-[0-9A-F]{6}"));
+  EXPECT_THAT(IdFromPath("items/g1.md"), testing::MatchesRegex("G1-[0-9A-F]{6}"));
+  EXPECT_THAT(IdFromPath("items/g1-land.md"), testing::MatchesRegex("G1-LAND-[0-9A-F]{6}"));
 }
 
 TEST(SectionsTest, OnlyAClosedFenceOfEitherKindHidesAHeading) {
