@@ -21,6 +21,11 @@
 namespace platy {
 namespace {
 
+// An order that only brings the user's own branch up to date has no tasks.
+std::string RetryCommandOf(const MoveBranch& order) {
+  return CommandThatRuns(order.tasks.empty() ? v1::TaskSpec() : order.tasks.front());
+}
+
 constexpr absl::Duration kFetchInterval = absl::Seconds(2);
 // For a branch on a remote that is waited for until somebody repairs it.
 constexpr absl::Duration kWatchInterval = absl::Seconds(15);
@@ -46,7 +51,7 @@ absl::StatusOr<MoveResult> BlameClashes(const git::Repository& repository, const
     result.blocked[landing.task_id()] =
         absl::StrCat("it would overwrite your uncommitted changes to ", ListSome(paths), " in ",
                      CleanUtf8(checkout.dir()), "; commit or stash them, and ",
-                     CommandThatRuns(order.tasks.front()), " lands it");
+                     RetryCommandOf(order), " lands it");
   }
   return result;
 }
@@ -112,7 +117,7 @@ MoveResult Lander::Move(const MoveBranch& order) {
   const absl::StatusOr<MoveResult> result = TryMove(order);
   for (size_t i = 0; result.ok() && result->kind == MoveResult::kMoved && i < order.tasks.size();
        ++i) {
-    if (order.tasks[i].commit_message().empty())
+    if (order.tasks[i].origin() != v1::ORIGIN_COMMAND)
       project_.NoteLanded(order.landings[i], order.tasks[i]);
   }
   if (result.ok()) return *result;
@@ -203,8 +208,7 @@ absl::StatusOr<MoveResult> Lander::MoveOnRemote(const MoveBranch& order) {
   return BlockAll(
       order, v1::OBSTACLE_UNSPECIFIED,
       absl::StrCat(last.remote(), " refused the push: ", pushed.message(),
-                   ". The work is kept; once that is repaired, ",
-                   CommandThatRuns(order.tasks.front()),
+                   ". The work is kept; once that is repaired, ", RetryCommandOf(order),
                    " lands it. If the branch "
                    "is protected, set `land: pull_request` under `run:` in platy.yaml"));
 }
@@ -250,7 +254,7 @@ void Lander::NoteContact(const std::string& branch, absl::Status outcome) {
 absl::StatusOr<MoveResult> Lander::MoveLocally(const MoveBranch& order) {
   const v1::Landing& first = order.landings.front();
   const v1::Landing& last = order.landings.back();
-  CheckoutHold hold(*repository_, last.branch(), CommandThatRuns(order.tasks.front()));
+  CheckoutHold hold(*repository_, last.branch(), RetryCommandOf(order));
   Checkout* const checkout = hold.checkout();
   const absl::Status& locked = hold.status();
 
@@ -270,9 +274,9 @@ absl::StatusOr<MoveResult> Lander::MoveLocally(const MoveBranch& order) {
   }
   if (checkout && !moved_before) {
     if (const std::string operation = checkout->Operation(); !operation.empty()) {
-      return absl::UnavailableError(absl::StrCat(
-          operation, " is in progress in ", CleanUtf8(checkout->dir()),
-          "; finish or abort it, and ", CommandThatRuns(order.tasks.front()), " lands the work"));
+      return absl::UnavailableError(
+          absl::StrCat(operation, " is in progress in ", CleanUtf8(checkout->dir()),
+                       "; finish or abort it, and ", RetryCommandOf(order), " lands the work"));
     }
     ASSIGN_OR_RETURN(survey, checkout->Examine(changes));
     if (!survey->clashes.empty())

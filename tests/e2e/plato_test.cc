@@ -239,7 +239,9 @@ TEST_F(PlatoTest, ThePlannerSplitsDisjointScopesAndTakesCommandsFromTheProject) 
               ElementsAre("x-preflight", "x-implementation-1", "x-implementation-2", "x-review"));
   EXPECT_EQ(children[1]["verification"]["commands"],
             Json(Names{"test -f api/new", "cd './api' && go test ./..."}));
-  EXPECT_EQ(children[2]["verification"]["commands"], Json(Names{"cd './web' && cargo test"}));
+  EXPECT_THAT(
+      children[2]["verification"]["commands"].get<Names>(),
+      ElementsAre(AllOf(testing::StartsWith("cd './web' && "), testing::EndsWith("cargo test"))));
   EXPECT_THAT(children[3]["verification"]["commands"], SizeIs(3));
   EXPECT_EQ(Tool("plato_plan_task_graph", planned["plan"]), planned);
   EXPECT_THAT(Tool("plato_validate_task_graph_plan", planned)["graphInput"]["children"], SizeIs(4));

@@ -56,7 +56,8 @@ TEST_F(MergeQueueTest, ABatchIsVerifiedByItsTip) {
   SubmitItems(8);
   RunToEnd();
   EXPECT_THAT(closed(), SizeIs(8));
-  EXPECT_EQ(verifications(), 1);
+  // The first was built before the others came, so it has its own.
+  EXPECT_EQ(verifications(), 2);
 }
 
 TEST_F(MergeQueueTest, AFailingBatchIsBisected) {
@@ -65,8 +66,8 @@ TEST_F(MergeQueueTest, AFailingBatchIsBisected) {
   SubmitItems(8);
   RunToEnd();
   EXPECT_THAT(closed(), AllOf(SizeIs(7), Not(Contains("A-007"))));
-  // The tip twice, two steps to find it, five to be sure of it, and the last item again.
-  EXPECT_EQ(verifications(), 10);
+  // The first, the tip twice, two steps to find it, five to be sure of it, and the last item again.
+  EXPECT_EQ(verifications(), 11);
 }
 
 TEST_F(MergeQueueTest, TheWindowHalvesAfterAFailureAndGrowsBack) {
@@ -127,10 +128,11 @@ TEST_F(MergeQueueTest, ALostVerifierIsNotTheChangesFault) {
 TEST_F(MergeQueueTest, ACrashBetweenMovingAndRecordingClosesOnce) {
   settings.set_verifiers(1);
   SubmitItems(3);
+  Verify("A-001");
   crash_after_next_move = true;
   RunToEnd();
   EXPECT_THAT(report(run_).landed(), ElementsAre("A-001", "A-002", "A-003"));
-  EXPECT_EQ(verifications(), 1);
+  EXPECT_EQ(verifications(), 2);
 }
 
 }  // namespace

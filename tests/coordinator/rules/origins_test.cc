@@ -41,7 +41,7 @@ TEST_F(OriginsTest, NoRunStartsAHandedOutTaskOrOneThatOverlapsItUntilItIsGivenBa
   const std::vector<ItemWork> items = {Work("A-001", {}, {"src"}), Work("A-002", {}, {"src/a"})};
   const v1::Turn turn = HandOut(items[0]);
   Do([&](Rules& rules) {
-    EXPECT_TRUE(IsSkipped(rules.handoffs.Queue(items[1], "host", settings).status()));
+    EXPECT_TRUE(platy::IsSkipped(rules.handoffs.Queue(items[1], "host", settings).status()));
   });
   Restart();
   Attend(2, 1);

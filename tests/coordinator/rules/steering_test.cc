@@ -20,7 +20,9 @@ class SteeringTest : public testing::Test, protected World {
     codex.set_kind(v1::AGENT_KIND_CODEX);
   }
 
-  TaskEntry& Entry(const std::string& item_id) { return *state().tasks.TasksOf(item_id).at(0); }
+  const TaskEntry& Entry(const std::string& item_id) {
+    return *state().tasks.TasksOf(item_id).at(0);
+  }
   std::string Reason(const std::string& item_id) { return ReasonFor(state(), Entry(item_id)); }
   std::string Question(const std::string& item_id) {
     return QuestionsOf(state(), Entry(item_id)).at(0)->id();
