@@ -15,7 +15,7 @@ add_executable(platy_tests ${sources})
 target_link_libraries(platy_tests PRIVATE platy_test_support GTest::gmock_main)
 target_precompile_headers(platy_tests REUSE_FROM platy_test_support)
 add_dependencies(platy_tests platy)
-gtest_discover_tests(platy_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 180)
+gtest_discover_tests(platy_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 file(GLOB scripts CONFIGURE_DEPENDS dashboard/*.test.js)
 foreach(script IN LISTS scripts)

@@ -22,7 +22,7 @@ constexpr size_t kLongestEventLine = 16 << 20;
 
 // Passes on what comes from a pipe, cut at line ends.
 Child::Sink InLines(const char* line_ends, size_t longest,
-                    std::function<void(absl::string_view)> take) {
+                    const std::function<void(absl::string_view)>& take) {
   return [=, searched = size_t{0}](std::string& pending) mutable {
     const size_t end = absl::string_view(pending).substr(searched).find_last_of(line_ends);
     const size_t size = end != std::string::npos   ? searched + end + 1

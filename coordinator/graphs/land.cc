@@ -31,8 +31,10 @@ absl::StatusOr<v1::Work> UnlandedWork(Services& services, const Graph& graph,
         *work.mutable_base(),
         git::Git(services.project.layout().root).Run({"merge-base", target_tip, work.commit()}));
     for (const v1::Landing& landing : landings) {
-      if (landing.state() == v1::LANDING_STATE_LANDED &&
-          repository.Contains(target_tip, landing.candidate()) &&
+      // The branch moves a moment before the landing is recorded.
+      const bool may_have_landed = landing.state() == v1::LANDING_STATE_LANDED ||
+                                   landing.state() == v1::LANDING_STATE_MOVING;
+      if (may_have_landed && repository.Contains(target_tip, landing.candidate()) &&
           repository.Contains(work.commit(), landing.work().commit())) {
         work.set_base(landing.work().commit());
       }

@@ -10,6 +10,7 @@
 #include "coordinator/records/handlers.h"
 #include "coordinator/work_queue/queue.h"
 #include "coordinator/worktrees/workspace.h"
+#include "platy/v1/dispatch.pb.h"
 
 namespace platy {
 namespace {

@@ -20,7 +20,7 @@ test("a run is followed as it happens, and what its agent writes stays text", as
   const say = (/** @type {string} */ text) =>
     print({ type: "assistant", message: { content: [{ type: "text", text }] } });
   project.configure(
-    `${say(`first ${markup}`)}; ${pauseAt("agent")}; ${say("second")}; echo '${markup}' > "$PLATY_ITEM_ID<i>.txt"; ${SUCCEED}`,
+    `${say(`first ${markup}`)}; ${pauseAt("agent")}; ${say("second")}; echo '${markup}' > "$PLATY_ITEM_ID&amp;.txt"; ${SUCCEED}`,
     { verify: pauseAt("verifier"), budget_usd: 10 },
     AS_CLAUDE,
   );
@@ -52,7 +52,7 @@ test("a run is followed as it happens, and what its agent writes stays text", as
   project.resume("agent");
   await see(sheet.getByRole("log"), "second");
   await sheet.getByRole("tab", { name: "Diff" }).click();
-  await see(sheet, "T-001<i>.txt");
+  await see(sheet, "T-001&amp;.txt");
   await see(sheet, `+${markup}`);
   assert.equal(await page.locator("#bold, main img, dialog img, dialog i").count(), 0);
   await press(sheet, "Close the sheet");

@@ -5,6 +5,7 @@
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { URL } from "node:url";
 import { Ajv2020 } from "ajv/dist/2020.js";
 
 const path = new URL("node_modules/@agentclientprotocol/sdk/schema/v1/schema.json", import.meta.url);
