@@ -5,7 +5,9 @@
 #include "common/base/text.h"
 #include "common/git/repository.h"
 #include "platy/v1/handoff.pb.h"
+#include "worker-agent/job_environment.h"
 #include "worker-agent/job_shell.h"
+#include "worker-agent/orphan_guard.h"
 
 namespace platy {
 namespace {
@@ -89,11 +91,13 @@ absl::StatusOr<v1::VerificationStatus> Verify(const Takeover& takeover,
 }  // namespace
 
 absl::StatusOr<bool> TakeOver(const Takeover& takeover) {
+  ASSIGN_OR_RETURN(const Fd guard, StartOrphanGuard());
   v1::AttachToWorktreeRequest attach;
   attach.set_task_id(takeover.task_id);
   attach.set_agent(takeover.agent);
   ASSIGN_OR_RETURN(const auto attached, Ask<v1::AttachToWorktreeResponse>(takeover, attach));
   if (!attached.has_lease()) return absl::FailedPreconditionError(attached.outcome().summary());
+  RETURN_IF_ERROR(WriteAll(guard.get(), JobMark(attached.lease().token())));
   takeover.say(absl::StrCat("Working ", attached.assignment_id(), " with ",
                             attached.job().settings().agent().name(), "; `platy logs -f ",
                             takeover.task_id, "` follows it."));

@@ -23,7 +23,7 @@ struct Takeover {
 };
 
 // Runs the agent on the task's assignment under a lease, verifies, and hands the result in.
-// Returns whether the work is ready to land. Call BlockStopSignals first.
+// Returns whether the work is ready to land. Call BlockStopSignals first, and start no thread.
 absl::StatusOr<bool> TakeOver(const Takeover& takeover);
 
 }  // namespace platy
