@@ -57,8 +57,11 @@ void CatchUp(Project& project, Engine& engine, const FollowedRun& run, const Dec
   engine.Post([&](Rules& rules) {
     rules.runs.NoteTip(run.run_id, run.known_tip, *tip);
     const RunEntry* entry = rules.state.runs.FindActive(run.run_id);
-    if (entry != nullptr && replans)
-      ids.assign(entry->record.item_ids().begin(), entry->record.item_ids().end());
+    if (entry == nullptr || !replans) return;
+    ids.assign(entry->record.item_ids().begin(), entry->record.item_ids().end());
+    // Such a run names the one task that it lands.
+    const TaskEntry* task = entry->record.lands_only() ? rules.state.tasks.Find(ids[0]) : nullptr;
+    if (task != nullptr) ids = {task->spec().item_id()};
   });
   if (ids.empty()) return;
   const std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, decisions);
@@ -82,7 +85,7 @@ void CatchUpWithBacklog(Project& project, Engine& engine) {
   const BacklogReading reading = engine.Peek([&](const State& state) {
     for (const RunEntry& run : state.runs.active()) {
       const v1::Run& record = run.record;
-      if (record.lands_only() || run.origin != v1::ORIGIN_BACKLOG) continue;
+      if (run.origin != v1::ORIGIN_BACKLOG) continue;
       runs.push_back({run.id(), run.settings().branch(), run.settings().remote(),
                       record.checkout_branch(),
                       record.home().empty() || record.home() == project.home(), run.planned_from,

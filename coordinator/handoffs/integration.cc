@@ -183,6 +183,10 @@ std::optional<absl::StatusOr<std::string>> VerdictOn(const State& state,
                    "Then call integrate_worker_result again.");
   }
   const v1::Failure& failure = task.record.failure();
+  if (failure.kind() == v1::FAILURE_KIND_UNSPECIFIED) {
+    return Skipped(NotNow(task_id, " has left the merge queue, since its item has changed."),
+                   "Call inspect_item, then integrate_worker_result again.");
+  }
   const bool conflict = failure.kind() == v1::FAILURE_KIND_CONFLICT;
   return absl::AbortedError(absl::StrCat(task_id, " did not land: ", failure.summary(), "\n",
                                          Tail(failure.detail(), kMostDetailBytes), "\n",

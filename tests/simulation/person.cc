@@ -155,11 +155,12 @@ void Person::Watch(const std::string& run_id) {
 void Person::Replan() {
   Node& node = cluster_.newest();
   for (const RunEntry& run : node.state().runs.active()) {
-    if (run.record.lands_only() || run.origin != v1::ORIGIN_BACKLOG) continue;
-    const auto& ids = run.record.item_ids();
+    if (run.origin != v1::ORIGIN_BACKLOG) continue;
+    std::vector<std::string> ids(run.record.item_ids().begin(), run.record.item_ids().end());
+    if (run.record.lands_only()) ids = {stage_.scenario.tasks.at(ids[0]).spec.item_id()};
     node.After(stage_.random.Below(50),
-               [&node, id = run.id(), items = Plan({ids.begin(), ids.end()}),
-                tip = stage_.branch.tip(), as_of = node.state().ledger.last_event()] {
+               [&node, id = run.id(), items = Plan(ids), tip = stage_.branch.tip(),
+                as_of = node.state().ledger.last_event()] {
                  node.Post([&](Rules& rules) {
                    if (const RunEntry* entry = rules.state.runs.FindActive(id))
                      rules.runs.NoteTip(id, rules.state.queues.HealthOf(*entry).tip(), tip);

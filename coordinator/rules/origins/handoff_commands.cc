@@ -14,6 +14,7 @@
 #include "coordinator/rules/runs/run_commands.h"
 #include "coordinator/rules/scheduling/scheduler.h"
 #include "coordinator/rules/scheduling/surfaces.h"
+#include "coordinator/rules/scheduling/task_text.h"
 #include "coordinator/rules/state.h"
 #include "platy/v1/dispatch.pb.h"
 #include "platy/v1/handoff.pb.h"
@@ -95,6 +96,19 @@ void StartIfPrepared(State& state, v1::Handoff handoff, const std::string& worke
   handoff.mutable_task()->set_status(v1::HANDOFF_STATUS_RUNNING);
   handoff.mutable_task()->set_started_at(now);
   Update(state, handoff, "worker_started", assignment.id() + " has started");
+}
+
+// Refuses once if the task was rewritten while it was handed out. From then on it has the new text.
+absl::Status TellOfNewText(State& state, TaskEntry& task, const ItemWork& item) {
+  for (const v1::TaskSpec& spec : item.tasks) {
+    if (spec.id() != task.id() || AsksTheSame(task.spec(), spec)) continue;
+    state.tasks.Edit(task, [&](v1::Task& record) { *record.mutable_spec() = spec; });
+    state.tasks.Log("task_outdated", task, "its item was rewritten while it was handed out");
+    return NotNow(item.item_id,
+                  " was rewritten after it was handed out. Read it with inspect_item, "
+                  "and make the work in the worktree fit it");
+  }
+  return absl::OkStatus();
 }
 
 void TakeBack(State& state, const std::string& task_id, const v1::Work& work) {
@@ -288,6 +302,7 @@ absl::StatusOr<std::string> HandoffCommands::Integrate(v1::Run run, const ItemWo
   }
   state_.queues.Withdraw(task_id);
   state_.tasks.SetState(*task, v1::TASK_STATE_QUEUED);
+  RETURN_IF_ERROR(TellOfNewText(state_, *task, item));
   // Whether this landing closes the item depends on the plan as it is now.
   state_.tasks.Enrol(item);
 

@@ -110,14 +110,15 @@ void RunCommands::Update(const std::string& run_id, const std::vector<ItemWork>&
   run->reading_applied = reading.number;
   run->planned_from = reading.files;
   run->planned_tips = reading.tips;
-  if (!run->running() || run->record.lands_only() || run->origin == v1::ORIGIN_GRAPH) return;
+  if (!run->running() || run->origin == v1::ORIGIN_GRAPH) return;
+  FollowItems(state_, run, items, reading.as_of);
+  state_.queues.WithdrawOutdated();
+  if (run->record.lands_only()) return;
   const std::set<std::string> known(run->record.item_ids().begin(), run->record.item_ids().end());
   for (const ItemWork& item : items) {
     if (known.count(item.item_id) == 0) run->record.add_item_ids(item.item_id);
   }
   if (run->record.item_ids_size() != static_cast<int>(known.size())) state_.ledger.Put(run->record);
-  FollowItems(state_, run, items, reading.as_of);
-  state_.queues.WithdrawOutdated();
   state_.tasks.Adopt(*run, items, /*renew=*/false);
 }
 

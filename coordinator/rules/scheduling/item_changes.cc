@@ -53,7 +53,7 @@ void FollowItems(State& state, const RunEntry* run, const std::vector<ItemWork>&
           task->landed_at <= as_of) {
         state.tasks.Reopen(*task, *spec);
         reopened.insert({task->id(), item.item_id});
-      } else if (task->busy() && !task->handed_out()) {
+      } else if (task->handed_out() ? state.queues.Holding(task->id()) != nullptr : task->busy()) {
         under_way.emplace_back(task, &item);
       }
     }

@@ -100,6 +100,8 @@ void TaskGraph::AdoptItem(RunEntry& run, const ItemWork& item, bool renew) {
 }
 
 bool TaskGraph::Respecify(v1::Task& task, const v1::TaskSpec& spec) const {
+  // Its holder works to the text that it was given, and is told of a new one when it hands in.
+  if (!task.holder().empty() && !AsksTheSame(task.spec(), spec)) return false;
   v1::TaskSpec old = std::exchange(*task.mutable_spec(), spec);
   // The backlog lists only open dependencies, but the brief also tells of those that have landed.
   for (const std::string& id : old.depends_on()) {

@@ -117,6 +117,29 @@ TEST_F(HandoffTest, EachStrategyLandsWithItsTrailers) {
               AllOf(HasSubstr("Platypus-Integration-Strategy"), HasSubstr("merge_commit\n")));
 }
 
+TEST_F(HandoffTest, WorkOnAnItemThatWasRewrittenLandsOnlyOnceItsHostWasTold) {
+  SetUpItem({{"verify", "[ ! -e $SCRATCH/slow ] || { " + PauseAt("verifier") + "; }"}});
+  const auto rewrite = [&](const std::string& text) {
+    project_.Sh("echo '" + text + "' >> backlog/items/T-001.md; git commit -qam Rewrite");
+  };
+  const Json turn = Prepare();
+  Work("touch made");
+  Do("finish_work", With(Landing(turn), {{"integrate_if_ready", false}}));
+  rewrite("Also make it blue.");
+  EXPECT_THAT(Skipped("integrate_worker_result", kTask), HasSubstr("T-001 was rewritten"));
+
+  project_.Sh("touch $SCRATCH/slow");
+  const Running landing = project_.Start({"tool", "integrate_worker_result", kTask.dump()});
+  project_.AwaitPause("verifier");
+  rewrite("No, red.");
+  project_.Resume("verifier");
+  EXPECT_THAT(landing.Wait().out, HasSubstr("its item has changed"));
+  EXPECT_THAT(Skipped("integrate_worker_result", kTask), HasSubstr("T-001 was rewritten"));
+  EXPECT_THAT(project_.Closed(), IsEmpty());
+  Do("integrate_worker_result", kTask);
+  EXPECT_THAT(project_.Closed(), ElementsAre("T-001"));
+}
+
 TEST_F(HandoffTest, ClaimsAreCheckedAgainstGitAndRunVerify) {
   SetUpItem({{"verify", "! grep bad src/a"}}, "owned_surfaces: [src]");
   const Json turn = Prepare();
@@ -268,13 +291,14 @@ TEST_F(HandoffTest, AWorkerAgentStartedByHandTakesTheAssignmentOver) {
   EXPECT_THAT(project_.Read("brief"), HasSubstr("## Goal"));
 }
 
-TEST_F(HandoffTest, OnceAWorkerAgentIsAttachedItsDeathFailsTheAssignment) {
+TEST_F(HandoffTest, TheDeathOfAnAttachedWorkerAgentEndsItsAgentAndFailsTheAssignment) {
   SetUpItem({{"lease", "1s"}}, "", "touch draft; " + PauseAt("agent"));
   const Json turn = Prepare();
   const Running agent = project_.Start({"--root", worktree_, "worker-agent"});
   project_.AwaitPause("agent");
   EXPECT_THAT(project_.Platy({"--root", worktree_, "worker-agent"}).err, HasSubstr("is running"));
   kill(agent.pid(), SIGKILL);
+  WaitUntil("its agent has ended", [&] { return project_.Processes("agent.go").empty(); });
   WaitUntil("the lease has expired", [&] { return StateOf("T-001") == "ready"; });
   EXPECT_EQ(Do("inspect_worker_assignment", turn)["assignment"]["status"], "failed");
   Prepare();
