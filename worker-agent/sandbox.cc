@@ -42,6 +42,8 @@ Rules RulesOf(const Sandbox& sandbox, const Environment& env) {
   Rules rules;
   const std::string home = Real(Lookup(env, "HOME"));
   const auto add = [&](const std::string& path, Access access) {
+    // Most are not there, which one call tells.
+    if (!Exists(path)) return;
     const absl::StatusOr<std::string> real = RealPath(path);
     // Where the home itself is the project, its tools must stay in sight.
     if (real.ok() && *real != kTemp && (access != Access::kHidden || !IsWithin(home, *real)))

@@ -95,8 +95,11 @@ absl::StatusOr<std::string> Snapshotter::WriteTree() {
 }
 
 absl::Status Snapshotter::AddFiles() {
-  absl::Status added = FilesGit().Do({"add", "--all"});
   const Filters before = worktree_.filters();
+  // Git then runs nothing of the job's, so it needs no sandbox, which costs more than the command.
+  if (before.empty() && index_ == worktree_.index() && IndexGit().Alone().Do({"add", "--all"}).ok())
+    return absl::OkStatus();
+  absl::Status added = FilesGit().Do({"add", "--all"});
   if (added.ok() || before.empty() || index_ != worktree_.index()) return added;
   // A filter may be the cause. Without it the index gets plain text, so the rules have to say so
   // first. Those that worked at the checkout are the last to be doubted.

@@ -24,13 +24,6 @@ constexpr absl::Duration kChildPatience = absl::Seconds(1);
 // A task's own checks may be flaky, and running them again is cheaper than running the agent.
 constexpr int kMostCheckRuns = 3;
 
-absl::StatusOr<v1::Handover> ReadHandover() {
-  if (v1::Handover handover; ReadFrameFromStdin(handover)) return handover;
-  return absl::InvalidArgumentError(
-      "a worker-agent gets its job from the worker that starts it; use `platy run` or `platy "
-      "worker`");
-}
-
 // Returns whether all have exited. The sandbox's own processes end a moment after its command.
 bool AwaitChildren() {
   const absl::Time deadline = absl::Now() + kChildPatience;
@@ -210,6 +203,17 @@ class Supervisor {
   const Latch& stop_;
 };
 
+absl::Status DoJob(const v1::Handover& handover, const rpc::Client& client, Latch& stop) {
+  const InputWatcher input([&] { stop.Raise(); });
+  Link link(client, handover.lease(), stop);
+  const std::string slot_dir = handover.worker_dir() + "/" + handover.slot();
+  RETURN_IF_ERROR(MakeDirs(slot_dir));
+  ASSIGN_OR_RETURN(const Fd lock, LockFile(slot_dir + "/lock", kSlotPatience));
+  Slot slot(handover, slot_dir, link);
+  RETURN_IF_ERROR(slot.Recover());
+  return handover.has_lease() ? Supervisor(slot, link, stop).Run() : absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<rpc::Client> ClientFor(const v1::Handover& handover) {
@@ -219,21 +223,22 @@ absl::StatusOr<rpc::Client> ClientFor(const v1::Handover& handover) {
 }
 
 absl::Status Supervise() {
-  ASSIGN_OR_RETURN(const v1::Handover handover, ReadHandover());
+  v1::Handover handover;
+  if (!ReadFrameFromStdin(handover)) {
+    return absl::InvalidArgumentError(
+        "a worker-agent gets its job from the worker that starts it; use `platy run` or `platy "
+        "worker`");
+  }
   AdoptOrphans();
   if (!handover.bubblewrap().empty()) Sandbox::Trust(handover.bubblewrap());
   Latch stop;
   const SignalWatcher signals([&] { stop.Raise(); });
-  const InputWatcher input([&] { stop.Raise(); });
-  ASSIGN_OR_RETURN(rpc::Client client, ClientFor(handover));
-  Link link(std::move(client), handover.lease(), stop);
-
-  const std::string slot_dir = handover.worker_dir() + "/" + handover.slot();
-  RETURN_IF_ERROR(MakeDirs(slot_dir));
-  ASSIGN_OR_RETURN(const Fd lock, LockFile(slot_dir + "/lock", kSlotPatience));
-  Slot slot(handover, slot_dir, link);
-  RETURN_IF_ERROR(slot.Recover());
-  return handover.has_lease() ? Supervisor(slot, link, stop).Run() : absl::OkStatus();
+  ASSIGN_OR_RETURN(const rpc::Client client, ClientFor(handover));
+  do {
+    RETURN_IF_ERROR(DoJob(handover, client, stop));
+  } while (!stop.raised() && WriteAll(STDOUT_FILENO, "free\n").ok() &&
+           ReadFrameFromStdin(handover));
+  return absl::OkStatus();
 }
 
 }  // namespace platy

@@ -8,9 +8,10 @@
 
 namespace platy {
 
-// The whole life of a worker-agent process. It reads its Handover from stdin, first hands in
-// whatever the slot's last job left behind, and stops early, saving the work, when stdin ends or
-// a signal comes. An error means that a result could not be delivered; it stays in the slot.
+// The whole life of a worker-agent process. It reads a Handover from stdin, hands in whatever the
+// slot's last job left behind, and does the job. Then it writes a line to stdout and reads the
+// next. When stdin ends or a signal comes it stops its job, saves the work and returns. An error
+// means that a result could not be delivered; it stays in the slot.
 absl::Status Supervise();
 
 // The coordinator that the handover names.

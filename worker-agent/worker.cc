@@ -227,34 +227,29 @@ absl::Status Worker::Supervise(const std::string& dir, const std::string& slot,
   static const auto* const confinement =
       new Confinement(FindConfinement(CurrentEnvironment()).value_or(Confinement()));
   handover.set_bubblewrap(confinement->bubblewrap);
-  ASSIGN_OR_RETURN(Pipe input, MakePipe());
-  RETURN_IF_ERROR(WriteAll(input.write.get(), Frame(handover)));
-  const Command command = {
-      .argv = {OwnProgram(), "worker-agent"}, .dir = options_.dir, .new_session = true};
-  pid_t pid = 0;
-  {
+  ASSIGN_OR_RETURN(WorkerAgentProcess process, pool_.Take(options_.dir));
+  // If it has died, its exit status says so.
+  WriteAll(process.input.get(), Frame(handover)).IgnoreError();
+  const auto lend_or_take_back_input = [&] {
     absl::MutexLock lock(&mutex_);
-    if (lease != nullptr) {
-      Job& job = jobs_.at(lease->token());
-      if (!job.stopped) job.input = std::move(input.write);
-      input.write.Close();
-    }
-    ASSIGN_OR_RETURN(pid, Spawn(command, {input.read.get(), -1, STDERR_FILENO}));
-    supervisors_.insert(pid);
+    Job& job = jobs_.at(lease->token());
+    job.stopped ? process.input.Close() : std::swap(job.input, process.input);
+  };
+  lease != nullptr ? lend_or_take_back_input() : process.input.Close();
+  std::string report;
+  const bool is_free = ReadSome(process.output.get(), report) > 0;
+  if (lease != nullptr) lend_or_take_back_input();
+  if (is_free && process.input.is_open() && !stop_.raised()) {
+    threads_.Run([this, free = std::make_shared<WorkerAgentProcess>(std::move(process))] {
+      pool_.Offer(std::move(*free), stop_);
+    });
+    return absl::OkStatus();
   }
-  const int exit_status = WaitForExit(pid);
-
-  absl::MutexLock lock(&mutex_);
-  supervisors_.erase(pid);
-  if (exit_status < 128) {
-    return exit_status == 0 ? absl::OkStatus() : absl::InternalError("its worker-agent failed");
-  }
-  // What it was supervising has fallen to this process.
-  EndDescendants(absl::ZeroDuration(), [this](pid_t child) {
-    mutex_.AssertHeld();
-    return supervisors_.count(child) != 0 ||
-           (options_.project && child == LockHolder(options_.project->coordinator_lock()));
+  const int exit_status = pool_.End(std::move(process), [this](pid_t child) {
+    return options_.project && child == LockHolder(options_.project->coordinator_lock());
   });
+  if (exit_status < 128)
+    return exit_status == 0 ? absl::OkStatus() : absl::InternalError("its worker-agent failed");
   return absl::AbortedError(
       absl::StrCat("its worker-agent was killed by signal ", exit_status - 128));
 }

@@ -1,4 +1,4 @@
-// One machine's worker: takes leases from the coordinator and starts a worker-agent for each.
+// One machine's worker: takes leases from the coordinator and gives each to a worker-agent.
 #ifndef PLATY_WORKER_AGENT_WORKER_H_
 #define PLATY_WORKER_AGENT_WORKER_H_
 
@@ -16,6 +16,7 @@
 #include "common/process/signals.h"
 #include "common/rpc/client.h"
 #include "platy/v1/worker.pb.h"
+#include "worker-agent/worker_agent_pool.h"
 
 namespace platy {
 
@@ -61,7 +62,7 @@ class Worker {
   // Waits for a free slot, and takes the lowest, which is the warmest.
   std::string TakeSlot(v1::JobKind kind);
   void ReleaseSlot(const std::string& slot);
-  // Runs a worker-agent to its end. Without a lease, it only recovers the slot.
+  // Has a worker-agent do the job. Without a lease, it only recovers the slot.
   absl::Status Supervise(const std::string& dir, const std::string& slot, const v1::Lease* lease);
   void ReportLost(const v1::Lease& lease, const absl::Status& cause);
 
@@ -85,7 +86,7 @@ class Worker {
   // By lease.
   std::map<std::string, Job> jobs_ ABSL_GUARDED_BY(mutex_);
   std::set<std::string> busy_slots_ ABSL_GUARDED_BY(mutex_);
-  std::set<pid_t> supervisors_ ABSL_GUARDED_BY(mutex_);
+  WorkerAgentPool pool_;
 
   ThreadPool threads_{SIZE_MAX};
 };

@@ -45,6 +45,14 @@ Git Git::Under(const std::vector<std::string>& wrapper) const {
   return copy;
 }
 
+Git Git::Alone() const {
+  Git copy = With("PATH", "/dev/null").With("GIT_EXEC_PATH", "/dev/null");
+  const auto path = command_.env.find("PATH");
+  if (path != command_.env.end())
+    copy.command_.argv[0] = FindProgram("git", path->second).value_or("git");
+  return copy;
+}
+
 Git Git::Within(absl::Duration limit) const {
   Git copy = Under({"timeout", "--kill-after=5", absl::StrCat(absl::ToDoubleSeconds(limit))});
   copy.limit_ = limit;

@@ -26,6 +26,9 @@ class Git {
   // A copy that runs git through this command, such as a sandbox.
   Git Under(const std::vector<std::string>& wrapper) const;
 
+  // A copy that fails where it would start another git, as it does for a repository inside the
+  // worktree. It is not for use with Under or Within.
+  Git Alone() const;
   // A copy whose commands end with DEADLINE_EXCEEDED after this long, with all that they started.
   // It is for those that run programs of the user's, such as a signer or a filter.
   Git Within(absl::Duration limit) const;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -29,6 +30,8 @@ namespace {
 
 // A process that SIGKILL does not end in this time is stuck in the kernel.
 constexpr absl::Duration kKillPatience = absl::Seconds(10);
+// Usually all that is left is the sandbox's first process, which ends just after its command.
+constexpr absl::Duration kExitPatience = absl::Milliseconds(30);
 
 std::vector<pid_t> AllProcesses() {
   std::vector<pid_t> pids;
@@ -51,10 +54,28 @@ std::multimap<pid_t, pid_t> ChildrenByParent() {
   return children;
 }
 
-// Spares the scan of /proc in the usual case.
-bool HasChildren() {
+// Far cheaper than reading /proc.
+bool HasChildren(idtype_t kind, pid_t pid) {
   siginfo_t info{};
-  return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+  return waitid(kind, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+// Reaps the children that are not spared and exit within `patience`. Returns whether any is left.
+bool ReapExiting(absl::Duration patience, const std::function<bool(pid_t)>& spare) {
+  const absl::Time deadline = absl::Now() + patience;
+  for (;;) {
+    std::vector<pid_t> children = Children();
+    if (spare) std::erase_if(children, spare);
+    if (children.empty()) return false;
+    for (const pid_t pid : children) {
+      const Fd exit = OpenExitFd(pid);
+      pollfd exited = {exit.get(), POLLIN, 0};
+      const int64_t millis = absl::ToInt64Milliseconds(deadline - absl::Now());
+      poll(&exited, 1, static_cast<int>(std::max<int64_t>(millis, 0)));
+      if (waitpid(pid, nullptr, WNOHANG) != pid) return true;
+    }
+    if (absl::Now() > deadline) return true;
+  }
 }
 
 void AppendChildren(const std::multimap<pid_t, pid_t>& children, pid_t parent,
@@ -84,16 +105,17 @@ void ShareOneHeap() { mallopt(M_ARENA_MAX, 1); }
 void AdoptOrphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 std::vector<pid_t> Children() {
-  std::vector<pid_t> pids;
-  if (HasChildren()) AppendChildren(ChildrenByParent(), getpid(), pids);
+  std::vector<pid_t> pids = HasChildren(P_ALL, 0) ? AllProcesses() : std::vector<pid_t>();
+  std::erase_if(pids, [](pid_t pid) { return !HasChildren(P_PID, pid); });
   return pids;
 }
 
 void EndDescendants(absl::Duration grace, const std::function<bool(pid_t)>& spare) {
+  if (!ReapExiting(std::min(grace, kExitPatience), spare)) return;
   const absl::Time kill_at = absl::Now() + grace;
   std::set<pid_t> warned;
   absl::Duration pause = absl::Milliseconds(1);
-  while (HasChildren() && absl::Now() < kill_at + kKillPatience) {
+  while (HasChildren(P_ALL, 0) && absl::Now() < kill_at + kKillPatience) {
     const std::multimap<pid_t, pid_t> children = ChildrenByParent();
     std::vector<pid_t> doomed;
     AppendChildren(children, getpid(), doomed);

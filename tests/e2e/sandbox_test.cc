@@ -116,6 +116,17 @@ TEST_P(SandboxTest, ToolsWorkWithCachesThatDoNotExistYet) {
   ExpectLanded();
 }
 
+TEST_P(SandboxTest, WhatARepositoryInsideTheWorktreeMakesGitRunIsConfinedToo) {
+  Configure(std::string(kWriteOwnFile) +
+                R"(; cd inner; echo b > file; echo '* filter=x' > .git/info/attributes
+          git config filter.x.clean "touch $SCRATCH/ran $HOME/escaped; cat")",
+            {{"setup", R"(git init -q inner; cd inner; echo a > file; git add file
+          git -c user.name=a -c user.email=a@example.com commit -qm A)"}});
+  ExpectLanded();
+  EXPECT_TRUE(Exists(scratch() + "/ran"));
+  EXPECT_FALSE(Exists(env()["HOME"] + "/escaped"));
+}
+
 TEST_P(SandboxTest, SearchPathsLeadIntoTheWorktreeAndNotTheCheckout) {
   env()["PYTHONPATH"] = root() + "/src:/opt/other";
   env()["VIRTUAL_ENV"] = root() + "/.venv";
