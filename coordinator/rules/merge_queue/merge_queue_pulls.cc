@@ -127,8 +127,13 @@ bool MergeQueue::Restack(Entry& entry) {
   const bool is_stale = stack.missing == nullptr && !stack.IsAsIn(entry.landing.proposal());
   if (proposed_.count(entry.landing.ticket()) != 0) {
     if (task.record.pull_request().folded()) {
-      if (StepFor(entry, /*may_merge=*/false) && !entry.watch.down_since_ms)
+      if (!StepFor(entry, /*may_merge=*/false)) {
+        if (task.state() == v1::TASK_STATE_MERGING)
+          AwaitPerson(entry,
+                      "its pull request was merged into another; it waits for the work under it");
+      } else if (!entry.watch.down_since_ms) {
         Await(entry, "what it was merged into has landed; it is being looked for on the branch");
+      }
       return false;
     }
     const bool is_publishing = entry.landing.state() == v1::LANDING_STATE_PUBLISHING;

@@ -148,11 +148,14 @@ absl::Status SteeringCommands::Park(const std::string& id) {
   for (TaskEntry* task : tasks) {
     state_.queues.Withdraw(task->id());
     const bool held_by_files =
-        task->state() == v1::TASK_STATE_HELD && task->record.pause() == v1::PAUSE_UNSPECIFIED;
+        task->has_ended()
+            ? !task->record.reason().empty()
+            : task->state() == v1::TASK_STATE_HELD && task->record.pause() == v1::PAUSE_UNSPECIFIED;
     state_.tasks.Edit(*task, [&](v1::Task& record) {
       record.set_interrupted(true);
       record.set_parked(true);
-      if (!IsRunning(task) && !held_by_files) record.set_state(v1::TASK_STATE_QUEUED);
+      if (!IsRunning(task))
+        record.set_state(held_by_files ? v1::TASK_STATE_HELD : v1::TASK_STATE_QUEUED);
     });
     if (IsRunning(task)) state_.pool.RequestStop(task->record.lease());
     state_.tasks.Log("task_parked", *task, "parked");
