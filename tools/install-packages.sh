@@ -12,9 +12,9 @@ case "${1:-}" in
     ;;
   check)
     # clang-tidy reads the sanitizers' headers too, which come with clang's runtime.
-    packages=(chromium clang-22 clang-format clang-tidy-22 fish fonts-dejavu-core git-lfs
-      iproute2 libclang-rt-22-dev nftables postgresql python3-pytest python3-venv python3-wheel
-      shellcheck zsh)
+    packages=(cargo chromium clang-22 clang-format clang-tidy-22 fish fonts-dejavu-core git-lfs
+      golang-go iproute2 libclang-rt-22-dev maven nftables postgresql python3-pytest python3-venv
+      python3-wheel shellcheck zsh)
     # Node.js may have come from elsewhere, in a package that conflicts with Debian's.
     command -v npm >/dev/null || packages+=(nodejs npm)
     ;;

@@ -6,36 +6,13 @@
 
 #include <thread>
 
-#include "common/process/confinement.h"
-#include "tests/support/test_project.h"
+#include "tests/support/sandboxed_project.h"
 
 namespace platy {
 namespace {
 
-// The parameter says whether bubblewrap is broken, as in most containers.
-class SandboxTest : public testing::TestWithParam<bool>, protected TestProject {
+class SandboxTest : public SandboxedProject {
  protected:
-  void SetUp() override {
-    if (UsesLandlock()) BreakBubblewrap();
-    const absl::StatusOr<Confinement> found = FindConfinement(env());
-    if (!found.ok() || found->bubblewrap.empty() != UsesLandlock())
-      GTEST_SKIP() << "this machine cannot do that";
-    env()["PROJECT"] = root();
-    AddItems(1);
-  }
-
-  static bool UsesLandlock() { return GetParam(); }
-
-  void BreakBubblewrap() {
-    Must(WriteFile(scratch() + "/bin/bwrap", "#!/bin/sh\necho 'no user namespaces' >&2; exit 1",
-                   0755));
-    env()["PATH"] = scratch() + "/bin:" + env()["PATH"];
-  }
-
-  void ExpectLanded() {
-    EXPECT_EQ(Ask({"run"})["landed"], Json({"T-001"})) << Platy({"logs", "T-001"}).out;
-  }
-
   std::string ReasonWith(const std::string& agent) {
     Configure(agent, {{"max_attempts", 1}});
     return FirstReason(Ask({"run"}, 1)["failed"]);
@@ -100,22 +77,6 @@ TEST_P(SandboxTest, ACommandThatRunsACodingCliKeepsItsSignIn) {
   EXPECT_EQ(Read("seen"), "mine\n");
 }
 
-TEST_P(SandboxTest, ToolsWorkWithCachesThatDoNotExistYet) {
-  const std::map<std::string, std::string> uses = {
-      {"npm",
-       R"sh(echo '{"name": "a", "version": "1.0.0"}' > package.json; npm cache add "./$(npm pack -s)"; test -d ~/.npm/_cacache)sh"},
-      {"ccache", "echo 'int a;' > a.c; ccache cc -c a.c; test -d ~/.cache/ccache"},
-      {"/usr/bin/python3",
-       "/usr/bin/python3 -m venv --without-pip env; env/bin/python -c 'import tempfile; "
-       "tempfile.mkstemp()'"}};
-  Json verify = {"true"};
-  for (const auto& [program, use] : uses) {
-    if (FindProgram(program, env()["PATH"])) verify.push_back(use);
-  }
-  Configure(kWriteOwnFile, {{"verify", verify}});
-  ExpectLanded();
-}
-
 TEST_P(SandboxTest, WhatARepositoryInsideTheWorktreeMakesGitRunIsConfinedToo) {
   Configure(std::string(kWriteOwnFile) +
                 R"(; cd inner; echo b > file; echo '* filter=x' > .git/info/attributes
@@ -155,8 +116,7 @@ TEST_P(SandboxTest, ARunRefusesWhereNothingCanConfineIt) {
   EXPECT_FALSE(Exists(scratch() + "/ran"));
 }
 
-INSTANTIATE_TEST_SUITE_P(, SandboxTest, testing::Bool(),
-                         [](const auto& test) { return test.param ? "Landlock" : "Bubblewrap"; });
+INSTANTIATE_TEST_SUITE_P(, SandboxTest, testing::Bool(), SandboxedProject::NameOf);
 
 }  // namespace
 
