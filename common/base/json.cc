@@ -75,6 +75,8 @@ std::vector<JsonValue> JsonValue::items() const {
 
 bool JsonValue::exists() const { return value_ != nullptr && !value_->is_null(); }
 
+bool JsonValue::has(absl::string_view key) const { return (*this)[key].value_ != nullptr; }
+
 bool JsonValue::is_list() const { return exists() && value_->is_array(); }
 
 bool JsonValue::is(bool value) const {

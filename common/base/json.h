@@ -34,6 +34,8 @@ class JsonValue {
   std::vector<JsonValue> items() const;
 
   bool exists() const;
+  // Also if its value is null.
+  bool has(absl::string_view key) const;
   bool is_list() const;
   bool is(bool value) const;
   std::string text() const;

@@ -9,9 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "common/base/json_size.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -20,27 +18,19 @@ namespace platy::forge {
 namespace {
 
 constexpr int kMostRedirects = 5;
-constexpr size_t kDeepestJson = 64;
 constexpr size_t kMostCachedBytes = 64 << 20;
 // A shorter one could be any word, and taking it out would damage replies.
 constexpr size_t kShortestToken = 8;
 constexpr absl::Duration kFirstBackOff = absl::Minutes(1);
 constexpr absl::Duration kLongestLimit = absl::Hours(1);
 
-// Discarded if it is not JSON, or too large as a tree.
-Json Parse(const std::string& text) {
-  const JsonSize size = MeasureJson(text);
-  if (size.depth > kDeepestJson || size.values > kMostJsonValues) return Json::value_t::discarded;
-  return Json::parse(text, nullptr, /*allow_exceptions=*/false);
-}
-
 std::string ComplaintIn(const std::string& body) {
-  const Json json = Parse(body);
+  const JsonValue json = JsonValue::Parse(body);
   std::string text =
-      Or(Text(json, "message"), Or(Text(json, "error"), Text(json, "details.message")));
+      Or(json["message"].text(), Or(json["error"].text(), json["details"]["message"].text()));
   for (const char* list : {"message", "errors"}) {
-    for (const Json& entry : Entries(json, list))
-      absl::StrAppend(&text, " ", Or(Text(entry), Text(entry, "message")));
+    for (const JsonValue& entry : json[list].elements())
+      absl::StrAppend(&text, " ", Or(entry.text(), entry["message"].text()));
   }
   return OneLine(text, 300);
 }
@@ -76,35 +66,6 @@ absl::Status Limited(const http::Url& root, absl::Time until) {
 
 }  // namespace
 
-const Json& At(const Json& json, absl::string_view path) {
-  static const Json* const kNull = new Json();
-  const Json* value = &json;
-  for (const absl::string_view key : absl::StrSplit(path, '.', absl::SkipEmpty())) {
-    const auto found = value->find(std::string(key));
-    if (found == value->end()) return *kNull;
-    value = &*found;
-  }
-  return *value;
-}
-
-std::string Text(const Json& json, absl::string_view path) {
-  const Json& value = At(json, path);
-  return value.is_string() ? value.get<std::string>() : "";
-}
-
-int64_t Number(const Json& json, absl::string_view path) {
-  const Json& value = At(json, path);
-  return value.is_number_integer() ? value.get<int64_t>() : 0;
-}
-
-bool Flag(const Json& json, absl::string_view path) { return At(json, path) == true; }
-
-const Json::array_t& Entries(const Json& json, absl::string_view path) {
-  static const Json::array_t* const kNone = new Json::array_t();
-  const Json& value = At(json, path);
-  return value.is_array() ? value.get_ref<const Json::array_t&>() : *kNone;
-}
-
 std::string Escaped(absl::string_view text) {
   std::string escaped;
   for (const char c : text) {
@@ -131,11 +92,11 @@ Api::Api(const Connection& connection, const std::string& root,
       hang_up_(connection.hang_up),
       client_(connection.env, connection.hang_up, connection.limits) {}
 
-absl::StatusOr<Json> Api::Get(const std::string& path) {
+absl::StatusOr<JsonValue> Api::Get(const std::string& path) {
   ASSIGN_OR_RETURN(const http::Reply reply, Read(path, /*is_text=*/false));
-  Json json = Parse(reply.body);
-  if (!json.is_object()) return Nonsense("a JSON object");
-  return json;
+  const std::optional<JsonValue> json = JsonValue::ParseObject(reply.body);
+  if (!json) return Nonsense("a JSON object");
+  return *json;
 }
 
 absl::StatusOr<std::string> Api::GetText(const std::string& path) {
@@ -143,17 +104,19 @@ absl::StatusOr<std::string> Api::GetText(const std::string& path) {
   return std::move(reply.body);
 }
 
-absl::StatusOr<std::vector<Json>> Api::List(const std::string& path, const std::string& key,
-                                            int pages) {
-  std::vector<Json> entries;
+absl::StatusOr<std::vector<JsonValue>> Api::List(const std::string& path, const std::string& key,
+                                                 int pages) {
+  std::vector<JsonValue> entries;
   std::string next = path;
   for (int page = 1; page <= kMostPages; ++page) {
     ASSIGN_OR_RETURN(const http::Reply reply, Read(next, /*is_text=*/false));
-    const Json json = Parse(reply.body);
+    const JsonValue json = JsonValue::Parse(reply.body);
+    const JsonValue list = key.empty() ? json : json[key];
     // Gitea writes an empty list as null.
-    const bool is_null = key.empty() ? json.is_null() : json.contains(key) && json[key].is_null();
-    if (!At(json, key).is_array() && !is_null) return Nonsense("a list");
-    const Json::array_t& found = Entries(json, key);
+    const bool is_null = key.empty() ? absl::StripAsciiWhitespace(reply.body) == "null"
+                                     : json.has(key) && !list.exists();
+    if (!list.is_list() && !is_null) return Nonsense("a list");
+    const std::vector<JsonValue> found = list.elements();
     entries.insert(entries.end(), found.begin(), found.end());
     int number = 0;
     if (found.empty() || page == pages) return entries;
@@ -172,17 +135,17 @@ absl::StatusOr<std::vector<Json>> Api::List(const std::string& path, const std::
       absl::StrCat("the forge's list ", path, " has more than ", kMostPages, " pages"));
 }
 
-absl::StatusOr<Json> Api::Write(const char* method, const std::string& path, const Json& body) {
+absl::StatusOr<JsonValue> Api::Write(const char* method, const std::string& path,
+                                     const Body& body) {
   const absl::Duration pause = last_write_ + write_spacing_ - absl::Now();
   if (pause > absl::ZeroDuration()) hang_up_.WaitFor(pause);
   const http::Outgoing outgoing = {
-      method, UrlOf(path), {}, body.dump(-1, ' ', false, Json::error_handler_t::replace)};
+      method, UrlOf(path), {}, body.dump(-1, ' ', false, Body::error_handler_t::replace)};
   const absl::StatusOr<http::Reply> reply = Send(outgoing);
   last_write_ = absl::Now();
   RETURN_IF_ERROR(reply.status());
   RETURN_IF_ERROR(Judge(outgoing, *reply));
-  Json json = Parse(reply->body);
-  return json.is_discarded() ? Json() : json;
+  return JsonValue::Parse(reply->body);
 }
 
 absl::StatusOr<http::Reply> Api::Read(const std::string& path, bool is_text) {

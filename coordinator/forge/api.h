@@ -8,19 +8,13 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "common/base/json.h"
 #include "coordinator/forge/forge.h"
 
 namespace platy::forge {
 
-using Json = nlohmann::json;
-
-// These read the value at a path such as "head.sha". One that is missing, or of another type, is
-// null, empty, zero or false.
-const Json& At(const Json& json, absl::string_view path);
-std::string Text(const Json& json, absl::string_view path = "");
-int64_t Number(const Json& json, absl::string_view path);
-bool Flag(const Json& json, absl::string_view path);
-const Json::array_t& Entries(const Json& json, absl::string_view path = "");
+// The body of a request.
+using Body = nlohmann::json;
 
 // For one part of a path or of a query.
 std::string Escaped(absl::string_view text);
@@ -38,14 +32,14 @@ class Api {
   Api(const Connection& connection, const std::string& root,
       std::map<std::string, std::string> headers, absl::Duration write_spacing = {});
 
-  absl::StatusOr<Json> Get(const std::string& path);
+  absl::StatusOr<JsonValue> Get(const std::string& path);
   // Only the end of a long text.
   absl::StatusOr<std::string> GetText(const std::string& path);
   // The entries of all pages, or of the first `pages`. A page is a list, or has one under `key`.
-  absl::StatusOr<std::vector<Json>> List(const std::string& path, const std::string& key = "",
-                                         int pages = 0);
+  absl::StatusOr<std::vector<JsonValue>> List(const std::string& path, const std::string& key = "",
+                                              int pages = 0);
   // A reply without JSON gives null.
-  absl::StatusOr<Json> Write(const char* method, const std::string& path, const Json& body);
+  absl::StatusOr<JsonValue> Write(const char* method, const std::string& path, const Body& body);
 
  private:
   absl::StatusOr<http::Reply> Read(const std::string& path, bool is_text);

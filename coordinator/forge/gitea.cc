@@ -20,25 +20,25 @@ class Gitea : public GithubLike {
                    "limit=50") {}
 
   absl::StatusOr<BranchRules> RulesOf(const std::string& branch) override {
-    ASSIGN_OR_RETURN(const Json repository, api().Get(repo()));
-    if (!repository.contains("permissions")) return Nonsense("a repository");
-    BranchRules rules = {.can_push = Flag(repository, "permissions.push")};
+    ASSIGN_OR_RETURN(const JsonValue repository, api().Get(repo()));
+    if (!repository.has("permissions")) return Nonsense("a repository");
+    BranchRules rules = {.can_push = repository["permissions"]["push"].is(true)};
     for (const auto& [key, method] : {std::pair("allow_fast_forward_only_merge", kFastForward),
                                       {"allow_squash_merge", "squash"},
                                       {"allow_merge_commits", "merge"},
                                       {"allow_rebase", "rebase"},
                                       {"allow_rebase_explicit", "rebase-merge"}}) {
-      if (Flag(repository, key)) rules.merge_methods.emplace_back(method);
+      if (repository[key].is(true)) rules.merge_methods.emplace_back(method);
     }
     ASSIGN_OR_RETURN(
-        const Json seen,
+        const JsonValue seen,
         api().Get(repo() + "/branches/" + absl::StrReplaceAll(Escaped(branch), {{"%2F", "/"}})));
-    rules.is_protected = Flag(seen, "protected");
-    rules.required_approvals = static_cast<int>(Number(seen, "required_approvals"));
-    for (const Json& name : Entries(seen, "status_check_contexts")) {
-      if (Flag(seen, "enable_status_check")) rules.required_checks.push_back(Text(name));
+    rules.is_protected = seen["protected"].is(true);
+    rules.required_approvals = seen["required_approvals"].integer();
+    for (const JsonValue& name : seen["status_check_contexts"].elements()) {
+      if (seen["enable_status_check"].is(true)) rules.required_checks.push_back(name.text());
     }
-    rules.guards_base = Flag(repository, "allow_fast_forward_only_merge");
+    rules.guards_base = repository["allow_fast_forward_only_merge"].is(true);
     return rules;
   }
 
@@ -62,7 +62,7 @@ class Gitea : public GithubLike {
     const std::string method =
         ChooseMethod(rules, {kFastForward, wish.is_one_commit ? "squash" : "merge", "merge",
                              "rebase", "rebase-merge", "squash"});
-    Json request = {{"Do", method}, {"head_commit_id", wish.head}};
+    Body request = {{"Do", method}, {"head_commit_id", wish.head}};
     if (method == "squash") {
       request["MergeTitleField"] = wish.subject;
       request["MergeMessageField"] = wish.body;
@@ -84,10 +84,11 @@ class Gitea : public GithubLike {
   }
 
   absl::StatusOr<std::string> LogOf(const CheckRun& check, const std::string& commit) override {
-    ASSIGN_OR_RETURN(const std::vector<Json> jobs, List("/actions/jobs?status=failure", "jobs"));
-    for (const Json& job : jobs) {
-      if (Text(job, "head_sha") == commit && absl::EndsWith(Text(job, "html_url"), check.url))
-        return api().GetText(absl::StrCat(repo(), "/actions/jobs/", Number(job, "id"), "/logs"));
+    ASSIGN_OR_RETURN(const std::vector<JsonValue> jobs,
+                     List("/actions/jobs?status=failure", "jobs"));
+    for (const JsonValue& job : jobs) {
+      if (job["head_sha"].text() == commit && absl::EndsWith(job["html_url"].text(), check.url))
+        return api().GetText(absl::StrCat(repo(), "/actions/jobs/", job["id"].count(), "/logs"));
     }
     return absl::NotFoundError("no such job");
   }
@@ -109,18 +110,20 @@ class Gitea : public GithubLike {
   absl::StatusOr<bool> CanWrite(const std::string& user, int64_t user_id) override {
     absl::StatusOr<bool> is_writer = HasWritePermission(user);
     if (!absl::IsPermissionDenied(is_writer.status())) return is_writer;
-    ASSIGN_OR_RETURN(const std::vector<Json> people, List("/assignees", "", 1));
+    ASSIGN_OR_RETURN(const std::vector<JsonValue> people, List("/assignees", "", 1));
     return std::any_of(people.begin(), people.end(),
-                       [&](const Json& person) { return Number(person, "id") == user_id; });
+                       [&](const JsonValue& person) { return person["id"].count() == user_id; });
   }
 
  private:
   // `ref` changes when the branch is deleted.
-  std::string BranchOf(const Json& pull) const override { return Text(pull, "head.label"); }
+  std::string BranchOf(const JsonValue& pull) const override {
+    return pull["head"]["label"].text();
+  }
 
-  absl::StatusOr<bool> IsByWriter(const Json& review) override {
-    absl::StatusOr<bool> is_writer = HasWritePermission(Text(review, "user.login"));
-    if (absl::IsPermissionDenied(is_writer.status())) return Flag(review, "official");
+  absl::StatusOr<bool> IsByWriter(const JsonValue& review) override {
+    absl::StatusOr<bool> is_writer = HasWritePermission(review["user"]["login"].text());
+    if (absl::IsPermissionDenied(is_writer.status())) return review["official"].is(true);
     return is_writer;
   }
 };

@@ -16,38 +16,38 @@ constexpr int kPagesOfEnded = 3;
 constexpr int kMostQueuePolls = 10;
 constexpr absl::Duration kWriteSpacing = absl::Seconds(1);
 
-void ReadRule(const Json& rule, BranchRules& rules) {
-  const std::string type = Text(rule, "type");
-  const Json& parameters = At(rule, "parameters");
+void ReadRule(const JsonValue& rule, BranchRules& rules) {
+  const std::string type = rule["type"].text();
+  const JsonValue parameters = rule["parameters"];
   rules.is_protected = true;
   if (type == "merge_queue") rules.has_merge_queue = true;
   if (type == "required_linear_history") std::erase(rules.merge_methods, "merge");
-  rules.guards_base |= Flag(parameters, "strict_required_status_checks_policy");
-  for (const Json& check : Entries(parameters, "required_status_checks"))
-    rules.required_checks.push_back(Text(check, "context"));
+  rules.guards_base |= parameters["strict_required_status_checks_policy"].is(true);
+  for (const JsonValue& check : parameters["required_status_checks"].elements())
+    rules.required_checks.push_back(check["context"].text());
   rules.required_approvals =
-      std::max(rules.required_approvals,
-               static_cast<int>(Number(parameters, "required_approving_review_count")));
-  const Json::array_t& allowed = Entries(parameters, "allowed_merge_methods");
+      std::max(rules.required_approvals, parameters["required_approving_review_count"].integer());
+  const std::vector<std::string> allowed = parameters["allowed_merge_methods"].texts();
   std::erase_if(rules.merge_methods, [&](const std::string& method) {
     return !allowed.empty() && std::count(allowed.begin(), allowed.end(), method) == 0;
   });
 }
 
-CheckRun ReadCheckRun(const Json& run) {
-  const std::string conclusion = Text(run, "conclusion");
+CheckRun ReadCheckRun(const JsonValue& run) {
+  const std::string conclusion = run["conclusion"].text();
   // One that needs a person to act says nothing of the work.
-  const bool is_open = Text(run, "status") != "completed" || conclusion == "action_required";
+  const bool is_open = run["status"].text() != "completed" || conclusion == "action_required";
   const bool passed = conclusion == "success" || conclusion == "neutral" || conclusion == "skipped";
-  return {.name = Text(run, "name"),
+  return {.name = run["name"].text(),
           .state = is_open  ? CheckRun::kRunning
                    : passed ? CheckRun::kPassed
                             : CheckRun::kFailed,
-          .summary = Or(absl::StrCat(Text(run, "output.title"), "\n", Text(run, "output.summary"),
-                                     "\n", Text(run, "output.text")),
-                        conclusion),
-          .url = Or(Text(run, "details_url"), Text(run, "html_url")),
-          .id = Number(run, "id"),
+          .summary =
+              Or(absl::StrCat(run["output"]["title"].text(), "\n", run["output"]["summary"].text(),
+                              "\n", run["output"]["text"].text()),
+                 conclusion),
+          .url = Or(run["details_url"].text(), run["html_url"].text()),
+          .id = run["id"].count(),
           .is_job = true};
 }
 
@@ -72,35 +72,36 @@ class Github : public GithubLike {
         hang_up_(connection.hang_up) {}
 
   absl::StatusOr<BranchRules> RulesOf(const std::string& branch) override {
-    ASSIGN_OR_RETURN(const Json repository, api().Get(repo()));
-    if (!repository.contains("full_name")) return Nonsense("a repository");
+    ASSIGN_OR_RETURN(const JsonValue repository, api().Get(repo()));
+    if (!repository.has("full_name")) return Nonsense("a repository");
     // To an app's token, every permission is false, even the one that it has just used.
-    BranchRules rules = {.can_push = Flag(repository, "permissions.push") ||
-                                     !Flag(repository, "permissions.pull")};
+    BranchRules rules = {.can_push = repository["permissions"]["push"].is(true) ||
+                                     !repository["permissions"]["pull"].is(true)};
     for (const auto& [key, method] : {std::pair("allow_squash_merge", "squash"),
                                       {"allow_merge_commit", "merge"},
                                       {"allow_rebase_merge", "rebase"}}) {
-      if (At(repository, key) != false) rules.merge_methods.emplace_back(method);
+      if (!repository[key].is(false)) rules.merge_methods.emplace_back(method);
     }
     const std::string path = repo() + "/branches/" + Escaped(branch);
-    ASSIGN_OR_RETURN(const Json seen, api().Get(path));
-    rules.is_protected = Flag(seen, "protected");
-    for (const Json& name : Entries(seen, "protection.required_status_checks.contexts"))
-      rules.required_checks.push_back(Text(name));
+    ASSIGN_OR_RETURN(const JsonValue seen, api().Get(path));
+    rules.is_protected = seen["protected"].is(true);
+    for (const JsonValue& name :
+         seen["protection"]["required_status_checks"]["contexts"].elements())
+      rules.required_checks.push_back(name.text());
     // Only an administrator may read the rest of a classic protection.
-    if (rules.is_protected && Flag(repository, "permissions.admin")) {
-      const Json classic = api().Get(path + "/protection").value_or(Json());
-      rules.guards_base =
-          Flag(classic, "required_status_checks.strict") && Flag(classic, "enforce_admins.enabled");
-      rules.required_approvals = static_cast<int>(
-          Number(classic, "required_pull_request_reviews.required_approving_review_count"));
-      if (Flag(classic, "required_linear_history.enabled"))
+    if (rules.is_protected && repository["permissions"]["admin"].is(true)) {
+      const JsonValue classic = api().Get(path + "/protection").value_or(JsonValue());
+      rules.guards_base = classic["required_status_checks"]["strict"].is(true) &&
+                          classic["enforce_admins"]["enabled"].is(true);
+      rules.required_approvals =
+          classic["required_pull_request_reviews"]["required_approving_review_count"].integer();
+      if (classic["required_linear_history"]["enabled"].is(true))
         std::erase(rules.merge_methods, "merge");
     }
     // Old servers and free plans have no rulesets.
-    const absl::StatusOr<std::vector<Json>> sets = List("/rules/branches/" + Escaped(branch));
+    const absl::StatusOr<std::vector<JsonValue>> sets = List("/rules/branches/" + Escaped(branch));
     if (absl::IsUnavailable(sets.status())) return sets.status();
-    for (const Json& rule : sets.value_or(std::vector<Json>())) ReadRule(rule, rules);
+    for (const JsonValue& rule : sets.value_or(std::vector<JsonValue>())) ReadRule(rule, rules);
     return rules;
   }
 
@@ -121,7 +122,7 @@ class Github : public GithubLike {
     if (rules.has_merge_queue) return Enqueue(path + "/merge-async", wish.head);
     const std::string method =
         ChooseMethod(rules, {wish.is_one_commit ? "squash" : "merge", "rebase", "merge", "squash"});
-    Json request = {{"sha", wish.head}, {"merge_method", method}};
+    Body request = {{"sha", wish.head}, {"merge_method", method}};
     if (method == "squash") {
       request["commit_title"] = wish.subject;
       request["commit_message"] = wish.body;
@@ -132,21 +133,21 @@ class Github : public GithubLike {
 
   absl::StatusOr<std::vector<CheckRun>> ChecksOf(const std::string& commit) override {
     ASSIGN_OR_RETURN(std::vector<CheckRun> checks, StatusesOf(commit, "state"));
-    ASSIGN_OR_RETURN(const std::vector<Json> runs,
+    ASSIGN_OR_RETURN(const std::vector<JsonValue> runs,
                      List(absl::StrCat("/commits/", commit, "/check-runs"), "check_runs"));
-    for (const Json& run : runs) checks.push_back(ReadCheckRun(run));
+    for (const JsonValue& run : runs) checks.push_back(ReadCheckRun(run));
     return checks;
   }
 
   absl::StatusOr<std::string> LogOf(const CheckRun& check, const std::string&) override {
     if (WorkflowRunOf(check) != 0)
       return api().GetText(absl::StrCat(repo(), "/actions/jobs/", check.id, "/logs"));
-    ASSIGN_OR_RETURN(const std::vector<Json> notes,
+    ASSIGN_OR_RETURN(const std::vector<JsonValue> notes,
                      List(absl::StrCat("/check-runs/", check.id, "/annotations"), "", 1));
     std::string text;
-    for (const Json& note : notes) {
-      absl::StrAppend(&text, Text(note, "path"), ":", Number(note, "start_line"), ": ",
-                      Text(note, "message"), "\n");
+    for (const JsonValue& note : notes) {
+      absl::StrAppend(&text, note["path"].text(), ":", note["start_line"].count(), ": ",
+                      note["message"].text(), "\n");
     }
     return text;
   }
@@ -157,7 +158,7 @@ class Github : public GithubLike {
     if (runs.count(0) != 0) return absl::FailedPreconditionError("it is no job of GitHub Actions");
     for (const int64_t run : runs) {
       const std::string path = absl::StrCat(repo(), "/actions/runs/", run, "/rerun-failed-jobs");
-      RETURN_IF_ERROR(api().Write("POST", path, Json::object()).status());
+      RETURN_IF_ERROR(api().Write("POST", path, Body::object()).status());
     }
     return absl::OkStatus();
   }
@@ -175,24 +176,24 @@ class Github : public GithubLike {
   }
 
  private:
-  std::string BranchOf(const Json& pull) const override { return Text(pull, "head.ref"); }
+  std::string BranchOf(const JsonValue& pull) const override { return pull["head"]["ref"].text(); }
 
-  absl::StatusOr<bool> IsByWriter(const Json& review) override {
-    return HasWritePermission(Text(review, "user.login"));
+  absl::StatusOr<bool> IsByWriter(const JsonValue& review) override {
+    return HasWritePermission(review["user"]["login"].text());
   }
 
   absl::StatusOr<MergeOutcome> Enqueue(const std::string& path, const std::string& head) {
-    ASSIGN_OR_RETURN(Json result,
+    ASSIGN_OR_RETURN(JsonValue result,
                      api().Write("PUT", path, {{"sha", head}, {"merge_action", "merge_queue"}}));
-    if (Text(result, "status") == "enqueued") return MergeOutcome::kStillQueued;
-    const std::string request = path + "/" + Escaped(Text(result, "details.uuid"));
-    for (int polls = 0; polls < kMostQueuePolls && Text(result, "status") == "pending"; ++polls) {
+    if (result["status"].text() == "enqueued") return MergeOutcome::kStillQueued;
+    const std::string request = path + "/" + Escaped(result["details"]["uuid"].text());
+    for (int polls = 0; polls < kMostQueuePolls && result["status"].text() == "pending"; ++polls) {
       hang_up_.WaitFor(absl::Seconds(1));
       ASSIGN_OR_RETURN(result, api().Get(request));
     }
-    if (Text(result, "status") == "failed")
-      return absl::FailedPreconditionError(OneLine(Text(result, "details.message")));
-    return Text(result, "status") == "merged" ? MergeOutcome::kMerged : MergeOutcome::kEnqueued;
+    if (result["status"].text() == "failed")
+      return absl::FailedPreconditionError(OneLine(result["details"]["message"].text()));
+    return result["status"].text() == "merged" ? MergeOutcome::kMerged : MergeOutcome::kEnqueued;
   }
 
   const std::string owner_;

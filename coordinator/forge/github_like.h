@@ -27,12 +27,12 @@ class GithubLike : public Forge {
              std::string page_size);
 
   // The name of the branch that a pull request is from.
-  virtual std::string BranchOf(const Json& pull) const = 0;
-  virtual absl::StatusOr<bool> IsByWriter(const Json& review) = 0;
+  virtual std::string BranchOf(const JsonValue& pull) const = 0;
+  virtual absl::StatusOr<bool> IsByWriter(const JsonValue& review) = 0;
 
   // Paths are below the repository's.
-  absl::StatusOr<std::vector<Json>> List(const std::string& path, const std::string& key = "",
-                                         int pages = 0);
+  absl::StatusOr<std::vector<JsonValue>> List(const std::string& path, const std::string& key = "",
+                                              int pages = 0);
   absl::StatusOr<std::vector<Pull>> ListPulls(const std::string& query, int pages = 0);
   absl::StatusOr<std::vector<Issue>> ListIssues(const std::string& query);
   // `state_key` is the field of a status that holds its state.
@@ -45,8 +45,8 @@ class GithubLike : public Forge {
   const std::string& repo() const { return repo_; }
 
  private:
-  absl::StatusOr<Pull> ReadPull(const Json& json) const;
-  absl::StatusOr<std::string> TextOfReview(int64_t number, const Json& review);
+  absl::StatusOr<Pull> ReadPull(const JsonValue& json) const;
+  absl::StatusOr<std::string> TextOfReview(int64_t number, const JsonValue& review);
 
   Api api_;
   // "/repos/team/shop".

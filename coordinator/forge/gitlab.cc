@@ -23,28 +23,28 @@ bool IsOauthToken(const std::string& token) {
   return token.size() == 64 && std::all_of(token.begin(), token.end(), absl::ascii_isxdigit);
 }
 
-absl::StatusOr<Pull> ReadPull(const Json& json) {
-  const std::string state = Text(json, "state");
-  Pull pull = {.number = Number(json, "iid"),
+absl::StatusOr<Pull> ReadPull(const JsonValue& json) {
+  const std::string state = json["state"].text();
+  Pull pull = {.number = json["iid"].count(),
                .state = state == "merged"   ? Pull::kMerged
                         : state == "closed" ? Pull::kClosed
                                             : Pull::kOpen,
-               .url = OneLine(Text(json, "web_url"), 2000),
-               .body = Text(json, "description"),
-               .head = Text(json, "sha"),
-               .base = Text(json, "target_branch")};
+               .url = OneLine(json["web_url"].text(), 2000),
+               .body = json["description"].text(),
+               .head = json["sha"].text(),
+               .base = json["target_branch"].text()};
   if (pull.number <= 0 || pull.base.empty() ||
       !IsOneOf(state, {"opened", "locked", "merged", "closed"})) {
     return Nonsense("a merge request");
   }
-  if (Number(json, "source_project_id") == Number(json, "target_project_id"))
-    pull.branch = Text(json, "source_branch");
+  if (json["source_project_id"].count() == json["target_project_id"].count())
+    pull.branch = json["source_branch"].text();
   // A fast-forward makes no commit.
   pull.merge_commit =
-      Or(Text(json, "merge_commit_sha"), Or(Text(json, "squash_commit_sha"), pull.head));
+      Or(json["merge_commit_sha"].text(), Or(json["squash_commit_sha"].text(), pull.head));
   if (!git::IsObjectId(pull.merge_commit)) pull.merge_commit.clear();
-  pull.stamp = absl::StrCat(Text(json, "updated_at"), " ", state, " ", pull.head);
-  const std::string status = Text(json, "detailed_merge_status");
+  pull.stamp = absl::StrCat(json["updated_at"].text(), " ", state, " ", pull.head);
+  const std::string status = json["detailed_merge_status"].text();
   if (!IsOneOf(status, {"", "mergeable", "need_rebase", "unchecked", "checking", "preparing",
                         "approvals_syncing", "ci_still_running"})) {
     pull.hindrance = "GitLab says: " + absl::StrReplaceAll(OneLine(status, 60), {{"_", " "}});
@@ -52,34 +52,34 @@ absl::StatusOr<Pull> ReadPull(const Json& json) {
   return pull;
 }
 
-absl::StatusOr<Issue> ReadIssue(const Json& json) {
-  Issue issue = {.number = Number(json, "iid"),
-                 .is_open = Text(json, "state") == "opened",
-                 .url = Text(json, "web_url"),
-                 .title = Text(json, "title"),
-                 .body = Text(json, "description"),
-                 .author = Text(json, "author.username"),
-                 .author_id = Number(json, "author.id")};
-  if (issue.number <= 0 || Text(json, "state").empty()) return Nonsense("an issue");
-  for (const Json& label : Entries(json, "labels")) issue.labels.push_back(Text(label));
+absl::StatusOr<Issue> ReadIssue(const JsonValue& json) {
+  Issue issue = {.number = json["iid"].count(),
+                 .is_open = json["state"].text() == "opened",
+                 .url = json["web_url"].text(),
+                 .title = json["title"].text(),
+                 .body = json["description"].text(),
+                 .author = json["author"]["username"].text(),
+                 .author_id = json["author"]["id"].count()};
+  if (issue.number <= 0 || json["state"].text().empty()) return Nonsense("an issue");
+  for (const JsonValue& label : json["labels"].elements()) issue.labels.push_back(label.text());
   return issue;
 }
 
 // The user's notes that nobody has resolved. A newer note makes it another request.
-ChangeRequest RequestBy(const Json& user, const std::vector<Json>& discussions) {
-  ChangeRequest request = {.author = Text(user, "username")};
+ChangeRequest RequestBy(const JsonValue& user, const std::vector<JsonValue>& discussions) {
+  ChangeRequest request = {.author = user["username"].text()};
   int64_t newest = 0;
-  for (const Json& discussion : discussions) {
-    for (const Json& note : Entries(discussion, "notes")) {
-      if (Number(note, "author.id") != Number(user, "id") || Flag(note, "system")) continue;
-      newest = std::max(newest, Number(note, "id"));
-      if (Flag(note, "resolved")) continue;
-      if (const std::string path = Text(note, "position.new_path"); !path.empty())
-        absl::StrAppend(&request.text, path, ":", Number(note, "position.new_line"), ": ");
-      absl::StrAppend(&request.text, Text(note, "body"), "\n\n");
+  for (const JsonValue& discussion : discussions) {
+    for (const JsonValue& note : discussion["notes"].elements()) {
+      if (note["author"]["id"].count() != user["id"].count() || note["system"].is(true)) continue;
+      newest = std::max(newest, note["id"].count());
+      if (note["resolved"].is(true)) continue;
+      if (const std::string path = note["position"]["new_path"].text(); !path.empty())
+        absl::StrAppend(&request.text, path, ":", note["position"]["new_line"].count(), ": ");
+      absl::StrAppend(&request.text, note["body"].text(), "\n\n");
     }
   }
-  request.id = absl::StrCat(Number(user, "id"), "/", newest);
+  request.id = absl::StrCat(user["id"].count(), "/", newest);
   return request;
 }
 
@@ -95,20 +95,20 @@ class Gitlab : public Forge {
         project_("/projects/" + Escaped(name_)) {}
 
   absl::StatusOr<BranchRules> RulesOf(const std::string& branch) override {
-    ASSIGN_OR_RETURN(const Json project, api_.Get(project_));
-    if (!project.contains("path_with_namespace")) return Nonsense("a project");
-    ASSIGN_OR_RETURN(const Json seen,
+    ASSIGN_OR_RETURN(const JsonValue project, api_.Get(project_));
+    if (!project.has("path_with_namespace")) return Nonsense("a project");
+    ASSIGN_OR_RETURN(const JsonValue seen,
                      api_.Get(project_ + "/repository/branches/" + Escaped(branch)));
-    const std::string method = Text(project, "merge_method");
+    const std::string method = project["merge_method"].text();
     BranchRules rules = {
         .can_push =
-            Flag(seen, "can_push") ||
-            std::max(Number(project, "permissions.project_access.access_level"),
-                     Number(project, "permissions.group_access.access_level")) >= kDeveloper,
-        .is_protected = Flag(seen, "protected"),
+            seen["can_push"].is(true) ||
+            std::max(project["permissions"]["project_access"]["access_level"].count(),
+                     project["permissions"]["group_access"]["access_level"].count()) >= kDeveloper,
+        .is_protected = seen["protected"].is(true),
         .guards_base = method == "ff" || method == "rebase_merge",
-        .merge_methods = {Text(project, "squash_option") == "always" ? "squash" : method}};
-    if (Flag(project, "only_allow_merge_if_pipeline_succeeds")) rules.required_checks = {"*"};
+        .merge_methods = {project["squash_option"].text() == "always" ? "squash" : method}};
+    if (project["only_allow_merge_if_pipeline_succeeds"].is(true)) rules.required_checks = {"*"};
     return rules;
   }
 
@@ -125,22 +125,22 @@ class Gitlab : public Forge {
   }
 
   absl::StatusOr<Pull> GetPull(int64_t number) override {
-    ASSIGN_OR_RETURN(const Json json, api_.Get(PathOf(number)));
-    if (Number(json, "iid") != number) return Nonsense("the merge request that was asked for");
+    ASSIGN_OR_RETURN(const JsonValue json, api_.Get(PathOf(number)));
+    if (json["iid"].count() != number) return Nonsense("the merge request that was asked for");
     return ReadPull(json);
   }
 
   absl::StatusOr<Pull> OpenPull(const std::string& branch, const PullText& text) override {
-    ASSIGN_OR_RETURN(const Json json, api_.Write("POST", project_ + "/merge_requests",
-                                                 {{"source_branch", branch},
-                                                  {"target_branch", text.base},
-                                                  {"title", text.title},
-                                                  {"description", text.body}}));
+    ASSIGN_OR_RETURN(const JsonValue json, api_.Write("POST", project_ + "/merge_requests",
+                                                      {{"source_branch", branch},
+                                                       {"target_branch", text.base},
+                                                       {"title", text.title},
+                                                       {"description", text.body}}));
     return ReadPull(json);
   }
 
   absl::Status EditPull(int64_t number, const PullText& text) override {
-    Json edit = Json::object();
+    Body edit = Body::object();
     if (!text.base.empty()) edit["target_branch"] = text.base;
     if (!text.title.empty()) edit["title"] = text.title;
     if (!text.body.empty()) edit["description"] = text.body;
@@ -150,23 +150,23 @@ class Gitlab : public Forge {
   absl::StatusOr<Reviews> ReviewsOf(int64_t number, const std::vector<std::string>&) override {
     ASSIGN_OR_RETURN(const auto reviewers, api_.List(PathOf(number) + "/reviewers?per_page=100"));
     Reviews reviews;
-    for (const Json& reviewer : reviewers) {
-      if (Text(reviewer, "state") != "requested_changes") continue;
-      ASSIGN_OR_RETURN(const bool is_writer, CanWrite("", Number(reviewer, "user.id")));
+    for (const JsonValue& reviewer : reviewers) {
+      if (reviewer["state"].text() != "requested_changes") continue;
+      ASSIGN_OR_RETURN(const bool is_writer, CanWrite("", reviewer["user"]["id"].count()));
       if (!is_writer) continue;
       ASSIGN_OR_RETURN(const auto threads, api_.List(PathOf(number) + "/discussions?per_page=100"));
-      reviews.requests.push_back(RequestBy(At(reviewer, "user"), threads));
+      reviews.requests.push_back(RequestBy(reviewer["user"], threads));
     }
     return reviews;
   }
 
   absl::StatusOr<MergeOutcome> Merge(const MergeWish& wish, const BranchRules& rules) override {
-    ASSIGN_OR_RETURN(const Json before, api_.Get(PathOf(wish.number)));
-    if (IsOneOf(Text(before, "detailed_merge_status"),
+    ASSIGN_OR_RETURN(const JsonValue before, api_.Get(PathOf(wish.number)));
+    if (IsOneOf(before["detailed_merge_status"].text(),
                 {"unchecked", "checking", "preparing", "approvals_syncing", "ci_still_running"})) {
       return absl::UnavailableError("GitLab is still working out whether it can be merged");
     }
-    const Json request = {{"sha", wish.head},
+    const Body request = {{"sha", wish.head},
                           {"squash", rules.merge_methods.front() == "squash"},
                           {"squash_commit_message", wish.subject + "\n\n" + wish.body}};
     RETURN_IF_ERROR(api_.Write("PUT", PathOf(wish.number) + "/merge", request).status());
@@ -174,22 +174,22 @@ class Gitlab : public Forge {
   }
 
   absl::StatusOr<std::vector<CheckRun>> ChecksOf(const std::string& commit) override {
-    ASSIGN_OR_RETURN(const std::vector<Json> statuses,
+    ASSIGN_OR_RETURN(const std::vector<JsonValue> statuses,
                      api_.List(absl::StrCat(project_, "/repository/commits/", commit,
                                             "/statuses?per_page=100")));
     std::map<std::string, CheckRun> newest;
-    for (const Json& status : statuses) {
-      CheckRun& check = newest[Text(status, "name")];
-      if (Number(status, "id") < check.id) continue;
-      const std::string state = Text(status, "status");
-      check = {.name = Text(status, "name"),
-               .state = IsOneOf(state, {"success", "skipped"}) || Flag(status, "allow_failure")
+    for (const JsonValue& status : statuses) {
+      CheckRun& check = newest[status["name"].text()];
+      if (status["id"].count() < check.id) continue;
+      const std::string state = status["status"].text();
+      check = {.name = status["name"].text(),
+               .state = IsOneOf(state, {"success", "skipped"}) || status["allow_failure"].is(true)
                             ? CheckRun::kPassed
                         : IsOneOf(state, {"failed", "canceled"}) ? CheckRun::kFailed
                                                                  : CheckRun::kRunning,
-               .summary = Text(status, "description"),
-               .url = Text(status, "target_url"),
-               .id = Number(status, "id"),
+               .summary = status["description"].text(),
+               .url = status["target_url"].text(),
+               .id = status["id"].count(),
                .is_job = true};
     }
     std::vector<CheckRun> checks;
@@ -205,34 +205,35 @@ class Gitlab : public Forge {
   absl::Status Rerun(const std::vector<CheckRun>& failed) override {
     for (const CheckRun& check : failed) {
       const std::string path = absl::StrCat(project_, "/jobs/", check.id, "/retry");
-      RETURN_IF_ERROR(api_.Write("POST", path, Json::object()).status());
+      RETURN_IF_ERROR(api_.Write("POST", path, Body::object()).status());
     }
     return absl::OkStatus();
   }
 
   absl::StatusOr<std::vector<Issue>> OpenIssues(const std::string& label) override {
     ASSIGN_OR_RETURN(
-        const std::vector<Json> entries,
+        const std::vector<JsonValue> entries,
         api_.List(project_ + "/issues?state=opened&per_page=100&labels=" + Escaped(label)));
     std::vector<Issue> issues;
-    for (const Json& entry : entries) {
+    for (const JsonValue& entry : entries) {
       ASSIGN_OR_RETURN(issues.emplace_back(), ReadIssue(entry));
     }
     return issues;
   }
 
   absl::StatusOr<Issue> GetIssue(int64_t number) override {
-    ASSIGN_OR_RETURN(const Json json, api_.Get(IssuePath(number)));
+    ASSIGN_OR_RETURN(const JsonValue json, api_.Get(IssuePath(number)));
     return ReadIssue(json);
   }
 
   absl::StatusOr<std::vector<int64_t>> BlockersOf(int64_t number) override {
     ASSIGN_OR_RETURN(const auto links, api_.List(IssuePath(number) + "/links?per_page=100"));
     std::vector<int64_t> numbers;
-    for (const Json& link : links) {
-      const int64_t other = Number(link, "iid");
-      if (Text(link, "link_type") == "is_blocked_by" && Text(link, "state") == "opened" &&
-          absl::EqualsIgnoreCase(Text(link, "references.full"), absl::StrCat(name_, "#", other))) {
+    for (const JsonValue& link : links) {
+      const int64_t other = link["iid"].count();
+      if (link["link_type"].text() == "is_blocked_by" && link["state"].text() == "opened" &&
+          absl::EqualsIgnoreCase(link["references"]["full"].text(),
+                                 absl::StrCat(name_, "#", other))) {
         numbers.push_back(other);
       }
     }
@@ -240,10 +241,11 @@ class Gitlab : public Forge {
   }
 
   absl::StatusOr<bool> CanWrite(const std::string&, int64_t user_id) override {
-    const absl::StatusOr<Json> member = api_.Get(absl::StrCat(project_, "/members/all/", user_id));
+    const absl::StatusOr<JsonValue> member =
+        api_.Get(absl::StrCat(project_, "/members/all/", user_id));
     if (absl::IsNotFound(member.status())) return false;
     RETURN_IF_ERROR(member.status());
-    return Number(*member, "access_level") >= kDeveloper;
+    return (*member)["access_level"].count() >= kDeveloper;
   }
 
   absl::Status CloseIssue(int64_t number) override {
@@ -253,13 +255,13 @@ class Gitlab : public Forge {
   absl::Status Comment(int64_t number, const std::string& marker, const std::string& text,
                        bool may_add) override {
     const std::string path = IssuePath(number) + "/notes";
-    ASSIGN_OR_RETURN(const std::vector<Json> notes, api_.List(path + "?per_page=100"));
-    for (const Json& note : notes) {
-      if (!absl::StrContains(Text(note, "body"), marker)) continue;
-      ASSIGN_OR_RETURN(const Json self, api_.Get("/user"));
-      if (Number(self, "id") != Number(note, "author.id")) continue;
-      if (Text(note, "body") == text) return absl::OkStatus();
-      return api_.Write("PUT", absl::StrCat(path, "/", Number(note, "id")), {{"body", text}})
+    ASSIGN_OR_RETURN(const std::vector<JsonValue> notes, api_.List(path + "?per_page=100"));
+    for (const JsonValue& note : notes) {
+      if (!absl::StrContains(note["body"].text(), marker)) continue;
+      ASSIGN_OR_RETURN(const JsonValue self, api_.Get("/user"));
+      if (self["id"].count() != note["author"]["id"].count()) continue;
+      if (note["body"].text() == text) return absl::OkStatus();
+      return api_.Write("PUT", absl::StrCat(path, "/", note["id"].count()), {{"body", text}})
           .status();
     }
     return may_add ? api_.Write("POST", path, {{"body", text}}).status() : absl::OkStatus();
@@ -272,10 +274,10 @@ class Gitlab : public Forge {
   std::string IssuePath(int64_t issue) const { return absl::StrCat(project_, "/issues/", issue); }
 
   absl::StatusOr<std::vector<Pull>> ListPulls(const std::string& query, int pages) {
-    ASSIGN_OR_RETURN(const std::vector<Json> entries,
+    ASSIGN_OR_RETURN(const std::vector<JsonValue> entries,
                      api_.List(project_ + "/merge_requests?per_page=100&" + query, "", pages));
     std::vector<Pull> pulls;
-    for (const Json& entry : entries) {
+    for (const JsonValue& entry : entries) {
       ASSIGN_OR_RETURN(pulls.emplace_back(), ReadPull(entry));
     }
     return pulls;

@@ -20,13 +20,13 @@ TEST(ForgeApiTest, TheTokenGoesToNoOtherServerAndIntoNoMessage) {
     }
     if (request.path == "/list") return http::Response{200, "[2]"};
     if (request.path == "/echo")
-      return http::Response{422, Json({{"message", request.Header("authorization")}}).dump()};
+      return http::Response{422, Body({{"message", request.Header("authorization")}}).dump()};
     return http::Response{.status = 302, .headers = {{"Location", other.origin() + "/log"}}};
   });
   Api api = ApiOf(forge);
   EXPECT_THAT(Must(api.List("/list?size=1")), ElementsAre(1, 2));
   EXPECT_FALSE(api.Get("/moved").ok());
-  EXPECT_FALSE(api.Write("POST", "/moved", Json::object()).ok());
+  EXPECT_FALSE(api.Write("POST", "/moved", Body::object()).ok());
   EXPECT_EQ(other.requests(), 0);
   EXPECT_EQ(Must(api.GetText("/moved")), "seen: ");
   EXPECT_THAT(api.Get("/echo").status().ToString(), HasSubstr("422: [token]"));

@@ -13,6 +13,8 @@
 namespace platy::forge {
 namespace {
 
+using Json = nlohmann::json;
+
 constexpr int kPulls = 100;
 constexpr int64_t kHourMs = 3'600'000;
 constexpr int kAllowance = 5000;
