@@ -189,9 +189,4 @@ absl::StatusOr<Survey> SurveyChanges(const std::string& root, absl::Time since) 
   return survey;
 }
 
-bool IsWithin(const std::string& path, const std::string& folder) {
-  return absl::StartsWith(path, folder) &&
-         (path.size() == folder.size() || path[folder.size()] == '/');
-}
-
 }  // namespace platy

@@ -52,9 +52,6 @@ struct Survey {
 // Also lets the owner read everything, since git passes over a folder that it cannot read.
 absl::StatusOr<Survey> SurveyChanges(const std::string& root, absl::Time since);
 
-// Whether `path` is `folder`, or lies under it.
-bool IsWithin(const std::string& path, const std::string& folder);
-
 }  // namespace platy
 
 #endif  // PLATY_WORKER_AGENT_FOLDER_WALK_H_

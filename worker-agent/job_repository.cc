@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "common/base/files.h"
 #include "common/base/status.h"
 #include "worker-agent/folder_walk.h"
 

@@ -3,7 +3,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "common/base/files.h"
 
 namespace platy {
@@ -61,11 +60,6 @@ constexpr char kSockets[] =
     "/run/user /run/dbus /run/systemd/private /run/docker.sock /run/podman /run/containerd";
 
 }  // namespace
-
-bool IsWithin(absl::string_view path, absl::string_view folder) {
-  return absl::ConsumePrefix(&path, absl::StripSuffix(folder, "/")) &&
-         (path.empty() || path[0] == '/');
-}
 
 std::string Lookup(const Environment& env, const std::string& name) {
   const auto found = env.find(name);

@@ -9,9 +9,6 @@
 
 namespace platy {
 
-// Whether `path` is `folder` or lies below it, going by the names alone.
-bool IsWithin(absl::string_view path, absl::string_view folder);
-
 // "" if unset.
 std::string Lookup(const Environment& env, const std::string& name);
 

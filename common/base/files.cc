@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/base/linux_files.h"
 #include "common/base/status.h"
@@ -222,6 +223,11 @@ bool IsBehindLink(const std::string& dir, const std::string& path) {
     if (std::error_code error; fs::is_symlink(dir + "/" + above, error)) return true;
   }
   return false;
+}
+
+bool IsWithin(absl::string_view path, absl::string_view folder) {
+  return absl::ConsumePrefix(&path, absl::StripSuffix(folder, "/")) &&
+         (path.empty() || path[0] == '/');
 }
 
 std::string DirName(absl::string_view path) {

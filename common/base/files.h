@@ -95,6 +95,8 @@ bool Exists(const std::string& path);
 bool IsDir(const std::string& path);
 // Whether one of the folders on the way from `dir` to the relative `path` is a symbolic link.
 bool IsBehindLink(const std::string& dir, const std::string& path);
+// Whether `path` is `folder` or lies below it, going by the names alone.
+bool IsWithin(absl::string_view path, absl::string_view folder);
 std::string DirName(absl::string_view path);
 std::string BaseName(absl::string_view path);
 

@@ -31,7 +31,7 @@ struct ToolRow {
   const char* failure_modes;
 };
 
-// What each lets an agent do is decided in coordinator/state/tool_limits.cc.
+// What each lets an agent do is decided in coordinator/rules/jobs/tool_limits.cc.
 constexpr ToolRow kTools[] = {
     {"context7.resolve_library", "Find a library", "Look a library up on the web.", "external",
      kLow, "library_not_found ambiguous_library"},

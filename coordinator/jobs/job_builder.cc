@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "absl/strings/match.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
@@ -30,7 +29,7 @@ std::string LinkWithin(const std::string& root, const std::string& path) {
   std::error_code error;
   const std::filesystem::path target = std::filesystem::read_symlink(link, error);
   const std::filesystem::path reached = (link.parent_path() / target).lexically_normal();
-  if (error || !absl::StartsWith(reached.string() + "/", root + "/")) return "";
+  if (error || !IsWithin(reached.string(), root)) return "";
   return target.is_absolute() ? reached.lexically_relative(link.parent_path()) : target;
 }
 

@@ -3,6 +3,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "common/base/enums.h"
+#include "common/base/files.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "coordinator/backlog/item_identity.h"
@@ -117,7 +118,7 @@ absl::StatusOr<std::vector<std::string>> FindChanges(ToolCall& call, const Reque
   std::set<std::string> unmatched(named.begin(), named.end());
   const auto is_named = [&](const std::string& path) {
     const auto covers = [&](const std::string& name) {
-      return name == "." || path == name || absl::StartsWith(path, name + "/");
+      return name == "." || IsWithin(path, name);
     };
     std::erase_if(unmatched, covers);
     return absl::c_any_of(named, covers);

@@ -31,8 +31,7 @@ bool StaysInside(const AcpToolCall& call, const AgentSetup& setup) {
   const auto result = setup.env.find("PLATY_RESULT");
   return absl::c_all_of(call.paths, [&](const std::string& path) {
     if (result != setup.env.end() && path == result->second) return true;
-    return !absl::StartsWith(path, "~") &&
-           absl::StartsWith(Resolved(worktree, path) + "/", worktree + "/");
+    return !absl::StartsWith(path, "~") && IsWithin(Resolved(worktree, path), worktree);
   });
 }
 

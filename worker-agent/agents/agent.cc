@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "common/base/agent_kinds.h"
+#include "common/base/files.h"
 #include "worker-agent/agents/adapters.h"
 #include "worker-agent/agents/provider_errors.h"
 
@@ -40,7 +41,7 @@ class CommandAgent : public Agent {
 absl::Status RequireInside(const std::string& folder, const std::string& path) {
   ASSIGN_OR_RETURN(const std::string real_folder, RealPath(folder));
   ASSIGN_OR_RETURN(const std::string real_path, RealPath(path));
-  return absl::StartsWith(real_path + "/", real_folder + "/")
+  return IsWithin(real_path, real_folder)
              ? absl::OkStatus()
              : absl::PermissionDeniedError(absl::StrCat(path, " leads out of ", folder));
 }
