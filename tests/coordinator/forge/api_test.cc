@@ -24,7 +24,9 @@ TEST(ForgeApiTest, TheTokenGoesToNoOtherServerAndIntoNoMessage) {
     return http::Response{.status = 302, .headers = {{"Location", other.origin() + "/log"}}};
   });
   Api api = ApiOf(forge);
-  EXPECT_THAT(Must(api.List("/list?size=1")), ElementsAre(1, 2));
+  const std::vector<JsonValue> entries = Must(api.List("/list?size=1"));
+  EXPECT_THAT(entries, ElementsAre(testing::Property(&JsonValue::count, 1),
+                                   testing::Property(&JsonValue::count, 2)));
   EXPECT_FALSE(api.Get("/moved").ok());
   EXPECT_FALSE(api.Write("POST", "/moved", Body::object()).ok());
   EXPECT_EQ(other.requests(), 0);
