@@ -124,7 +124,7 @@ ExitStatus ExitStatusOf(const Verdict& verdict) {
                                                                                           : kDone;
 }
 
-Result Check(const CheckArguments& arguments) {
+Result CheckFiles(const CheckArguments& arguments) {
   ASSIGN_OR_RETURN(const Layout layout, FindProject(arguments.root));
   ASSIGN_OR_RETURN(const std::vector<v1::CodeBuffer> buffers, BuffersFor(arguments, layout));
   Connection connection(layout);
@@ -157,7 +157,7 @@ void AddCheckCommand(const Command& platy) {
       "Files are compared with the last commit, to mark old findings and to see what the change\n"
       "breaks elsewhere. Exits 1 if an error blocks, or a checker gave no verdict.\n"
       "Example: sed s/width/w/ src/area.h | platy check --stdin src/area.h");
-  CheckArguments& flags = check.Runs(Check);
+  CheckArguments& flags = check.Runs(CheckFiles);
   check.Value("files", &flags.files, "The files, as they are on disk").Named("FILE");
   check.Value("--stdin", &flags.from_stdin, "Check stdin as if it were this file").Named("FILE");
   check.Value("--delete", &flags.deletions, "Check as if this file were gone; repeatable")

@@ -68,7 +68,7 @@ absl::StatusOr<v1::Agent> CliNamed(const Config& config, const std::string& name
       "the agent \"", agent.name(), "\" is a plain command, with no model or sign-in"));
 }
 
-Result Status(const ConfigArguments& arguments) {
+Result ShowConfig(const ConfigArguments& arguments) {
   ASSIGN_OR_RETURN(const UserModels models, LoadUserModels());
   const Config config = ConfigOf(arguments);
   std::vector<std::future<CliStatus>> inquiries;
@@ -113,7 +113,7 @@ Result SetModel(const ConfigArguments& arguments) {
   Say(absl::StrCat(facts.title, " now uses ",
                    arguments.model.empty() ? "its own default" : arguments.model,
                    " where a project names no model."));
-  return Status(arguments);
+  return ShowConfig(arguments);
 }
 
 Result SetNamedModel(const ConfigArguments& arguments) {
@@ -127,7 +127,7 @@ Result SetNamedModel(const ConfigArguments& arguments) {
 Result HandOver(const ConfigArguments& arguments, const v1::Agent& agent, const Words& words) {
   ASSIGN_OR_RETURN(const pid_t pid,
                    Spawn(Calling(agent, words), {STDIN_FILENO, STDERR_FILENO, STDERR_FILENO}));
-  return WaitForExit(pid) == 0 ? Status(arguments) : kFailed;
+  return WaitForExit(pid) == 0 ? ShowConfig(arguments) : kFailed;
 }
 
 Result Login(const ConfigArguments& arguments) {
@@ -164,7 +164,7 @@ Result SetKey(const ConfigArguments& arguments) {
   ASSIGN_OR_RETURN(const v1::Agent codex, CliNamed(ConfigOf(arguments), "codex"));
   ASSIGN_OR_RETURN(const Output output,
                    RunCommand(Calling(codex, {"login", "--with-api-key"}), {.input = key}));
-  if (output.exit_status == 0) return Status(arguments);
+  if (output.exit_status == 0) return ShowConfig(arguments);
   return absl::InternalError("Codex did not take the key: " + OneLine(output.err));
 }
 
@@ -175,7 +175,7 @@ void AddConfigCommand(const Command& platy) {
       platy.Add("config", "Show and set each agent's model and sign-in",
                 "Platy keeps no key: each agent CLI keeps its own. Every subcommand ends by\n"
                 "printing the status, as JSON unless stdout is a terminal.");
-  config.JsonFlag(config.Runs(Status));
+  config.JsonFlag(config.Runs(ShowConfig));
   const auto add = [&](const char* name, const char* summary,
                        Result (*handler)(const ConfigArguments&)) {
     const Command command = config.Add(name, summary);
@@ -184,7 +184,7 @@ void AddConfigCommand(const Command& platy) {
     return std::pair(command, &flags);
   };
   constexpr char kWhich[] = "Default: the project's run.agent, else codex";
-  add("status", "Show which agent CLIs are installed and signed in", Status);
+  add("status", "Show which agent CLIs are installed and signed in", ShowConfig);
 
   const auto [set_model, setting] =
       add("set-model", "Choose your model for an agent CLI", SetNamedModel);

@@ -23,7 +23,7 @@ struct IssueArguments : Arguments {
   bool dry_run = false;
 };
 
-Result Show(const Arguments& arguments, rpc::Message& request) {
+Result ShowImport(const Arguments& arguments, rpc::Message& request) {
   ASSIGN_OR_RETURN(const auto response, Ask<v1::ImportResponse>(arguments.root, request));
   if (arguments.json) return PrintJson(response);
   for (const std::string& line : response.lines()) Print(line + "\n");
@@ -44,7 +44,7 @@ Result ImportIssues(const IssueArguments& arguments) {
     }
     request.add_numbers(number);
   }
-  return Show(arguments, request);
+  return ShowImport(arguments, request);
 }
 
 Result Import(const ImportArguments& arguments) {
@@ -54,7 +54,7 @@ Result Import(const ImportArguments& arguments) {
     ASSIGN_OR_RETURN(const std::string path, RealPath(arguments.path));
     request.set_path(CleanUtf8(path));
   }
-  return Show(arguments, request);
+  return ShowImport(arguments, request);
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ std::string Describe(const v1::GetMilestoneResponse::Counts& counts) {
                       counts.pending(), " pending");
 }
 
-Result Status(const Arguments& arguments) {
+Result MilestoneStatus(const Arguments& arguments) {
   const bool json = arguments.json || isatty(STDOUT_FILENO) == 0;
   const auto status = AskFromHere<v1::GetMilestoneResponse>(arguments, v1::GetMilestoneRequest());
   if (!status.ok()) return Fail(json, "Failed to get status data: ", status.status().message());
@@ -62,7 +62,7 @@ Result Status(const Arguments& arguments) {
   return kDone;
 }
 
-Result Validate(const Arguments& arguments) {
+Result ValidateMilestones(const Arguments& arguments) {
   constexpr char kFailure[] = "Validation Failed: ";
   const auto review =
       AskFromHere<v1::ValidateMilestoneResponse>(arguments, v1::ValidateMilestoneRequest());
@@ -77,7 +77,7 @@ Result Validate(const Arguments& arguments) {
   return kDone;
 }
 
-Result Init(const MilestoneArguments& arguments) {
+Result InitMilestones(const MilestoneArguments& arguments) {
   v1::InitMilestonesRequest request;
   request.set_ide(arguments.ide);
   const auto files = AskFromHere<v1::InitMilestonesResponse>(arguments, request);
@@ -100,7 +100,7 @@ Result Next(const MilestoneArguments& arguments) {
   return kDone;
 }
 
-Result Import(const MilestoneArguments& arguments) {
+Result ImportMilestones(const MilestoneArguments& arguments) {
   v1::ImportMilestoneRequest request;
   request.set_preview(arguments.dry_run);
   ASSIGN_OR_RETURN(const auto imported,
@@ -136,18 +136,19 @@ void AddMilestoneCommands(const Command& platy) {
                 "The files are those of PIOS: STATUS.md and templates/.");
   const Command init =
       milestone.Add("init", "Create the files that are missing, in the current folder");
-  init.Value("--ide", &RunsWithJson(init, Init).ide,
+  init.Value("--ide", &RunsWithJson(init, InitMilestones).ide,
              "Also write a rules file for cursor, windsurf or claude")
       .Text();
   RunsWithJson(milestone.Add("status", "Show the gate and the open tasks",
                              "Prints JSON unless stdout is a terminal."),
-               Status);
+               MilestoneStatus);
   const Command import =
       milestone.Add("import", "Turn the open tasks into backlog items",
                     "Each task's box gets its item's id, and counts as done once that is closed.");
-  import.Flag("--dry-run", RunsWithJson(import, Import).dry_run, "Only show what would be created");
+  import.Flag("--dry-run", RunsWithJson(import, ImportMilestones).dry_run,
+              "Only show what would be created");
   RunsWithJson(milestone.Add("validate", "Name all that is open; if nothing is, run run.verify"),
-               Validate);
+               ValidateMilestones);
   const Command next = milestone.Add("next", "Archive the finished milestone and start the next");
   next.Flag("--force", RunsWithJson(next, Next).force, "Even if it is unfinished; open tasks stay");
 }

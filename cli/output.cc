@@ -95,6 +95,11 @@ std::string Indented(absl::string_view text, absl::string_view indent) {
   return result;
 }
 
+std::string LastOutputOf(const v1::FlakyCheck& flaky) {
+  constexpr size_t kMostBytes = 600;
+  return Tail(Or(flaky.output(), flaky.summary()), kMostBytes);
+}
+
 std::string ShortName(const std::string& item_id, const std::string& task_id) {
   return task_id.empty() || task_id == item_id + "-T001" ? item_id : task_id;
 }

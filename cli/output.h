@@ -33,6 +33,9 @@ std::string Table(const std::vector<std::vector<std::string>>& rows, absl::strin
 // Text from an agent without what could steer a terminal, each line starting with `indent`.
 std::string Indented(absl::string_view text, absl::string_view indent);
 
+// The end of what the check printed when it last failed.
+std::string LastOutputOf(const v1::FlakyCheck& flaky);
+
 // The task's id, or just the item's where that says as much.
 std::string ShortName(const std::string& item_id, const std::string& task_id);
 

@@ -62,7 +62,7 @@ absl::Status ReadSearch(const SearchArguments& arguments, Request& request) {
 }
 
 // A job that touches no project needs no coordinator. Its process ends with this one.
-absl::StatusOr<v1::PlannerAnswer> Run(const v1::PlannerJob& job) {
+absl::StatusOr<v1::PlannerAnswer> AnswerTo(const v1::PlannerJob& job) {
   return RunPlannerJob(job, Latch());
 }
 
@@ -79,7 +79,7 @@ void PrintRemarks(const v1::StepPlan& plan,
 Result Solve(const SearchArguments& arguments) {
   v1::PlannerJob job;
   RETURN_IF_ERROR(ReadSearch(arguments, *job.mutable_solve()));
-  ASSIGN_OR_RETURN(const v1::PlannerAnswer answer, Run(job));
+  ASSIGN_OR_RETURN(const v1::PlannerAnswer answer, AnswerTo(job));
   const v1::Solution& solution = answer.solution();
   if (arguments.json) {
     PrintJson(solution);
@@ -110,7 +110,7 @@ Result Parse(const FileArguments& arguments) {
   if (!arguments.domain.empty()) {
     ASSIGN_OR_RETURN(*job.mutable_parse()->mutable_domain(), ReadText(arguments.domain));
   }
-  ASSIGN_OR_RETURN(const v1::PlannerAnswer answer, Run(job));
+  ASSIGN_OR_RETURN(const v1::PlannerAnswer answer, AnswerTo(job));
   const v1::ParseReport& report = answer.report();
   if (arguments.json) {
     PrintJson(report);
@@ -125,7 +125,7 @@ Result Validate(const FileArguments& arguments) {
   v1::PlannerJob job;
   RETURN_IF_ERROR(ReadTask(arguments, *job.mutable_validate()));
   ASSIGN_OR_RETURN(*job.mutable_validate()->mutable_plan(), ReadText(arguments.plan));
-  ASSIGN_OR_RETURN(const v1::PlannerAnswer answer, Run(job));
+  ASSIGN_OR_RETURN(const v1::PlannerAnswer answer, AnswerTo(job));
   if (arguments.json) {
     PrintJson(answer.verdict());
   } else {
@@ -137,7 +137,7 @@ Result Validate(const FileArguments& arguments) {
 Result Decompose(const SearchArguments& arguments) {
   v1::PlannerJob job;
   RETURN_IF_ERROR(ReadSearch(arguments, *job.mutable_decompose()));
-  ASSIGN_OR_RETURN(const v1::PlannerAnswer answer, Run(job));
+  ASSIGN_OR_RETURN(const v1::PlannerAnswer answer, AnswerTo(job));
   const v1::Decomposition& parts = answer.decomposition();
   if (arguments.json) {
     PrintJson(parts);

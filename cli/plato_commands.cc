@@ -14,7 +14,7 @@
 namespace platy::cli {
 namespace {
 
-constexpr int kMostDrafts = 3;
+constexpr int kMostGraphDrafts = 3;
 
 struct Flags : Arguments {
   std::string task_id, workspace_path, prompt, runtime_id, model, state, reason;
@@ -86,13 +86,13 @@ Shown StartTask(const Flags& flags) {
   return Show<v1::PlatoTask>(flags, request);
 }
 
-Shown Events(const Flags& flags) {
+Shown GraphEvents(const Flags& flags) {
   auto request = About<v1::PlatoListEventsRequest>(flags);
   request.set_after(flags.after);
   return Show<v1::PlatoEvents>(flags, request);
 }
 
-Shown Reject(const Flags& flags) {
+Shown RejectInGraph(const Flags& flags) {
   auto request = About<v1::PlatoRejectRequest>(flags);
   request.set_reason(flags.reason);
   return Show<v1::PlatoTask>(flags, request);
@@ -143,7 +143,7 @@ absl::StatusOr<v1::PlatoPlan> Draft(const Flags& flags, const v1::PlatoBrief& br
     const v1::PlatoValidation found = usable.ok() ? graphs::Validate(*plan) : v1::PlatoValidation();
     for (const v1::PlatoIssue& issue : found.issues())
       absl::StrAppend(&objections, issue.code(), " ", issue.task_id(), ": ", issue.message(), "\n");
-    if (found.valid() || round == kMostDrafts) {
+    if (found.valid() || round == kMostGraphDrafts) {
       RETURN_IF_ERROR(InContext("the agent's plan cannot be used", usable));
       return plan;
     }
@@ -280,7 +280,7 @@ void AddTaskGroup(const Command& task) {
       .Starts();
   Verb(task, "status", "Show a task", Printing<Lookup<v1::PlatoGetTaskRequest, v1::PlatoTask>>)
       .OnTask();
-  Verb(task, "events", "List a task's events", Printing<Events>)
+  Verb(task, "events", "List a task's events", Printing<GraphEvents>)
       .OnTask()
       .Add("--after", &Flags::after, "Only those with a higher sequence");
   Verb(task, "interrupt", "Pause a task or a graph, keeping its work",
@@ -291,7 +291,7 @@ void AddTaskGroup(const Command& task) {
   Verb(task, "approve", "Allow what a task asks for",
        Printing<Lookup<v1::PlatoApproveRequest, v1::PlatoTask>>)
       .OnTask();
-  Verb(task, "reject", "Refuse it, which fails the task", Printing<Reject>)
+  Verb(task, "reject", "Refuse it, which fails the task", Printing<RejectInGraph>)
       .OnTask()
       .Text("--reason", &Flags::reason, "Why")
       .Required();

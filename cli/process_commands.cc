@@ -38,7 +38,7 @@ struct WorkerFlags : Arguments {
 };
 
 constexpr absl::Duration kShutdownPatience = absl::Seconds(20);
-constexpr absl::Duration kExitPatience = absl::Seconds(10);
+constexpr absl::Duration kSignalPatience = absl::Seconds(10);
 
 std::string LockOf(const std::string& dir) { return dir + "/lock"; }
 
@@ -79,7 +79,7 @@ bool EndHolder(const std::string& lock) {
   if (!holder || *holder <= 0) return false;
   for (const int signal : {SIGTERM, SIGKILL}) {
     if (LockHolder(lock) == holder) kill(*holder, signal);
-    const absl::Time deadline = absl::Now() + kExitPatience;
+    const absl::Time deadline = absl::Now() + kSignalPatience;
     while (LockHolder(lock) == holder && absl::Now() < deadline)
       absl::SleepFor(absl::Milliseconds(5));
   }

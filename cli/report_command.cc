@@ -21,7 +21,6 @@ struct ReportArguments : Arguments {
 };
 
 constexpr size_t kSummaryCharacters = 600;
-constexpr size_t kFlakyOutputBytes = 600;
 
 // On one line, and unable to start HTML, a link or an image.
 std::string Plain(absl::string_view text, size_t most = 2000) {
@@ -82,9 +81,8 @@ std::string Markdown(const Report& report) {
   text += OpenItems("Under way", report.under_way());
   text += Heading("Flaky checks", report.flaky_size());
   for (const v1::FlakyCheck& flaky : report.flaky()) {
-    absl::StrAppend(
-        &text, "- ", Plain(DescribeFlaky(flaky)), "\n\n",
-        Indented(Tail(Or(flaky.output(), flaky.summary()), kFlakyOutputBytes), "      "));
+    absl::StrAppend(&text, "- ", Plain(DescribeFlaky(flaky)), "\n\n",
+                    Indented(LastOutputOf(flaky), "      "));
   }
   text += Heading("Warnings", report.warnings_size());
   for (const std::string& warning : report.warnings())

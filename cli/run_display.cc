@@ -20,7 +20,6 @@ namespace {
 
 constexpr int kBarWidth = 24;
 constexpr size_t kMostLandedNamed = 100;
-constexpr size_t kFlakyOutputBytes = 600;
 
 // The events that a person following a run wants to see.
 struct Shown {
@@ -182,7 +181,7 @@ std::string DescribeReport(const v1::RunReport& report) {
   for (const v1::FlakyCheck& flaky : report.flaky()) {
     absl::StrAppend(&text, Paint(STDOUT_FILENO, Color::kYellow, "Flaky"), ": ",
                     DescribeFlaky(flaky), ". The last time:\n",
-                    Indented(Tail(Or(flaky.output(), flaky.summary()), kFlakyOutputBytes), "  "));
+                    Indented(LastOutputOf(flaky), "  "));
   }
   const std::string usage = DescribeUsage(report.usage());
   absl::StrAppend(&text, report.landed().empty() ? "Nothing landed. " : "",

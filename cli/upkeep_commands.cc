@@ -92,7 +92,7 @@ v1::Diagnosis RepairStore(const Layout& layout, v1::Diagnosis damaged) {
   return diagnosis;
 }
 
-void Show(const v1::Doctor& doctor) {
+void ShowDoctor(const v1::Doctor& doctor) {
   std::vector<std::vector<std::string>> rows;
   std::map<std::string, int> count;
   for (const v1::Doctor::Check& check : doctor.checks()) {
@@ -118,7 +118,7 @@ Result Doctor(const DoctorFlags& flags) {
   if (flags.json) {
     PrintJson(diagnosis);
   } else {
-    Show(diagnosis.doctor());
+    ShowDoctor(diagnosis.doctor());
   }
   return diagnosis.doctor().ok() ? kDone : kFailed;
 }

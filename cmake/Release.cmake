@@ -14,6 +14,3 @@ foreach(target IN ITEMS access app authoring dashboard fleet forge graphs handof
   target_compile_options(platy_${target} PRIVATE ${cold_options})
 endforeach()
 target_compile_options(platy PRIVATE ${cold_options})
-file(GLOB cold mcp-bridge/bootstrap/*.cc)
-set_source_files_properties(${cold} TARGET_DIRECTORY platy_bridge
-  PROPERTIES COMPILE_OPTIONS "${cold_options}")

@@ -1,4 +1,12 @@
-# Uses ccache and mold when they are installed.
+# Compiles several files as one, and uses ccache and mold when they are installed.
+
+# Files of one library need mostly the same templates, and instantiating those is over half of the
+# time for a single file. tools/check-names.awk keeps their private names apart.
+option(CMAKE_UNITY_BUILD "Compile several files as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 6)
+if(CMAKE_UNITY_BUILD)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -23,6 +23,8 @@ endforeach()
 
 # Linked whole, because files are found by name at run time.
 add_library(platy_messages STATIC ${sources})
+# Generated files all use the same private names.
+set_target_properties(platy_messages PROPERTIES UNITY_BUILD OFF)
 target_include_directories(platy_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(platy_messages PUBLIC platy_system)
 add_library(platy_protos INTERFACE)

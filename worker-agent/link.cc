@@ -7,7 +7,7 @@ namespace platy {
 namespace {
 
 constexpr absl::Duration kShortestInterval = absl::Milliseconds(100);
-constexpr absl::Duration kLongestPause = absl::Seconds(1);
+constexpr absl::Duration kLongestRetryPause = absl::Seconds(1);
 constexpr absl::Duration kListeningInterval = absl::Milliseconds(400);
 constexpr size_t kLogBytesPerBeat = 256 << 10;
 // Work goes on for this long past the lease without a coordinator. A restarted one renews the
@@ -27,8 +27,8 @@ Link::Link(rpc::Client client, v1::Lease lease, Latch& stop)
 absl::Status Link::Persist(absl::FunctionRef<absl::Status()> call) {
   const absl::Time start = absl::Now();
   // A new coordinator gives the lease one fresh period, which must not be slept through.
-  const absl::Duration longest =
-      std::clamp(absl::Milliseconds(lease_.duration_ms()) / 8, kShortestInterval, kLongestPause);
+  const absl::Duration longest = std::clamp(absl::Milliseconds(lease_.duration_ms()) / 8,
+                                            kShortestInterval, kLongestRetryPause);
   for (absl::Duration pause = kShortestInterval; true; pause = std::min(pause * 1.5, longest)) {
     absl::Status status = call();
     if (!absl::IsUnavailable(status) || absl::Now() - start > Patience()) return status;

@@ -24,9 +24,9 @@ constexpr size_t kLargestSettingsFile = 256 << 10;
 // A setting that is just called "key" is more often a name than a secret.
 constexpr size_t kShortestBareKey = 16;
 
-using Words = std::initializer_list<absl::string_view>;
+using WordList = std::initializer_list<absl::string_view>;
 
-bool IsOneOf(absl::string_view word, Words words) {
+bool IsOneOf(absl::string_view word, WordList words) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 

@@ -9,7 +9,7 @@
 namespace platy {
 namespace {
 
-constexpr size_t kShortestSecret = 8;
+constexpr size_t kShortestMasked = 8;
 // A larger file is data, and searching for all its lines would slow the agent down.
 constexpr size_t kLargestSecretFile = 64 << 10;
 
@@ -50,7 +50,7 @@ std::string Secrets::Mask(absl::string_view text) const {
 }
 
 void Secrets::Add(absl::string_view secret) {
-  if (secret.size() >= kShortestSecret) replacements_.emplace_back(secret, "[masked]");
+  if (secret.size() >= kShortestMasked) replacements_.emplace_back(secret, "[masked]");
 }
 
 }  // namespace platy

@@ -66,7 +66,7 @@ void AddFingerprints(const NamedSecrets& secrets, v1::ScreeningRules& rules) {
   for (const auto& [value, name] : secrets) *rules.add_secrets() = FingerprintOf(value, name);
 }
 
-v1::ScreeningRules RulesOf(const v1::Job& job) {
+v1::ScreeningRules ScreeningRulesOf(const v1::Job& job) {
   NamedSecrets secrets = SecretsIn(CurrentEnvironment());
   for (const v1::CopiedFile& file : job.files())
     secrets.merge(SecretsInFile(file.path(), file.content()));
@@ -111,7 +111,7 @@ void Worktree::Confine(std::optional<Sandbox> sandbox, const v1::RunSettings& se
 
 absl::Status Worktree::Reset(const v1::Job& job, v1::JobKind kind, const rpc::Client& client) {
   ASSIGN_OR_RETURN(v1::CheckoutRecord last, TakeRecord());
-  rules_ = RulesOf(job);
+  rules_ = ScreeningRulesOf(job);
   RETURN_IF_ERROR(mirror_.AdoptRules(job.clone()));
   const v1::RunSettings& settings = job.settings();
   keeps_ignored_ = kind == v1::JOB_KIND_ATTEMPT && settings.reuse_worktrees();

@@ -24,7 +24,7 @@ std::string WithChangeStaged(absl::string_view command) {
                       R"(git reset -q --soft "${PLATY_BASE:?}"; )", command);
 }
 
-std::string Quoted(const std::string& path) {
+std::string ShellWord(const std::string& path) {
   const bool is_plain = std::all_of(path.begin(), path.end(), [](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains("./_-", c);
   });
@@ -72,7 +72,7 @@ std::optional<CommitHook> FindCommitHook(const std::string& root) {
   if (hook.empty()) return std::nullopt;
   const std::string source = CleanUtf8(absl::StripPrefix(hook, root + "/"));
   if (git::Git(root).Do({"ls-files", "--error-unmatch", "--", source}).ok())
-    return CommitHook{source, WithChangeStaged(Quoted("./" + source)), source};
+    return CommitHook{source, WithChangeStaged(ShellWord("./" + source)), source};
   // Jobs see only what is committed.
   const std::string text = ReadFile(hook, kMaxProjectFileBytes).value_or("");
   if (text.empty() || absl::StrContains(text, '\0')) return std::nullopt;

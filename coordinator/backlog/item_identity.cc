@@ -22,7 +22,7 @@ std::string HashOfText(const std::string& text, size_t digits) {
   return git::HashBlob(plain).substr(0, digits);
 }
 
-std::string IdentityTrailer(const std::string& id, const std::string& uid,
+std::string ItemTrailerLine(const std::string& id, const std::string& uid,
                             const std::string& digest) {
   if (uid.empty() && digest.empty()) return "";
   return absl::StrCat(kItemTrailer, ": ", id, uid.empty() ? "" : " uid=", UidInTrailers(uid),
@@ -56,13 +56,13 @@ v1::ItemIdentity IdentityOf(const v1::Item& item) {
 }
 
 std::string IdentityTrailer(const v1::Item& item) {
-  return IdentityTrailer(item.id(), item.uid(), DigestOf(item));
+  return ItemTrailerLine(item.id(), item.uid(), DigestOf(item));
 }
 
 std::string LandingTrailers(const v1::TaskSpec& task, bool closes_item) {
   std::string lines = absl::StrCat(kTaskTrailer, ": ", task.id(), "\n");
   if (closes_item) absl::StrAppend(&lines, kClosesTrailer, ": ", task.item_id(), "\n");
-  return lines + IdentityTrailer(task.item_id(), task.item_uid(), task.item_digest());
+  return lines + ItemTrailerLine(task.item_id(), task.item_uid(), task.item_digest());
 }
 
 }  // namespace platy

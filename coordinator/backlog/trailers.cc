@@ -26,7 +26,7 @@ constexpr size_t kLongestSubject = 200;
 using Lines = std::vector<absl::string_view>;
 
 // The key of an unindented `Key: value` line, or "".
-absl::string_view KeyOf(absl::string_view line) {
+absl::string_view TrailerKeyOf(absl::string_view line) {
   const size_t colon = line.find(':');
   const absl::string_view key = absl::StripTrailingAsciiWhitespace(line.substr(0, colon));
   const bool is_token = std::all_of(key.begin(), key.end(),
@@ -35,7 +35,7 @@ absl::string_view KeyOf(absl::string_view line) {
 }
 
 void ReadTrailer(absl::string_view line, v1::MarkedCommit& marks) {
-  const absl::string_view key = KeyOf(line);
+  const absl::string_view key = TrailerKeyOf(line);
   if (!absl::StartsWithIgnoreCase(key, "Platypus-")) return;
   const std::vector<std::string> words = absl::StrSplit(CleanUtf8(line.substr(line.find(':') + 1)),
                                                         absl::ByAnyChar(", \t"), absl::SkipEmpty());
@@ -116,7 +116,7 @@ v1::MarkedCommit ReadOneMessage(const Lines& lines) {
   for (const Lines& paragraph : paragraphs) {
     if (&paragraph == &paragraphs.back() ||
         std::none_of(paragraph.begin(), paragraph.end(),
-                     [](absl::string_view line) { return KeyOf(line).empty(); })) {
+                     [](absl::string_view line) { return TrailerKeyOf(line).empty(); })) {
       for (const absl::string_view line : paragraph) ReadTrailer(line, marks);
     }
   }
@@ -130,7 +130,7 @@ void ReadSquashedCommits(const Lines& lines, v1::MarkedCommit& marks) {
   for (size_t i = 0; i + 1 < unquoted.size(); ++i) {
     absl::string_view id = unquoted[i];
     if (!absl::ConsumePrefix(&id, kSquashedCommitLine) || !git::IsObjectId(id) ||
-        KeyOf(unquoted[i + 1]).empty()) {
+        TrailerKeyOf(unquoted[i + 1]).empty()) {
       continue;
     }
     size_t next = i + 1;

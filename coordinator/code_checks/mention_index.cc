@@ -16,13 +16,13 @@ constexpr size_t kLargestFile = 1 << 20;
 // Old numbers are dropped once they are this many more than the files.
 constexpr size_t kMostOldNumbers = 10'000;
 
-using Words = std::vector<absl::string_view>;
+using Views = std::vector<absl::string_view>;
 
 bool IsWordCharacter(char c) {
   return absl::ascii_isalnum(c) || c == '_' || c == '-' || !absl::ascii_isascii(c);
 }
 
-void SplitWords(absl::string_view text, Words& words) {
+void SplitWords(absl::string_view text, Views& words) {
   words.clear();
   for (const char* at = text.begin(); at != text.end();) {
     const char* start = std::find_if(at, text.end(), IsWordCharacter);
@@ -32,7 +32,7 @@ void SplitWords(absl::string_view text, Words& words) {
 }
 
 // Comments and prose use these words too, but seldom this early in a line.
-bool IsReference(absl::string_view line, const Words& words) {
+bool IsReference(absl::string_view line, const Views& words) {
   static constexpr absl::string_view kOpeners[] = {
       "include", "import",  "from",   "use",  "using",  "mod",      "require", "require_relative",
       "source",  "extends", "render", "load", "define", "function", "graphql"};
@@ -46,7 +46,7 @@ bool IsReference(absl::string_view line, const Words& words) {
 }
 
 // Adds "area.h" to "area" and "h".
-void AddDottedPairs(Words& words) {
+void AddDottedPairs(Views& words) {
   for (size_t i = 1, count = words.size(); i < count; ++i) {
     const absl::string_view first = words[i - 1];
     if (first.end() + 1 == words[i].begin() && *first.end() == '.') {
@@ -61,7 +61,7 @@ std::vector<std::string> NamesOf(const std::string& path) {
                                                     "hh", "hpp", "hxx", "inc"};
   static constexpr absl::string_view kStandForFolder[] = {"index", "__init__", "mod"};
   const std::string name = BaseName(path);
-  Words words;
+  Views words;
   SplitWords(name, words);
   if (words.empty()) return {};
   if (words.size() > 1 && absl::c_linear_search(kIncluded, words.back())) {
@@ -99,7 +99,7 @@ void MentionIndex::Read(const std::string& path) {
   const auto number = static_cast<uint32_t>(paths_.size());
   paths_.push_back(path);
   numbers_[path] = number;
-  Words words;
+  Views words;
   for (const absl::string_view line : absl::StrSplit(*text, '\n')) {
     SplitWords(line, words);
     const bool is_reference = IsReference(line, words);
@@ -153,7 +153,7 @@ std::vector<Dependant> MentionIndex::Dependants(const std::string& path) const {
 
 int LineThatNames(absl::string_view text, const std::string& path) {
   const std::vector<std::string> names = NamesOf(path);
-  Words words;
+  Views words;
   int number = 0;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     ++number;

@@ -19,7 +19,6 @@ namespace {
 
 constexpr char kName[] = "platy";
 constexpr char kConfigFile[] = "platy.yaml";
-constexpr char kPlansDir[] = "backlog/plans";
 constexpr size_t kMostNamesOfCycle = 50;
 
 // The project's backlog with some of its files replaced.

@@ -9,7 +9,6 @@
 namespace platy::dashboard {
 namespace {
 
-constexpr int kEventsPerPage = 2000;
 constexpr int kMostAttemptsOfItem = 1000;
 
 // What an event says of its task's verification. Unspecified if nothing.
@@ -86,9 +85,9 @@ absl::Status History::CatchUp(v1::ProjectUpdate& update) {
   const int64_t before = cursor_;
   for (bool more = true; more;) {
     ASSIGN_OR_RETURN(const std::vector<v1::Event> events,
-                     store_.Events(cursor_, "", kEventsPerPage));
+                     store_.Events(cursor_, "", kEventsPerRead));
     for (const v1::Event& event : events) Read(event, update);
-    more = events.size() == kEventsPerPage;
+    more = events.size() == kEventsPerRead;
   }
   if (cursor_ == before) return absl::OkStatus();
   for (const auto& [task_id, verification] : verifications_) {

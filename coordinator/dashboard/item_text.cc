@@ -15,7 +15,6 @@
 namespace platy::dashboard {
 namespace {
 
-constexpr int kEventsPerPage = 1000;
 constexpr int kMostRemarks = 100;
 constexpr char kByteOrderMark[] = "\xEF\xBB\xBF";
 
@@ -52,7 +51,7 @@ absl::Status AddGuidance(Store& store, const std::string& item_id,
   std::set<std::pair<int64_t, std::string>> seen;
   for (int64_t cursor = 0; true;) {
     ASSIGN_OR_RETURN(const std::vector<v1::Event> events,
-                     store.Events(cursor, item_id, kEventsPerPage));
+                     store.Events(cursor, item_id, kEventsPerRead));
     for (const v1::Event& event : events) {
       // Each task of a plan logs the same message.
       if (event.type() != "guidance_given" || !seen.emplace(event.time(), event.summary()).second)
@@ -61,7 +60,7 @@ absl::Status AddGuidance(Store& store, const std::string& item_id,
       AddRemark(v1::Remark::KIND_GUIDANCE, event.time(),
                 kept != whole.end() ? kept->second : event.summary(), remarks);
     }
-    if (events.size() < kEventsPerPage) return absl::OkStatus();
+    if (events.size() < kEventsPerRead) return absl::OkStatus();
     cursor = events.back().sequence();
   }
 }

@@ -10,7 +10,7 @@ namespace platy::forge {
 namespace {
 
 constexpr char kFastForward[] = "fast-forward-only";
-constexpr int kPagesOfEnded = 6;
+constexpr int kGiteaPagesOfEnded = 6;
 
 class Gitea : public GithubLike {
  public:
@@ -47,7 +47,7 @@ class Gitea : public GithubLike {
   }
 
   absl::StatusOr<std::vector<Pull>> EndedPulls() override {
-    return ListPulls("state=closed&sort=recentupdate", kPagesOfEnded);
+    return ListPulls("state=closed&sort=recentupdate", kGiteaPagesOfEnded);
   }
 
   // It cannot filter by the branch.

@@ -12,7 +12,7 @@
 namespace platy::forge {
 namespace {
 
-constexpr int kPagesOfEnded = 3;
+constexpr int kGithubPagesOfEnded = 3;
 constexpr int kMostQueuePolls = 10;
 constexpr absl::Duration kWriteSpacing = absl::Seconds(1);
 
@@ -110,7 +110,7 @@ class Github : public GithubLike {
   }
 
   absl::StatusOr<std::vector<Pull>> EndedPulls() override {
-    return ListPulls("state=closed&sort=updated&direction=desc", kPagesOfEnded);
+    return ListPulls("state=closed&sort=updated&direction=desc", kGithubPagesOfEnded);
   }
 
   absl::StatusOr<std::vector<Pull>> PullsFrom(const std::string& branch) override {

@@ -13,7 +13,7 @@ namespace platy::forge {
 namespace {
 
 constexpr int kDeveloper = 30;
-constexpr int kPagesOfEnded = 3;
+constexpr int kGitlabPagesOfEnded = 3;
 
 bool IsOneOf(const std::string& word, std::initializer_list<absl::string_view> words) {
   return std::find(words.begin(), words.end(), word) != words.end();
@@ -52,7 +52,7 @@ absl::StatusOr<Pull> ReadPull(const JsonValue& json) {
   return pull;
 }
 
-absl::StatusOr<Issue> ReadIssue(const JsonValue& json) {
+absl::StatusOr<Issue> ReadGitlabIssue(const JsonValue& json) {
   Issue issue = {.number = json["iid"].count(),
                  .is_open = json["state"].text() == "opened",
                  .url = json["web_url"].text(),
@@ -117,7 +117,7 @@ class Gitlab : public Forge {
   }
 
   absl::StatusOr<std::vector<Pull>> EndedPulls() override {
-    return ListPulls("state=merged&order_by=updated_at", kPagesOfEnded);
+    return ListPulls("state=merged&order_by=updated_at", kGitlabPagesOfEnded);
   }
 
   absl::StatusOr<std::vector<Pull>> PullsFrom(const std::string& branch) override {
@@ -216,14 +216,14 @@ class Gitlab : public Forge {
         api_.List(project_ + "/issues?state=opened&per_page=100&labels=" + Escaped(label)));
     std::vector<Issue> issues;
     for (const JsonValue& entry : entries) {
-      ASSIGN_OR_RETURN(issues.emplace_back(), ReadIssue(entry));
+      ASSIGN_OR_RETURN(issues.emplace_back(), ReadGitlabIssue(entry));
     }
     return issues;
   }
 
   absl::StatusOr<Issue> GetIssue(int64_t number) override {
     ASSIGN_OR_RETURN(const JsonValue json, api_.Get(IssuePath(number)));
-    return ReadIssue(json);
+    return ReadGitlabIssue(json);
   }
 
   absl::StatusOr<std::vector<int64_t>> BlockersOf(int64_t number) override {

@@ -14,7 +14,7 @@ namespace {
 using Code = absl::StatusCode;
 
 // For a draft's agent to stop.
-constexpr absl::Duration kStopPatience = absl::Seconds(20);
+constexpr absl::Duration kDraftStopPatience = absl::Seconds(20);
 
 std::string DraftPrompt(const v1::PlatoDraftPlanRequest& request, const v1::PlatoPlan& by_rule) {
   const std::string& id = by_rule.parent().task_id();
@@ -56,7 +56,7 @@ void DropDraft(Services& services, const Graph& graph) {
     ASSIGN_OR_RETURN(const Graph now, FindByInternalId(services, id));
     return now.Outcome() != v1::PLATO_CLASS_UNSPECIFIED;
   };
-  services.engine.Await(has_ended, {kStopPatience}).IgnoreError();
+  services.engine.Await(has_ended, {kDraftStopPatience}).IgnoreError();
   git::Git(services.project.layout().root)
       .Do({"update-ref", "-d", "refs/heads/" + graph.parent.branch()})
       .IgnoreError();

@@ -10,8 +10,6 @@
 namespace platy::graphs {
 namespace {
 
-constexpr int kEventsPerRead = 1000;
-
 class Narrator {
  public:
   Narrator(const Graph& graph, const std::vector<v1::Attempt>& attempts) : graph_(graph) {

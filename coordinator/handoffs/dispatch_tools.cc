@@ -61,8 +61,8 @@ std::string ToolAfter(const Choice& choice) {
 }
 
 // Takes one item as far as the request says.
-absl::Status HandOut(ToolCall& call, const v1::DispatchReadyWorkRequest& request,
-                     v1::Dispatched::Item& entry) {
+absl::Status DispatchItem(ToolCall& call, const v1::DispatchReadyWorkRequest& request,
+                          v1::Dispatched::Item& entry) {
   ASSIGN_OR_RETURN(const BacklogItem* item, call.Item(entry.item_id()));
   ASSIGN_OR_RETURN(v1::Handoff handoff, QueueTask(call, *item, request.terms().worker()));
   entry.set_status("queued");
@@ -125,7 +125,7 @@ absl::StatusOr<v1::Dispatched> Dispatch(ToolCall& call, const v1::DispatchReadyW
     entry.set_title(item.candidate().title());
     entry.set_status("preview");
     const absl::Status status =
-        request.dry_run() ? absl::OkStatus() : HandOut(call, request, entry);
+        request.dry_run() ? absl::OkStatus() : DispatchItem(call, request, entry);
     entry.set_reason(status.ok() ? item.reason() : MessageOf(status));
     if (!status.ok()) entry.set_status(IsSkipped(status) ? "skipped" : "failed");
     result.set_selected(result.selected() + (IsSkipped(status) ? 0 : 1));

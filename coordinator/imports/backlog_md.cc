@@ -18,21 +18,21 @@ namespace {
 constexpr int kDeepestFolder = 8;
 
 // References may keep a prefix that the project has since changed, so only the number counts.
-std::string KeyOf(const std::string& id) {
+std::string NumberIn(const std::string& id) {
   static constexpr LazyRE2 kNumbered = {R"([A-Za-z]*-?0*(\d[\d.]*\d|\d)(?:[ -].*)?)"};
   std::string number;
   return RE2::FullMatch(id, *kNumbered, &number) ? number : absl::AsciiStrToLower(id);
 }
 
 void ReadFrontMatter(Fields& front, Entry& entry) {
-  if (const auto id = front.Text("id")) entry.key = KeyOf(*id);
+  if (const auto id = front.Text("id")) entry.key = NumberIn(*id);
   entry.title = Or(front.Text("title").value_or(""), entry.title);
   entry.status = StatusNamed(front.Text("status").value_or(""));
   entry.priority = PriorityNamed(front.Text("priority").value_or(""));
   entry.type = front.Text("type").value_or("");
   entry.parent =
-      KeyOf(Or(front.Text("parent_task_id").value_or(""), front.Text("parent").value_or("")));
-  for (const std::string& id : front.Ids("dependencies")) entry.after.push_back(KeyOf(id));
+      NumberIn(Or(front.Text("parent_task_id").value_or(""), front.Text("parent").value_or("")));
+  for (const std::string& id : front.Ids("dependencies")) entry.after.push_back(NumberIn(id));
   for (const std::string& reference : front.List("references"))
     absl::StrAppend(&entry.text, "\n\nSee ", reference);
 }
@@ -44,7 +44,7 @@ Entry ReadTask(const SourceFile& file) {
   // The tool itself writes `assignee: @name`, which is no YAML.
   static constexpr LazyRE2 kPerson = {R"((?m)^((?:assignee|reporter):|\s+-) +\[?@.*$)"};
   const std::string name = BaseName(file.path), stem = name.substr(0, name.rfind('.'));
-  Entry entry = {.key = KeyOf(stem), .place = file.name + ":1"};
+  Entry entry = {.key = NumberIn(stem), .place = file.name + ":1"};
   Strings problems;
   const absl::StatusOr<std::string> text = ReadText(file);
   std::string yaml, status;

@@ -86,8 +86,8 @@ std::vector<Box> BoxesIn(const milestones::Document& document) {
   return boxes;
 }
 
-Entry EntryOf(const SourceFile& file, const Box& box, const std::string& key,
-              const std::string& label) {
+Entry EntryOfBox(const SourceFile& file, const Box& box, const std::string& key,
+                 const std::string& label) {
   Entry entry = {.key = key,
                  .place = absl::StrCat(file.name, ":", box.line),
                  .title = OneLine(label, kLongestTitle)};
@@ -108,7 +108,7 @@ Entry EntryOf(const SourceFile& file, const Box& box, const std::string& key,
 }
 
 Entry NoTask(const SourceFile& file, const Box& box) {
-  Entry entry = EntryOf(file, box, "", box.label);
+  Entry entry = EntryOfBox(file, box, "", box.label);
   if (entry.status != Status::kDone) entry.status = Status::kBroken;
   entry.problem = "this checkbox has no task's number";
   return entry;
@@ -149,7 +149,7 @@ Source ReadSpecKit(const SourceFile& file, const std::vector<Box>& boxes, const 
         source.entries.push_back(NoTask(file, box));
       continue;
     }
-    Entry entry = EntryOf(file, box, id, label);
+    Entry entry = EntryOfBox(file, box, id, label);
     entry.stage = stages.Next(!parallel.empty(), box.section);
     for (const auto& heading : box.headings) {
       if (RE2::PartialMatch(heading.first, *kPriority, &word)) entry.priority = PriorityNamed(word);
@@ -200,7 +200,7 @@ Source ReadKiro(const SourceFile& file, const std::vector<Box>& boxes, const std
         source.entries.push_back(NoTask(file, box));
       continue;
     }
-    Entry entry = EntryOf(file, box, number, label);
+    Entry entry = EntryOfBox(file, box, number, label);
     if (!star.empty() && entry.status == Status::kOpen) entry.status = Status::kOptional;
     if (const size_t dot = number.rfind('.'); dot != number.npos)
       entry.parent = number.substr(0, dot);
@@ -231,7 +231,8 @@ Source ReadChecklist(const SourceFile& file, const std::vector<Box>& boxes) {
     const std::string hash =
         git::HashBlob(parent + OneLine(box.label, box.label.size())).substr(0, kKeyDigits);
     const int count = ++seen[hash];
-    Entry entry = EntryOf(file, box, count == 1 ? hash : absl::StrCat(hash, "-", count), box.label);
+    Entry entry =
+        EntryOfBox(file, box, count == 1 ? hash : absl::StrCat(hash, "-", count), box.label);
     if (box.mark == '-' || box.mark == '~' || absl::StartsWith(box.label, "~~"))
       entry.status = Status::kDropped;
     entry.parent = parent;

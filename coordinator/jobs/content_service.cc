@@ -15,7 +15,7 @@
 namespace platy {
 namespace {
 
-constexpr size_t kMostPushedBytes = size_t{8} << 30;
+constexpr size_t kMostLargeFileBytes = size_t{8} << 30;
 
 absl::Status BadId() {
   return absl::InvalidArgumentError("a Git LFS file is named by its SHA-256");
@@ -115,7 +115,7 @@ absl::StatusOr<v1::PushLargeFileResponse> PushLargeFile(Services& services,
                    git::LargeFileStore::Of(git::Git(services.project.layout().root)));
   ASSIGN_OR_RETURN(const std::string task_id, TaskOfLease(services.store, first.lease()));
   if (!store.Has(first.id())) {
-    Upload upload(first, call, kMostPushedBytes);
+    Upload upload(first, call, kMostLargeFileBytes);
     const absl::Status received = store.Receive(first.id(), [&] { return upload.Next(); });
     if (upload.too_large()) {
       return absl::ResourceExhaustedError("a Git LFS file of an attempt may take 8 GiB at most");

@@ -17,7 +17,7 @@
 namespace platy {
 namespace {
 
-constexpr size_t kMostPushedBytes = size_t{1} << 30;
+constexpr size_t kMostPackBytes = size_t{1} << 30;
 
 void Attend(Services& services, const v1::AttendRequest& request, const rpc::CallPtr& call) {
   const int64_t session = services.effects.AddSession(call);
@@ -119,7 +119,7 @@ absl::StatusOr<v1::PushWorkResponse> PushWork(Services& services, const v1::Push
     return absl::InvalidArgumentError("a task's id and a commit's full id are needed");
   }
   RETURN_IF_ERROR(CheckLeaseWasForTask(services.store, first.lease(), task_id));
-  Upload upload(first, call, kMostPushedBytes);
+  Upload upload(first, call, kMostPackBytes);
   const absl::Status received =
       git::ReceivePack(git::Git(services.project.layout().root), git::Trust::kCheckObjects,
                        [&] { return upload.Next(); });

@@ -169,7 +169,7 @@ v1::ParseReport Parse(const v1::ParsePddlRequest& request) {
   return report;
 }
 
-absl::StatusOr<v1::PlanVerdict> Validate(const v1::ValidatePlanRequest& request) {
+absl::StatusOr<v1::PlanVerdict> JudgePlan(const v1::ValidatePlanRequest& request) {
   ASSIGN_OR_RETURN(const Steps steps, ReadSteps(request.plan()));
   const absl::StatusOr<planner::Validation> checked =
       planner::Validate(request.domain(), request.problem(), steps);
@@ -198,8 +198,8 @@ absl::StatusOr<v1::PlanVerdict> Validate(const v1::ValidatePlanRequest& request)
   return verdict;
 }
 
-absl::StatusOr<v1::Decomposition> Decompose(const v1::DecomposeRequest& request,
-                                            const planner::Options& options) {
+absl::StatusOr<v1::Decomposition> DecomposeGoal(const v1::DecomposeRequest& request,
+                                                const planner::Options& options) {
   ASSIGN_OR_RETURN(const planner::Decomposition from,
                    planner::Decompose(request.domain(), request.problem(), options));
   v1::Decomposition to;
@@ -273,9 +273,9 @@ absl::StatusOr<v1::PlannerAnswer> DoJob(
                      planner::Solve(job.solve().domain(), job.solve().problem(), options));
     *answer.mutable_solution() = ToApi(solution);
   } else if (job.has_validate()) {
-    ASSIGN_OR_RETURN(*answer.mutable_verdict(), Validate(job.validate()));
+    ASSIGN_OR_RETURN(*answer.mutable_verdict(), JudgePlan(job.validate()));
   } else if (job.has_decompose()) {
-    ASSIGN_OR_RETURN(*answer.mutable_decomposition(), Decompose(job.decompose(), options));
+    ASSIGN_OR_RETURN(*answer.mutable_decomposition(), DecomposeGoal(job.decompose(), options));
   } else if (job.has_graph()) {
     ASSIGN_OR_RETURN(*answer.mutable_graph(), Deorder(job.graph(), options));
   } else {

@@ -163,7 +163,7 @@ absl::Status Commit(ToolCall& call, const Request& request, const v1::Item& item
   return absl::OkStatus();
 }
 
-void RecordEvidence(RecordCommands& records, const Request& request, Response& response) {
+void AddCompletionEvidence(RecordCommands& records, const Request& request, Response& response) {
   const auto add = [&](v1::EvidenceKind kind, const std::string& summary, const Strings& refs) {
     v1::Evidence evidence;
     evidence.set_source_item_id(response.item_id());
@@ -209,7 +209,7 @@ void Close(RecordCommands& records, const Request& request, const UnmetGates& ov
     records.Log(OverrideOf(response.item_id(), "", Spell(gate), why));
     response.add_warnings(absl::StrCat("the gate ", Spell(gate), " was overridden: ", why));
   }
-  RecordEvidence(records, request, response);
+  AddCompletionEvidence(records, request, response);
   records.Complete(response.item_id(), response.commit());
   const std::string payload = JsonObject()
                                   .Text("item_id", response.item_id())

@@ -10,7 +10,6 @@
 namespace platy {
 namespace {
 
-constexpr int kEventsPerRead = 1000;
 constexpr char kCursorPrefix[] = "event:";
 
 // Visits the events after `after`, only a task's if one is named, for as long as `visit` is true.

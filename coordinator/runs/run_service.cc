@@ -54,8 +54,8 @@ void AddDependants(const Backlog& backlog, std::vector<std::string>& ids) {
   }
 }
 
-absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
-                                             const v1::StartRunRequest& request) {
+absl::StatusOr<v1::StartRunResponse> PrepareAndOpenRun(Services& services,
+                                                       const v1::StartRunRequest& request) {
   v1::StartRunResponse planned;
   ASSIGN_OR_RETURN(const bool answered, services.engine.Recall(request.request_id(), planned));
   if (answered) return planned;
@@ -136,7 +136,7 @@ absl::StatusOr<v1::StartRunResponse> OpenRun(Services& services,
 
 absl::StatusOr<v1::StartRunResponse> StartRun(Services& services,
                                               const v1::StartRunRequest& request, rpc::Call&) {
-  ASSIGN_OR_RETURN(v1::StartRunResponse response, OpenRun(services, request));
+  ASSIGN_OR_RETURN(v1::StartRunResponse response, PrepareAndOpenRun(services, request));
   if (response.joined()) return response;
   RETURN_IF_ERROR(
       StartLocalWorker(services, response.run_id(), EnvironmentFrom(request.environment())));

@@ -20,7 +20,7 @@ constexpr int64_t kRowsPerPage = 128;
 
 // Keys are indexed by their hash, since an index refuses long values. A commit is one call, and so
 // one round trip. Its share lock makes the next epoch wait for a commit that is under way.
-constexpr char kSchema[] = R"sql(
+constexpr char kPostgresSchema[] = R"sql(
   CREATE TABLE platy_records (
     id bigserial PRIMARY KEY, kind bigint NOT NULL, key bytea NOT NULL, item_id bytea NOT NULL,
     live bigint NOT NULL, value bytea NOT NULL);
@@ -90,8 +90,8 @@ class PostgresStore : public Store {
     RETURN_IF_ERROR(InContext("Platy needs PostgreSQL 14 or newer", Script(kWriterSettings)));
     ASSIGN_OR_RETURN(const int64_t version, Version());
     if (version == 0) {
-      RETURN_IF_ERROR(
-          Script(absl::StrCat(kSchema, "INSERT INTO platy_store VALUES (", kStoreVersion, ", 0)")));
+      RETURN_IF_ERROR(Script(absl::StrCat(kPostgresSchema, "INSERT INTO platy_store VALUES (",
+                                          kStoreVersion, ", 0)")));
     }
     ASSIGN_OR_RETURN(epoch_, Scalar("UPDATE platy_store SET epoch = epoch + 1 RETURNING epoch"));
     pinger_ = std::thread(&PostgresStore::Ping, this, std::move(on_lost));

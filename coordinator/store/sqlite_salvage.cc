@@ -39,7 +39,7 @@ bool ReadPastDamage(sqlite3* database, const char* sql,
 }
 
 // Nothing if the first page, which says where the tables are, cannot be read.
-std::optional<Batch> Read(const std::string& path) {
+std::optional<Batch> ReadWhatIsLeft(const std::string& path) {
   sqlite3* database = nullptr;
   sqlite3_open_v2(path.c_str(), &database, SQLITE_OPEN_READWRITE, nullptr);
   const absl::Cleanup close = [&] { sqlite3_close(database); };
@@ -84,9 +84,10 @@ absl::Status ReplaceFirstPage(const std::string& path) {
 absl::StatusOr<Batch> SalvageSqlite(const std::string& copy) {
   // Beside an empty file, SQLite would delete the journal, which may hold everything.
   const bool is_empty = ReadFile(copy, /*max_bytes=*/1).ok();
-  if (std::optional<Batch> batch = is_empty ? std::nullopt : Read(copy)) return *std::move(batch);
+  if (std::optional<Batch> batch = is_empty ? std::nullopt : ReadWhatIsLeft(copy))
+    return *std::move(batch);
   RETURN_IF_ERROR(ReplaceFirstPage(copy));
-  return Read(copy).value_or(Batch());
+  return ReadWhatIsLeft(copy).value_or(Batch());
 }
 
 }  // namespace platy

@@ -19,7 +19,7 @@
 namespace platy {
 namespace {
 
-constexpr char kSchema[] = R"sql(
+constexpr char kSqliteSchema[] = R"sql(
   CREATE TABLE records (
     id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, key TEXT NOT NULL, item_id TEXT NOT NULL,
     live INTEGER NOT NULL, value BLOB NOT NULL, UNIQUE (kind, key));
@@ -189,7 +189,8 @@ class SqliteStore : public Store {
 
  private:
   static std::string SchemaScript() {
-    return absl::StrCat("BEGIN;", kSchema, "PRAGMA user_version = ", kStoreVersion, "; COMMIT;");
+    return absl::StrCat("BEGIN;", kSqliteSchema, "PRAGMA user_version = ", kStoreVersion,
+                        "; COMMIT;");
   }
 
   absl::Status Execute(const std::string& script) {

@@ -15,6 +15,9 @@
 
 namespace platy {
 
+// For code that goes through the log a page at a time.
+inline constexpr int kEventsPerRead = 1000;
+
 // Raise it, and migrate in each store, when the format changes.
 inline constexpr int kStoreVersion = 1;
 

@@ -11,7 +11,7 @@ namespace platy::upkeep {
 namespace {
 
 // A worker hands in what its slots hold before it joins, and exits if its run is not there.
-absl::StatusOr<std::string> HandIn(ToolCall& call, const WorkerFolder& folder) {
+absl::StatusOr<std::string> HandInSlots(ToolCall& call, const WorkerFolder& folder) {
   Command worker = {WorkerArguments("none", /*slots=*/0, /*verify_slots=*/1), "/", call.env()};
   worker.argv.insert(worker.argv.begin(), {OwnProgram(), "--root", call.root()});
   worker.argv.insert(worker.argv.end(), {"--dir", folder.path});
@@ -45,7 +45,7 @@ absl::StatusOr<Defects> FindDeadWorkers(ToolCall& call) {
           {absl::StrCat("a killed worker left ", Count(std::ssize(folder.unfinished), "job"),
                         " in ", folder.path),
            "ends their processes and saves their work",
-           [&call, folder] { return HandIn(call, folder); }});
+           [&call, folder] { return HandInSlots(call, folder); }});
     }
     if (const std::string damage = MirrorDamage(call, folder); !damage.empty()) {
       found.push_back(

@@ -6,7 +6,6 @@
 namespace platy::upkeep {
 namespace {
 
-constexpr int kEventsPerRead = 1000;
 constexpr size_t kRowsPerCommit = 1000;
 
 struct OldEvents {

@@ -22,8 +22,6 @@
 namespace platy::upkeep {
 namespace {
 
-constexpr int kEventsPerRead = 1000;
-
 template <typename Record, typename KeyOf>
 bool Holds(const Row& row, KeyOf key_of) {
   Record record;

@@ -14,7 +14,7 @@ bool NeedsPerson(const State& state, const TaskEntry& task) {
          (task.state() == v1::TASK_STATE_MERGING && task.owner() == nullptr);
 }
 
-std::optional<Defect> Examine(ToolCall& call, const State& state, const TaskEntry& task) {
+std::optional<Defect> ExamineTask(ToolCall& call, const State& state, const TaskEntry& task) {
   const std::string& id = task.id();
   const BacklogItem* item = call.view().backlog->Find(task.spec().item_id());
   if (item != nullptr && item->closed()) {
@@ -53,7 +53,7 @@ absl::StatusOr<Defects> FindStuckWork(ToolCall& call) {
     for (const v1::Task& stored : tasks) {
       const TaskEntry* task = state.tasks.Find(stored.spec().id());
       if (task == nullptr) continue;
-      if (auto defect = Examine(call, state, *task)) found.push_back(*std::move(defect));
+      if (auto defect = ExamineTask(call, state, *task)) found.push_back(*std::move(defect));
     }
   }));
   return found;

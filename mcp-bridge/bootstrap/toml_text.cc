@@ -27,7 +27,7 @@ absl::StatusOr<toml::table> ParseTable(const std::string& text) {
 }
 
 // A table's keys come out sorted.
-absl::StatusOr<Json> Parse(const std::string& text) {
+absl::StatusOr<Json> ParseToml(const std::string& text) {
   ASSIGN_OR_RETURN(const toml::table table, ParseTable(text));
   std::ostringstream json;
   json << toml::json_formatter(table);
@@ -171,14 +171,15 @@ absl::StatusOr<std::vector<std::string>> Candidates(const std::string& text, con
   return texts;
 }
 
-absl::StatusOr<std::string> Set(const std::string& text, const KeyPath& path, const Json& value) {
-  ASSIGN_OR_RETURN(Json meant, Parse(text));
+absl::StatusOr<std::string> SetInToml(const std::string& text, const KeyPath& path,
+                                      const Json& value) {
+  ASSIGN_OR_RETURN(Json meant, ParseToml(text));
   Json* place = &meant;
   for (const std::string& key : path) place = &(*place)[key];
   *place = value;
   ASSIGN_OR_RETURN(std::vector<std::string> texts, Candidates(text, path, value));
   for (std::string& changed : texts) {
-    const absl::StatusOr<Json> read = Parse(changed);
+    const absl::StatusOr<Json> read = ParseToml(changed);
     if (read.ok() && SameValue(*read, meant)) return std::move(changed);
   }
   return absl::FailedPreconditionError(
@@ -188,6 +189,6 @@ absl::StatusOr<std::string> Set(const std::string& text, const KeyPath& path, co
 
 }  // namespace
 
-const Syntax kTomlSyntax = {Parse, Set};
+const Syntax kTomlSyntax = {ParseToml, SetInToml};
 
 }  // namespace platy::mcp

@@ -19,7 +19,7 @@ namespace {
 
 using rpc::Message;
 
-std::string PathOf(const Message& request) {
+std::string MethodPathOf(const Message& request) {
   return rpc::MethodPath(rpc::MethodTaking(request.GetDescriptor()));
 }
 
@@ -38,7 +38,7 @@ class Worker {
       : stub_(Connect(socket)), hold_(hold), queue_(queue) {
     attend_.mutable_worker()->set_id(absl::StrCat("worker-", number));
     attend_.mutable_worker()->set_slots(1);
-    orders_ = stub_.PrepareCall(&attending_, PathOf(attend_), &queue_);
+    orders_ = stub_.PrepareCall(&attending_, MethodPathOf(attend_), &queue_);
     orders_->StartCall(Then(&Worker::Attend));
   }
 
@@ -72,7 +72,7 @@ class Worker {
     if (!status_.ok()) throw std::runtime_error(status_.error_message());
     call_.reset();
     calling_.emplace();
-    call_ = stub_.PrepareUnaryCall(&*calling_, PathOf(request), request, &queue_);
+    call_ = stub_.PrepareUnaryCall(&*calling_, MethodPathOf(request), request, &queue_);
     call_->StartCall();
     call_->Finish(&response, &status_, Then(next));
   }

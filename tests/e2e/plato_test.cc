@@ -11,7 +11,7 @@ using Names = std::vector<std::string>;
 constexpr char kObey[] = R"sh(cat > "$SCRATCH/$PLATY_TASK_ID"
 eval "$(sed -n 's/^RUN //p' "$SCRATCH/$PLATY_TASK_ID" | head -n 1)")sh";
 
-Names Each(const Json& list, const char* key) {
+Names TextsAt(const Json& list, const char* key) {
   Names values;
   for (const Json& entry : list) values.push_back(entry.value(key, ""));
   return values;
@@ -73,7 +73,7 @@ class PlatoTest : public testing::Test, protected TestProject {
               [&] { return (results = On("get_task_graph_results", id)).contains("synthesis"); });
     return results;
   }
-  Names Events(const std::string& id) { return Each(On("list_task_events", id), "type"); }
+  Names Events(const std::string& id) { return TextsAt(On("list_task_events", id), "type"); }
 };
 
 TEST_F(PlatoTest, ChildrenBuildOnEachOtherAndTheGraphLandsOnRequest) {
@@ -92,7 +92,7 @@ TEST_F(PlatoTest, ChildrenBuildOnEachOtherAndTheGraphLandsOnRequest) {
 
   const Json events = On("list_task_events", "b");
   EXPECT_THAT(
-      Each(events, "type"),
+      TextsAt(events, "type"),
       ElementsAre("task.queued", "runtime.checked", "task.graph.dependency.satisfied",
                   "session.started", "task.started", "task.graph.worker.started", "session.exited",
                   "verification.started", "verification.completed", "task.completed"));
@@ -105,7 +105,7 @@ TEST_F(PlatoTest, ChildrenBuildOnEachOtherAndTheGraphLandsOnRequest) {
   KillEverything();
   EXPECT_EQ(On("get_task_graph_results", "g"), results);
   EXPECT_EQ(On("list_task_events", "b"), events);
-  EXPECT_THAT(Each(Command({"task", "list", "--state", "completed"}), "taskId"),
+  EXPECT_THAT(TextsAt(Command({"task", "list", "--state", "completed"}), "taskId"),
               ElementsAre("g", "a", "b"));
   EXPECT_THAT(Platy({"logs", "a"}).out, HasSubstr("I wrote a.txt"));
   EXPECT_THAT(Platy({"diff", "b"}).out, AllOf(HasSubstr("b.txt"), Not(HasSubstr("a.txt"))));
@@ -129,7 +129,7 @@ TEST_F(PlatoTest, ScopesCommandsAndToolsAreEnforced) {
              Planned(Child("good", "touch good"), checked("echo it is green")),
              Planned(Child("after", "touch after", {"broken"}))});
   Json results = Results("g")["results"];
-  EXPECT_THAT(Each(results, "errorCode"),
+  EXPECT_THAT(TextsAt(results, "errorCode"),
               ElementsAre("TASK_WRITE_SCOPE_VIOLATION", "TASK_VERIFICATION_FAILED",
                           "TASK_WRITE_SCOPE_VIOLATION", "", "", "TASK_GRAPH_DEPENDENCY_FAILED"));
   EXPECT_THAT(results[1]["metadata"].value("checkOutput", ""), HasSubstr("it is red"));
@@ -152,7 +152,7 @@ TEST_F(PlatoTest, AConflictIsConflictedAndWorkThatWasCutShortIsPartial) {
   AwaitPause("slow");
   EXPECT_EQ(Platy({"cancel", "slow"}).exit_status, 0);
   Json results = Results("g");
-  EXPECT_THAT(Each(results["results"], "classification"),
+  EXPECT_THAT(TextsAt(results["results"], "classification"),
               ElementsAre("completed", "conflicted", "partial"));
   EXPECT_EQ(results["synthesis"]["classification"], "conflicted");
   Sh("git cat-file -e " + results["results"][2]["metadata"].value("savedRef", "") + ":half");
@@ -163,7 +163,7 @@ TEST_F(PlatoTest, ApprovalsOutliveAStopAndARejectionStays) {
   StartPlan({Planned(Child("yes", "touch yes"), gated), Planned(Child("no", "touch no"), gated),
              Planned(Child("then", "touch then", {"no"}))});
   Json waiting = Command({"review", "approvals"});
-  EXPECT_THAT(Each(waiting, "taskId"), ElementsAre("yes", "no"));
+  EXPECT_THAT(TextsAt(waiting, "taskId"), ElementsAre("yes", "no"));
   EXPECT_THAT(waiting[0]["pendingApproval"].value("requestedAction", ""), HasSubstr("to start"));
   EXPECT_EQ(Command({"task", "reject", "--task-id", "no", "--reason", "Too risky"})["state"],
             "failed");
@@ -171,7 +171,7 @@ TEST_F(PlatoTest, ApprovalsOutliveAStopAndARejectionStays) {
   Platy({"stop"});
   On("approve_task_action", "yes");
   Json results = Results("g")["results"];
-  EXPECT_THAT(Each(results, "errorCode"),
+  EXPECT_THAT(TextsAt(results, "errorCode"),
               ElementsAre("", "TASK_APPROVAL_REJECTED", "TASK_GRAPH_DEPENDENCY_FAILED"));
   EXPECT_EQ(results[1]["summary"], "Too risky");
   EXPECT_THAT(Events("yes"),
@@ -184,7 +184,7 @@ TEST_F(PlatoTest, InterruptingAParentPausesItsChildrenAndKeepsTheirWork) {
       {Child("a", "echo $PLATY_ATTEMPT >> a; " + PauseAt("a")), Child("b", "cp a b", {"a"})});
   AwaitPause("a");
   EXPECT_EQ(On("interrupt_task", "g")["interrupted"], true);
-  EXPECT_THAT(Each(On("get_task_graph", "a")["children"], "state"),
+  EXPECT_THAT(TextsAt(On("get_task_graph", "a")["children"], "state"),
               ElementsAre("interrupted", "interrupted"));
   Platy({"stop"});
   Resume("a");
@@ -235,7 +235,7 @@ TEST_F(PlatoTest, ThePlannerSplitsDisjointScopesAndTakesCommandsFromTheProject) 
                "--write-scope", "api,web,web/src", "--verification-command", "test -f api/new"});
   EXPECT_EQ(planned["validation"]["issues"], Json::array());
   Json children = planned["plan"]["children"];
-  EXPECT_THAT(Each(children, "taskId"),
+  EXPECT_THAT(TextsAt(children, "taskId"),
               ElementsAre("x-preflight", "x-implementation-1", "x-implementation-2", "x-review"));
   EXPECT_EQ(children[1]["verification"]["commands"],
             Json(Names{"test -f api/new", "cd './api' && go test ./..."}));
@@ -245,7 +245,7 @@ TEST_F(PlatoTest, ThePlannerSplitsDisjointScopesAndTakesCommandsFromTheProject) 
   EXPECT_THAT(children[3]["verification"]["commands"], SizeIs(3));
   EXPECT_EQ(Tool("plato_plan_task_graph", planned["plan"]), planned);
   EXPECT_THAT(Tool("plato_validate_task_graph_plan", planned)["graphInput"]["children"], SizeIs(4));
-  EXPECT_THAT(Each(Tool("plato_review_task_graph_plan", planned)["approvalGates"], "taskId"),
+  EXPECT_THAT(TextsAt(Tool("plato_review_task_graph_plan", planned)["approvalGates"], "taskId"),
               ElementsAre("x-review"));
   const auto scope_for = [&](const char* prompt) {
     return Tool("plato_plan_task_graph",
@@ -287,8 +287,8 @@ TEST_F(PlatoTest, AServerFollowsTheWorkspaceUnlessItIsConfined) {
   EXPECT_EQ(ask("--confine", "tools/call", start)["isError"], true);
   EXPECT_EQ(ask("--no-impact", "tools/call", start)["structuredContent"]["taskId"], "t");
   Await("t", "completed");
-  EXPECT_EQ(Each(ask("--confine", "tools/list", Json::object())["tools"], "name"),
-            Each(Tool("plato_list_tools"), "name"));
+  EXPECT_EQ(TextsAt(ask("--confine", "tools/list", Json::object())["tools"], "name"),
+            TextsAt(Tool("plato_list_tools"), "name"));
   EXPECT_THAT(Command({"tool", "catalog"}), SizeIs(15));
   for (const char* uri : {"tasks", "tasks/t", "tasks/t/events", "graphs/t", "graphs/t/results",
                           "approvals", "reviews/approvals", "reviews/graphs/t"}) {

@@ -9,10 +9,6 @@ namespace {
 
 constexpr char kGoal[] = "The goal of T-001";
 
-Json Shell(const std::string& when, const std::string& command) {
-  return {{"when", when}, {"shell", command}};
-}
-
 Json Use(const std::string& when, const std::string& tool, const Json& input) {
   return {{"when", when}, {"tool", tool}, {"input", input}, {"times", 1}};
 }

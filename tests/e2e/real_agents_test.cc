@@ -9,11 +9,7 @@ namespace {
 
 constexpr int kNeedsNewerNode = 77;
 
-Json Shell(const std::string& when, const std::string& command) {
-  return {{"when", when}, {"shell", command}};
-}
-
-Json Call(const std::string& when, const std::string& tool, const Json& input) {
+Json CallTool(const std::string& when, const std::string& tool, const Json& input) {
   return {{"when", when}, {"mcp", tool}, {"input", input}};
 }
 
@@ -135,11 +131,11 @@ TEST_P(RealAgentEveryTest, WorksInTheSandboxWithPlatysTools) {
   const bool has_mcp = GetParam() != "old-pi";
   if (has_mcp) {
     turns.push_back(
-        Call("first-words", "validate_code", {{"file_path", "new.txt"}, {"content", "helo"}}));
-    turns.push_back(Call("misspelt, says in", "report_progress", {{"summary", "half way"}}));
-    turns.push_back(
-        Call("Noted.", "record_finding",
-             {{"title", "dummy-key-for-the-mock"}, {"summary", "s"}, {"source_item_id", "T-999"}}));
+        CallTool("first-words", "validate_code", {{"file_path", "new.txt"}, {"content", "helo"}}));
+    turns.push_back(CallTool("misspelt, says in", "report_progress", {{"summary", "half way"}}));
+    turns.push_back(CallTool(
+        "Noted.", "record_finding",
+        {{"title", "dummy-key-for-the-mock"}, {"summary", "s"}, {"source_item_id", "T-999"}}));
   }
   Prepare(turns, {{"verify", "test ! -e inside -o -e again"}});
   // The checker reads a file that only the agent's worktree has.
@@ -166,7 +162,7 @@ TEST_P(RealAgentEveryTest, AsksAQuestionGoesOnWithTheAnswerAndIsReviewed) {
                          const std::string& summary) {
     const Json result = {{"status", status}, {"summary", summary}};
     return GetParam() == "old-pi" ? Shell(when, "echo '" + mcp::Dump(result) + "' > $PLATY_RESULT")
-                                  : Call(when, "report_result", result);
+                                  : CallTool(when, "report_result", result);
   };
   Prepare({report("`revise`", "approve", "It is teal"), Shell("Use teal", "echo teal > colour"),
            report("The goal of T-001", "question", "Which colour?")},

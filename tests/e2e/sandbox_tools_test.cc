@@ -40,13 +40,14 @@ TEST_P(SandboxToolsTest, Cargo) {
 }
 
 TEST_P(SandboxToolsTest, Go) {
-  Sh(R"(cd "$SCRATCH"; module=example.com/rates; mkdir -p $module@v1.0.0 proxy/$module/@v
+  Sh(R"sh(cd "$SCRATCH"; module=example.com/rates; mkdir -p $module@v1.0.0 proxy/$module/@v
         echo 'package rates' > $module@v1.0.0/rates.go
         echo "module $module" > proxy/$module/@v/v1.0.0.mod
         echo '{"Version": "v1.0.0"}' > proxy/$module/@v/v1.0.0.info
-        python3 -c "import zipfile; zipfile.ZipFile('proxy/$module/@v/v1.0.0.zip', 'w').write(
-            '$module@v1.0.0/rates.go')") ");
-      env()["GOPROXY"] = "file://" + scratch() + "/proxy";
+        git init -q; git add $module@v1.0.0
+        git archive -o proxy/$module/@v/v1.0.0.zip $(git write-tree):$module@v1.0.0 \
+          --prefix $module@v1.0.0/)sh");
+  env()["GOPROXY"] = "file://" + scratch() + "/proxy";
   env()["GOSUMDB"] = "off";
   Write("go.mod", "module shop\ngo 1.19\nrequire example.com/rates v1.0.0\n");
   Write("shop.go", "package shop\nimport _ \"example.com/rates\"\n");

@@ -4,17 +4,12 @@
 #include <atomic>
 #include <thread>
 
-#include "absl/strings/str_replace.h"
 #include "tests/support/test_project.h"
 
 namespace platy {
 namespace {
 
 class SavedFilesTest : public testing::Test, protected TestProject {};
-
-std::string Edit(const std::string& text, const char* from, const std::string& to) {
-  return absl::StrReplaceAll(text, {{from, to}});
-}
 
 TEST_F(SavedFilesTest, UntidyItemsRunAndABrokenOneBlocksOnlyItsDependants) {
   const auto save = [&](const std::string& name, const std::string& text) {

@@ -7,13 +7,13 @@
 namespace platy::mcp {
 namespace {
 
-struct Edit {
+struct SettingsEdit {
   const char* before;
   const char* after;
 };
 
 TEST(JsonTextTest, AddsInTheLayoutOfTheText) {
-  const Edit edits[] = {
+  const SettingsEdit edits[] = {
       {"", "{\n  \"a\": {\n    \"b\": 1\n  }\n}\n"},
       {"// only this", "// only this\n{\n  \"a\": {\n    \"b\": 1\n  }\n}\n"},
       {R"({"x":"}//"})", R"({"x":"}//", "a": {"b":1}})"},
@@ -25,12 +25,12 @@ TEST(JsonTextTest, AddsInTheLayoutOfTheText) {
        "\xEF\xBB\xBF{\"\\u0061\": {\"b\" /*k*/ : 1 /*v*/}}"},
       {R"({"a":{"b":2},"a":{"b":3e0}})", R"({"a":{"b":2},"a":{"b":1}})"},
   };
-  for (const Edit& edit : edits)
+  for (const SettingsEdit& edit : edits)
     EXPECT_EQ(Must(kJsonSyntax.set(edit.before, {"a", "b"}, 1)), edit.after);
 }
 
 TEST(TomlTextTest, SetsAKeyHoweverItsTableWasDefined) {
-  const Edit edits[] = {
+  const SettingsEdit edits[] = {
       {"[a.\"b\"] # t\nc = '''é\n''' # v\n", "[a.\"b\"] # t\nc = 1 # v\n"},
       {"[a.b]\r\nx = [\r\n 2, # two\r\n]\r\n\r\n# next\r\n[z]",
        "[a.b]\r\nx = [\r\n 2, # two\r\n]\r\nc = 1\r\n\r\n# next\r\n[z]"},
@@ -43,7 +43,7 @@ TEST(TomlTextTest, SetsAKeyHoweverItsTableWasDefined) {
       {"[a.b.env]\nx = 2\n", "[a.b.env]\nx = 2\n\n[a.b]\nc = 1\n"},
       {"s = '''\n[a.b]\nc = 2\n'''\n[a.b]", "s = '''\n[a.b]\nc = 2\n'''\n[a.b]\nc = 1\n"},
   };
-  for (const Edit& edit : edits)
+  for (const SettingsEdit& edit : edits)
     EXPECT_EQ(Must(kTomlSyntax.set(edit.before, {"a", "b", "c"}, 1)), edit.after);
 }
 

@@ -12,6 +12,9 @@ add_test(NAME Simulation.ThePromisesHoldAndEverythingFinishes COMMAND platy_simu
 function(platy_mutant name file complaint)
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/mutants/${name}.sed)
   set(original ${PROJECT_SOURCE_DIR}/coordinator/rules/${file})
+  # The linker leaves the original out only if it is an object of its own.
+  set_source_files_properties(${original} TARGET_DIRECTORY platy_rules
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   add_custom_command(OUTPUT without_${name}.cc
     COMMAND sed -f ${script} ${original} > without_${name}.cc
     DEPENDS ${script} ${original})

@@ -15,7 +15,7 @@ namespace {
 
 // It notes each file once that is written, and leaves a descendant that only SIGKILL ends. A third
 // of the first attempts do not pass.
-constexpr char kAgent[] = R"sh(
+constexpr char kSoakAgent[] = R"sh(
   (setsid sh -c 'trap "" TERM; sleep 0.5; [ $PLATY_ATTEMPT != 1 ] || sleep 600' &)
   mkdir -p $PLATY_ITEM_ID
   for step in a b; do
@@ -51,11 +51,11 @@ class Round : protected TestProject {
     for (int number = 4; number <= items; number += 4) {
       AddItem(absl::StrFormat("T-%03d", number), absl::StrFormat("depends_on: T-%03d", number - 3));
     }
-    Configure(kAgent, {{"verify", kVerify},
-                       {"lease", "3s"},
-                       {"snapshot_interval", "1s"},
-                       {"max_attempts", 100},
-                       {"workers", 3}});
+    Configure(kSoakAgent, {{"verify", kVerify},
+                           {"lease", "3s"},
+                           {"snapshot_interval", "1s"},
+                           {"max_attempts", 100},
+                           {"workers", 3}});
     Sh("echo staged > staged; git add staged; echo edit >> README.md; echo mine > untracked");
     Must(MakeDirs(env()["TMPDIR"] = scratch() + "/tmp"));
     start_ = Sh("git rev-parse main");

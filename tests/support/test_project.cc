@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/text.h"
@@ -27,6 +28,14 @@ std::string ItemText(const std::string& id, const std::string& extra) {
       "type: feature\narea: core\nepic: general\n", extra, extra.empty() ? "" : "\n",
       "---\n\n## Goal\n\nThe goal of ", id,
       ".\n\n## Implementation Contract\n\nBe brief.\n\n## Acceptance\n\n- It is done.\n");
+}
+
+std::string Edit(const std::string& text, const char* from, const std::string& to) {
+  return absl::StrReplaceAll(text, {{from, to}});
+}
+
+Json Shell(const std::string& when, const std::string& command) {
+  return {{"when", when}, {"shell", command}};
 }
 
 std::string Running::err() const { return ReadFile(stem_ + ".err").value_or(""); }

@@ -27,6 +27,12 @@ std::string PauseAt(const std::string& name);
 // The text of a valid item. `extra` is more front matter.
 std::string ItemText(const std::string& id, const std::string& extra = "");
 
+// The text with each `from` replaced.
+std::string Edit(const std::string& text, const char* from, const std::string& to);
+
+// A step for the scripted model of a real agent CLI: once it is told `when`, it runs the command.
+Json Shell(const std::string& when, const std::string& command);
+
 // A process that a test started.
 class Running {
  public:

@@ -15,6 +15,8 @@
 
 namespace platy {
 
+inline constexpr v1::JobKind kAttempt = v1::JOB_KIND_ATTEMPT;
+
 // An item with one task, `<id>-T001`.
 ItemWork Work(const std::string& id, const std::vector<std::string>& depends_on = {},
               const std::vector<std::string>& surfaces = {});

@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kSecondMs = 1000;
 constexpr int64_t kFirstGuessMs = 10 * kSecondMs;
 constexpr int64_t kLongestGuessMs = kSecondMs * 60 * 15;
-constexpr int64_t kLongestPauseMs = kSecondMs * 3600 * 24 * 7;
+constexpr int64_t kLongestLimitMs = kSecondMs * 3600 * 24 * 7;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ absl::Status RateLimits::Restore(const std::vector<Row>& rows) {
     v1::RateLimit limit;
     if (!limit.ParseFromString(row.value)) return DamagedRow(row);
     // The wall clock may have been set back meanwhile.
-    const int64_t rest_ms = std::min(limit.until() - now.wall_ms, kLongestPauseMs);
+    const int64_t rest_ms = std::min(limit.until() - now.wall_ms, kLongestLimitMs);
     pauses_[limit.kind()] = {now.steady_ms + rest_ms, limit.guess_ms()};
   }
   return absl::OkStatus();
@@ -41,7 +41,7 @@ void RateLimits::Hit(v1::AgentKind kind, int64_t retry_after_ms) {
   }
   pause.until_ms =
       std::max(pause.until_ms,
-               ledger_.now().steady_ms + std::clamp(retry_after_ms, kSecondMs, kLongestPauseMs));
+               ledger_.now().steady_ms + std::clamp(retry_after_ms, kSecondMs, kLongestLimitMs));
   v1::RateLimit limit;
   limit.set_kind(kind);
   limit.set_until(ledger_.now().wall_ms + pause.until_ms - ledger_.now().steady_ms);

@@ -9,7 +9,7 @@
 namespace platy {
 namespace {
 
-constexpr int kFewestFailures = 3;
+constexpr int kFewestBranchFailures = 3;
 constexpr int64_t kFirstPauseMs = 1000;
 constexpr int64_t kLongestPauseMs = 60'000;
 
@@ -130,7 +130,7 @@ void BranchHealth::TakeFailure() {
   holds_agents_ |= last_good_.empty() || check_.failures > 1;
   const bool is_believed =
       is_down() || is_suspect_alone_ || check_.timed_out() ||
-      check_.failures >= std::max(FailuresNeeded(run_, check_), kFewestFailures);
+      check_.failures >= std::max(FailuresNeeded(run_, check_), kFewestBranchFailures);
   if (!is_believed) return;
   holds_agents_ = true;
   cause_ = check_.failure;

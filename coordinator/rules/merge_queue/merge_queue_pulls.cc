@@ -11,8 +11,8 @@ namespace platy {
 namespace {
 
 // Between rounds that only look. The pause grows while nothing happens.
-constexpr int64_t kShortestPauseMs = 1000;
-constexpr int64_t kLongestPauseMs = 30'000;
+constexpr int64_t kShortestForgePauseMs = 1000;
+constexpr int64_t kLongestForgePauseMs = 30'000;
 // So that a round is short, and what has to be published does not wait for long.
 constexpr int kMostDueLooks = 20;
 // How long an item keeps its turn to be merged while no agent starts on it.
@@ -281,7 +281,7 @@ void MergeQueue::StartRound() {
     steps.emplace_back(entry, *step);
   }
   if (now_ms < round_at_ms_ && !is_urgent) return;
-  round_at_ms_ = now_ms + kShortestPauseMs;
+  round_at_ms_ = now_ms + kShortestForgePauseMs;
   if (steps.empty()) return;
   // Looks go last, and the one that has been due for longest first.
   std::stable_sort(steps.begin(), steps.end(), [](const auto& a, const auto& b) {
@@ -315,15 +315,16 @@ void MergeQueue::RoundEnded() {
   const int64_t now_ms = ledger_.now().steady_ms;
   is_in_round_ = false;
   const bool had_outage = std::exchange(had_outage_, false);
-  back_off_ms_ = had_outage ? std::clamp(back_off_ms_ * 2, kShortestPauseMs, kLongestPauseMs) : 0;
+  back_off_ms_ =
+      had_outage ? std::clamp(back_off_ms_ * 2, kShortestForgePauseMs, kLongestForgePauseMs) : 0;
   back_off_until_ms_ = now_ms + back_off_ms_;
   if (!last_change_ms_) last_change_ms_ = now_ms;
-  round_at_ms_ =
-      now_ms + std::clamp((now_ms - *last_change_ms_) / 10, kShortestPauseMs, kLongestPauseMs);
+  round_at_ms_ = now_ms + std::clamp((now_ms - *last_change_ms_) / 10, kShortestForgePauseMs,
+                                     kLongestForgePauseMs);
   for (const auto& [ticket, entry] : proposed_) {
     if (!StepFor(*entry, /*may_merge=*/false)) continue;
     const int64_t due_ms = std::max(entry->watch.look_at_ms, entry->watch.retry_at_ms);
-    round_at_ms_ = std::clamp(due_ms, now_ms + kShortestPauseMs, round_at_ms_);
+    round_at_ms_ = std::clamp(due_ms, now_ms + kShortestForgePauseMs, round_at_ms_);
   }
 }
 

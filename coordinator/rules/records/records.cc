@@ -9,13 +9,13 @@ namespace platy {
 namespace {
 
 // The only subject, or an empty one.
-const v1::Approval::Subject& SubjectOf(const v1::Approval& approval) {
+const v1::Approval::Subject& OnlySubjectOf(const v1::Approval& approval) {
   return approval.subjects_size() == 1 ? approval.subjects(0)
                                        : v1::Approval::Subject::default_instance();
 }
 
 void LogApproval(Ledger& ledger, const char* type, const v1::Approval& approval) {
-  const v1::Approval::Subject& subject = SubjectOf(approval);
+  const v1::Approval::Subject& subject = OnlySubjectOf(approval);
   v1::Event& event = ledger.Log(type, "", subject.item_id(), subject.task_id(),
                                 absl::StrCat(approval.id(), " is ", Spell(approval.status()), ": ",
                                              OneLine(approval.title())));

@@ -119,7 +119,7 @@ struct Progress {
 };
 
 // The limit is on CPU time, so that a busy machine gives the same table.
-[[noreturn]] void Search(const Settings& settings, const fs::path& path, Progress& progress) {
+[[noreturn]] void SearchOnce(const Settings& settings, const fs::path& path, Progress& progress) {
   const auto micros = static_cast<int64_t>(settings.seconds * 1e6);
   const itimerval limit = {.it_value = {micros / 1'000'000, micros % 1'000'000}};
   setitimer(ITIMER_PROF, &limit, nullptr);
@@ -152,7 +152,7 @@ std::optional<double> Measure(const Settings& settings, const std::string& name,
   if (shared == MAP_FAILED) std::abort();
   Progress& progress = *new (shared) Progress;
   const pid_t child = fork();
-  if (child == 0) Search(settings, settings.folder / name, progress);
+  if (child == 0) SearchOnce(settings, settings.folder / name, progress);
   int status = 0;
   rusage usage = {};
   const bool ended_well = child > 0 && wait4(child, &status, 0, &usage) == child &&

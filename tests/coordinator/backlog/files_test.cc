@@ -1,5 +1,4 @@
 // Items, plans and platy.yaml, each read by itself.
-#include "absl/strings/str_replace.h"
 #include "coordinator/backlog/config.h"
 #include "coordinator/backlog/item_edit.h"
 #include "coordinator/backlog/item_file.h"
@@ -9,10 +8,6 @@
 
 namespace platy {
 namespace {
-
-std::string Edit(const std::string& text, const char* from, const std::string& to) {
-  return absl::StrReplaceAll(text, {{from, to}});
-}
 
 const std::string kItem = ItemText("A-001", "depends_on: [A-002]");
 

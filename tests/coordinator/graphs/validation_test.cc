@@ -23,7 +23,7 @@ constexpr char kValid[] = R"({"planId": "p", "summary": "s",
     {"sourceId": "s", "kind": "context7", "label": "l", "uri": "u", "version": "1",
      "summary": "s"}]}]})";
 
-struct Case {
+struct GraphCase {
   // JSON pointers, each followed by its new value.
   std::vector<std::string> edits;
   std::string codes;
@@ -33,7 +33,7 @@ const std::string kA = "/children/0/", kB = "/children/1/";
 const std::string kNeed = "/documentation/0/", kSource = kNeed + "sources/0/";
 const std::string kBlank = R"(" ")";
 
-const Case kCases[] = {
+const GraphCase kCases[] = {
     {{}, ""},
     {{"/planId", kBlank}, "PLAN_ID_REQUIRED"},
     {{"/summary", kBlank}, "PLAN_SUMMARY_REQUIRED"},
@@ -111,7 +111,7 @@ v1::PlatoValidation ValidateEdited(const std::vector<std::string>& edits) {
 
 TEST(PlanValidationTest, EachDefectGivesItsCodesAndNoOthers) {
   std::set<std::string> seen;
-  for (const Case& each : kCases) {
+  for (const GraphCase& each : kCases) {
     const v1::PlatoValidation found = ValidateEdited(each.edits);
     std::string codes;
     bool any_error = false;

@@ -55,9 +55,9 @@ class Dice {
 constexpr char kDeclarations[] =
     R"((:predicates (p0) (p1) (p2) (p3) (derived) (used0) (used1) (used2) (used3) (used4))
     (:functions (x) (total-cost)) (:derived (derived) (or (and L L) (and (derived) L))))";
-constexpr char kInit[] = "(:init (= (x) N) L L)";
+constexpr char kInitialState[] = "(:init (= (x) N) L L)";
 
-struct Operator {
+struct GroundAction {
   int needs = 0, forbids = 0, adds = 0, deletes = 0, cost = 0;
 };
 
@@ -70,13 +70,13 @@ std::string Literals(int positive, int negative) {
   return text + ")";
 }
 
-std::optional<double> CheapestByBellmanFord(const std::vector<Operator>& operators, int initial,
+std::optional<double> CheapestByBellmanFord(const std::vector<GroundAction>& operators, int initial,
                                             int goal) {
   std::vector<double> costs(256, INFINITY);
   costs[initial] = 0;
   for (bool changed = true; std::exchange(changed, false);) {
     for (int state = 0; state < 256; ++state) {
-      for (const Operator& op : operators) {
+      for (const GroundAction& op : operators) {
         double& next = costs[(state & ~op.deletes) | op.adds];
         if ((op.needs & ~state) != 0 || (op.forbids & state) != 0 || costs[state] + op.cost >= next)
           continue;
@@ -101,11 +101,11 @@ TEST(PddlRandom, StripsCostsAndProofsMatchExhaustiveSearch) {
       while (count-- > 0) facts |= 1 << dice.Below(8);
       return facts;
     };
-    std::vector<Operator> operators;
+    std::vector<GroundAction> operators;
     std::string domain = "(:predicates (f0) (f1) (f2) (f3) (f4) (f5) (f6) (f7))";
     for (int i = 0; i < 16; ++i) {
-      const Operator& op = operators.emplace_back(
-          Operator{few(1 + i % 2), few(i % 3 / 2), few(2), few(2), dice.Below(6)});
+      const GroundAction& op = operators.emplace_back(
+          GroundAction{few(1 + i % 2), few(i % 3 / 2), few(2), few(2), dice.Below(6)});
       absl::StrAppendFormat(
           &domain, "(:action a%d :precondition %s :effect (and %s (increase (total-cost) %d)))", i,
           Literals(op.needs, op.forbids), Literals(op.adds, op.deletes), op.cost);
@@ -142,7 +142,8 @@ Pddl RandomSequential(Dice& dice, bool with_constraints) {
                             "(sometime-after C C)", "(at end C)", "(sometime-before C C)",
                             "(always-within N C C)", "(hold-during N 4 C)", "(hold-after N C)"});
   };
-  std::string problem = dice.Fill(kInit) + dice.Fill("(:goal (and C L (preference nice C)))");
+  std::string problem =
+      dice.Fill(kInitialState) + dice.Fill("(:goal (and C L (preference nice C)))");
   absl::StrAppend(&problem, "(:constraints (and ", constraint());
   absl::StrAppend(&problem, "(preference tidy ", constraint(), ")))");
   return Define(domain, problem +
@@ -236,7 +237,7 @@ TEST(PddlRandom, TemporalPlansAreValidAndProofsAreSound) {
                                      ":effect (and (at start (used$0)) (at start E) (at end E)))"),
                            i, condition);
     }
-    const std::string init = dice.Fill(kInit) + dice.Pick({"", "", "(:init (at N L))"});
+    const std::string init = dice.Fill(kInitialState) + dice.Pick({"", "", "(:init (at N L))"});
     const Pddl pddl = Define(domain, init + dice.Fill("(:goal (and (used0) (used1) L))"));
     const Solution solution = MustSolve(pddl);
     solved += solution.plan.has_value();

@@ -6,8 +6,6 @@
 namespace platy {
 namespace {
 
-constexpr v1::JobKind kAttempt = v1::JOB_KIND_ATTEMPT;
-
 class BadNightTest : public testing::Test, protected World {
  protected:
   BadNightTest() {

@@ -4,7 +4,6 @@
 namespace platy {
 namespace {
 
-constexpr v1::JobKind kAttempt = v1::JOB_KIND_ATTEMPT;
 constexpr v1::JobKind kReview = v1::JOB_KIND_REVIEW;
 
 class JudgingTest : public testing::Test, protected World {

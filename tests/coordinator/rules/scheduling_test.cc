@@ -4,8 +4,6 @@
 namespace platy {
 namespace {
 
-constexpr v1::JobKind kAttempt = v1::JOB_KIND_ATTEMPT;
-
 class SchedulingTest : public testing::Test, protected World {
  protected:
   std::string Reason(const std::string& item_id) {

@@ -7,8 +7,6 @@
 namespace platy {
 namespace {
 
-constexpr v1::JobKind kAttempt = v1::JOB_KIND_ATTEMPT;
-
 class SteeringTest : public testing::Test, protected World {
  protected:
   SteeringTest() {
