@@ -2,6 +2,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -54,6 +55,22 @@ void LeaveCheckout(const v1::Job& job, const std::string& dir, Environment& env)
   }
 }
 
+// The sandbox hides the user's keys, and no commit that a job makes reaches the branch.
+void TurnSigningOff(Environment& env) {
+  static const auto* const kSettings = new std::vector<std::string>(
+      absl::StrSplit(git::Git("/")
+                         .Run({"config", "--name-only", "--get-regexp", "^(commit|tag)[.]gpgsign$"})
+                         .value_or(""),
+                     '\n', absl::SkipEmpty()));
+  int count = 0;
+  if (!absl::SimpleAtoi(Lookup(env, "GIT_CONFIG_COUNT"), &count)) count = 0;
+  for (const std::string& setting : *kSettings) {
+    env[absl::StrCat("GIT_CONFIG_KEY_", count)] = setting;
+    env[absl::StrCat("GIT_CONFIG_VALUE_", count)] = "false";
+    env["GIT_CONFIG_COUNT"] = absl::StrCat(++count);
+  }
+}
+
 }  // namespace
 
 std::string JobMark(const std::string& lease) { return "PLATY_JOB=" + git::HashBlob(lease); }
@@ -63,6 +80,7 @@ Environment JobEnvironment(const v1::Job& job, const v1::Lease& lease, const std
   Environment env = git::EnvironmentOutsideRepository();
   for (const std::string& name : Words(kNeverPassed)) env.erase(name);
   LeaveCheckout(job, dir, env);
+  if (job.settings().sandbox()) TurnSigningOff(env);
   env.insert(absl::StrSplit(JobMark(lease.token()), '='));
   env["PLATY_ITEM_ID"] = job.item_id();
   env["PLATY_TASK_ID"] = lease.task_id();

@@ -56,6 +56,10 @@ constexpr char kCredentialsInConfig[] =
 constexpr char kCredentialVariables[] =
     "SSH_AUTH_SOCK GNUPGHOME NETRC KUBECONFIG DOCKER_CONFIG GH_CONFIG_DIR GLAB_CONFIG_DIR "
     "AWS_SHARED_CREDENTIALS_FILE AZURE_CONFIG_DIR CLOUDSDK_CONFIG GOOGLE_APPLICATION_CREDENTIALS";
+constexpr char kInstallerSettings[] =
+    "~/.npmrc ~/.yarnrc.yml ~/.bunfig.toml ~/.pip/pip.conf ~/.config/pip/pip.conf "
+    "~/.config/uv/uv.toml ~/.config/pypoetry/auth.toml ~/.m2/settings.xml "
+    "~/.gradle/gradle.properties ~/.bundle/config ~/.config/composer/auth.json";
 constexpr char kSockets[] =
     "/run/user /run/dbus /run/systemd/private /run/docker.sock /run/podman /run/containerd";
 
@@ -101,6 +105,14 @@ std::vector<std::string> CredentialPaths(const Environment& env) {
     for (const absl::string_view path : absl::StrSplit(value, ':')) {
       if (absl::StartsWith(path, "/") && !IsWithin(path, "/dev")) paths.emplace_back(path);
     }
+  }
+  return paths;
+}
+
+std::vector<std::string> InstallerSettings(const Environment& env) {
+  std::vector<std::string> paths = absl::StrSplit(kInstallerSettings, ' ');
+  for (const char* name : {"NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "PIP_CONFIG_FILE"}) {
+    if (env.contains(name)) paths.push_back(env.at(name));
   }
   return paths;
 }

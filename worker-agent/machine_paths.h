@@ -21,6 +21,9 @@ std::vector<std::string> MakeCaches(const Environment& env);
 // Also the sockets of services that would run anything for whoever connects.
 std::vector<std::string> CredentialPaths(const Environment& env);
 
+// The files that may hold a registry's token and that installing needs.
+std::vector<std::string> InstallerSettings(const Environment& env);
+
 // The folder that a program needs in order to run: its package, its virtual environment or its own
 // folder.
 std::string InstallationOf(const std::string& program);

@@ -14,6 +14,7 @@
 #include "common/base/text.h"
 #include "common/git/repository.h"
 #include "re2/re2.h"
+#include "worker-agent/machine_paths.h"
 
 namespace platy {
 namespace {
@@ -48,30 +49,51 @@ std::vector<std::string> WordsOf(absl::string_view name) {
   return absl::StrSplit(spaced, ' ', absl::SkipEmpty());
 }
 
-bool IsSecretName(const std::vector<std::string>& words) {
+// What a setting's name says of its value.
+enum class Secrecy {
+  kNone,
+  // The name is like API_KEYS or TOKEN_STORAGE. A number or plain words are then an ordinary value.
+  kPossible,
+  kLikely,
+};
+
+Secrecy SecrecyOfWord(const std::string& word, const std::string& before, bool is_last) {
+  const auto ends_in = [&](WordList ends) {
+    return std::any_of(ends.begin(), ends.end(),
+                       [&](absl::string_view end) { return absl::EndsWith(word, end); });
+  };
+  if (IsOneOf(before, {"cache", "config", "foreign", "partition", "primary", "routing", "sort"}) &&
+      IsOneOf(word, {"key", "keys"}))
+    return Secrecy::kNone;
+  if (ends_in({"secret", "password", "passwd", "passphrase", "apikey"}) ||
+      IsOneOf(word,
+              {"pass", "credential", "credentials", "secretkey", "accesskey", "privatekey"}) ||
+      (word == "pwd" && !before.empty()))
+    return Secrecy::kLikely;
+  if (word == "key" || ends_in({"token"})) return is_last ? Secrecy::kLikely : Secrecy::kPossible;
+  const bool may_be = word == "keys" || word == "auth" ||
+                      ends_in({"tokens", "secrets", "passwords", "apikeys", "pass", "dbpwd"});
+  return may_be && is_last && !ends_in({"bypass"}) ? Secrecy::kPossible : Secrecy::kNone;
+}
+
+Secrecy SecrecyOf(const std::vector<std::string>& words) {
   // These say something about a secret without being one.
   if (words.empty() ||
       IsOneOf(words.back(),
               {"file",   "path",    "dir",    "url",     "uri",       "endpoint", "host",
                "id",     "name",    "type",   "header",  "prefix",    "length",   "size",
                "limit",  "ttl",     "expiry", "timeout", "algorithm", "provider", "store",
-               "helper", "command", "region", "issuer",  "audience",  "field",    "version"})) {
-    return false;
+               "helper", "command", "region", "issuer",  "audience",  "field",    "version",
+               "in",     "age",     "ms",     "seconds", "lifetime",  "storage"})) {
+    return Secrecy::kNone;
   }
-  bool is_secret = false;
+  Secrecy secrecy = Secrecy::kNone;
   for (size_t i = 0; i < words.size(); ++i) {
-    const std::string& word = words[i];
-    if (IsOneOf(word, {"public", "publishable"})) return false;
-    for (const char* end : {"secret", "password", "passwd", "passphrase", "token", "apikey"})
-      is_secret |= absl::EndsWith(word, end);
-    is_secret |= IsOneOf(
-        word, {"pass", "credential", "credentials", "secretkey", "accesskey", "privatekey"});
-    is_secret |= i > 0 && word == "pwd";
-    is_secret |= word == "key" &&
-                 (i == 0 || !IsOneOf(words[i - 1], {"cache", "config", "foreign", "partition",
-                                                    "primary", "routing", "sort"}));
+    if (IsOneOf(words[i], {"public", "publishable"})) return Secrecy::kNone;
+    secrecy = std::max(secrecy,
+                       SecrecyOfWord(words[i], i > 0 ? words[i - 1] : "", i + 1 == words.size()));
   }
-  return is_secret;
+  return secrecy;
 }
 
 bool IsStandIn(const std::string& value) {
@@ -99,8 +121,25 @@ void AddSetting(const std::string& name, const std::string& value, const std::st
       (value.size() < kShortestBareKey || value.find_first_of("0123456789") == std::string::npos)) {
     return;
   }
-  if (IsSecretName(words) && !absl::StartsWith(value, "-----BEGIN "))
+  const Secrecy secrecy = SecrecyOf(words);
+  if (absl::StartsWith(value, "-----BEGIN ")) return;
+  if (secrecy == Secrecy::kLikely)
     Add(std::string(absl::StripAsciiWhitespace(value)), name + origin, secrets);
+  if (secrecy != Secrecy::kPossible) return;
+  for (absl::string_view part : absl::StrSplit(value, ',')) {
+    part = absl::StripAsciiWhitespace(part);
+    if (!LooksOrdinary(part)) Add(std::string(part), name + origin, secrets);
+  }
+}
+
+// The settings within a connection string or a URL's query, and the elements of XML.
+void AddInnerSettings(absl::string_view text, const std::string& origin, NamedSecrets& secrets) {
+  static const RE2& inner =
+      *new RE2(R"((?:[;&?] *([A-Za-z_][\w.-]*)=([^;&"'\s]+))|<(\w+)>([^<\s]+)</)", RE2::Latin1);
+  re2::StringPiece rest(text.data(), text.size());
+  for (std::string name, value, element, content;
+       RE2::FindAndConsume(&rest, inner, &name, &value, &element, &content);)
+    AddSetting(name + element, value + content, origin, secrets);
 }
 
 std::string ValueAtStartOf(absl::string_view rest) {
@@ -117,6 +156,7 @@ NamedSecrets SecretsIn(const Environment& env) {
   for (const auto& [name, value] : env) {
     for (const std::string& key : PrivateKeysIn(value)) Add(key, name, secrets);
     AddSetting(name, value, "", secrets);
+    AddInnerSettings(value, " in " + name, secrets);
   }
   return secrets;
 }
@@ -131,7 +171,7 @@ NamedSecrets SecretsInFile(const std::string& path, absl::string_view content) {
   static const RE2& only_a_value = *new RE2(R"(\s*([^\s=:]+=*)\s*)");
   if (std::string value;
       RE2::FullMatch(re2::StringPiece(content.data(), content.size()), only_a_value, &value)) {
-    if (IsSecretName(WordsOf(path))) Add(value, path, secrets);
+    if (SecrecyOf(WordsOf(path)) != Secrecy::kNone) Add(value, path, secrets);
     return secrets;
   }
   static const RE2& setting = *new RE2(R"(([A-Za-z_][\w.-]*)["']?[ \t]*(?:=>|[=:]))", RE2::Latin1);
@@ -141,8 +181,24 @@ NamedSecrets SecretsInFile(const std::string& path, absl::string_view content) {
       const absl::string_view after(rest.data(), std::min(rest.size(), 2 * kLongestSecret));
       AddSetting(name, ValueAtStartOf(after), " in " + path, secrets);
     }
+    AddInnerSettings(line, " in " + path, secrets);
   }
   return secrets;
+}
+
+NamedSecrets SecretsOfUser(const Environment& env) {
+  NamedSecrets secrets = SecretsIn(env);
+  for (const std::string& path : InstallerSettings(env)) {
+    const absl::StatusOr<std::string> content = ReadFile(InHome(path, env), kLargestSettingsFile);
+    if (content.ok()) secrets.merge(SecretsInFile(path, *content));
+  }
+  return secrets;
+}
+
+bool LooksOrdinary(absl::string_view value) {
+  static const RE2& pattern = *new RE2(R"(([a-z]+://)?([A-Z]?[a-z]{1,14}|\d{1,10})?)"
+                                       R"(([-_.:/ ]+([A-Z]?[a-z]{1,14}|\d{1,5}))*/?)");
+  return RE2::FullMatch(re2::StringPiece(value.data(), value.size()), pattern);
 }
 
 v1::Fingerprint FingerprintOf(const std::string& value, const std::string& name) {

@@ -23,6 +23,12 @@ using NamedSecrets = std::map<std::string, std::string>;
 // URLs, and a line of each private key. Short values, paths and usual stand-ins are left out.
 NamedSecrets SecretsIn(const Environment& env);
 NamedSecrets SecretsInFile(const std::string& path, absl::string_view content);
+// Those of the environment, and those in the settings of installers such as npm, which jobs can
+// read.
+NamedSecrets SecretsOfUser(const Environment& env);
+
+// Whether it is made of words and short numbers, as a name, a host or a duration is.
+bool LooksOrdinary(absl::string_view value);
 
 v1::Fingerprint FingerprintOf(const std::string& value, const std::string& name);
 

@@ -1,9 +1,13 @@
 #include "worker-agent/secrets.h"
 
+#include <array>
+
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "worker-agent/secret_search.h"
 
 namespace platy {
@@ -21,16 +25,23 @@ absl::string_view Unquoted(absl::string_view value) {
   return absl::StripAsciiWhitespace(value.substr(0, value.find(" #")));
 }
 
+bool IsWorthMasking(absl::string_view name, absl::string_view value) {
+  if (!LooksOrdinary(value)) return true;
+  const std::string upper = absl::AsciiStrToUpper(name);
+  return absl::c_any_of(std::array{"KEY", "TOKEN", "SECRET", "PASSWORD"},
+                        [&](const char* word) { return absl::EndsWith(upper, word); });
+}
+
 }  // namespace
 
 void Secrets::AddFrom(const Environment& env) {
   for (const auto& [name, value] : env) {
     const std::string upper = absl::AsciiStrToUpper(name);
     for (const char* word : {"KEY", "TOKEN", "SECRET", "PASSWORD"}) {
-      if (absl::StrContains(upper, word)) Add(value);
+      if (absl::StrContains(upper, word) && IsWorthMasking(name, value)) Add(value);
     }
   }
-  for (const auto& [value, name] : SecretsIn(env)) Add(value);
+  for (const auto& [value, name] : SecretsOfUser(env)) Add(value);
 }
 
 void Secrets::AddFrom(absl::string_view file_content) {
@@ -38,11 +49,26 @@ void Secrets::AddFrom(absl::string_view file_content) {
   for (absl::string_view line : absl::StrSplit(file_content, '\n')) {
     line = absl::StripAsciiWhitespace(line);
     if (absl::StartsWith(line, "#")) continue;
-    Add(line);
-    if (const size_t mark = line.find_first_of("=:"); mark != line.npos)
-      Add(Unquoted(line.substr(mark + 1)));
+    const size_t mark = line.find_first_of("=:");
+    const absl::string_view value = mark == line.npos ? "" : Unquoted(line.substr(mark + 1));
+    // A line of base64 may end in `=`, and so does a setting that is empty.
+    if (absl::StripSuffix(value, "=").empty()) {
+      if (mark == line.npos || !LooksOrdinary(absl::AsciiStrToLower(line.substr(0, mark))))
+        Add(line);
+    } else if (IsWorthMasking(absl::StripAsciiWhitespace(line.substr(0, mark)), value)) {
+      Add(value);
+    }
   }
   for (const auto& [value, name] : SecretsInFile("", file_content)) Add(value);
+}
+
+bool Secrets::MayBeIn(absl::string_view file_content) {
+  if (file_content.size() > kLargestSecretFile || !absl::StrContains(file_content, '=') ||
+      absl::StrContains(file_content, '\0'))
+    return true;
+  Secrets secrets;
+  secrets.AddFrom(file_content);
+  return !secrets.replacements_.empty();
 }
 
 std::string Secrets::Mask(absl::string_view text) const {

@@ -16,8 +16,12 @@ class Secrets {
  public:
   // The values of variables whose names speak of a key, token, secret or password.
   void AddFrom(const Environment& env);
-  // Each line of a copied file, and the value of each `name=value` or `name: value` line.
+  // Of a copied file: the value of each `name=value` or `name: value` line unless it looks
+  // ordinary, and each other line whole.
   void AddFrom(absl::string_view file_content);
+
+  // False only for a file of nothing but ordinary settings.
+  static bool MayBeIn(absl::string_view file_content);
 
   std::string Mask(absl::string_view text) const;
 

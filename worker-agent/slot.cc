@@ -15,6 +15,7 @@
 #include "worker-agent/job_environment.h"
 #include "worker-agent/job_repository.h"
 #include "worker-agent/secret_search.h"
+#include "worker-agent/secrets.h"
 #include "worker-agent/snapshotter.h"
 
 namespace platy {
@@ -110,7 +111,7 @@ absl::Status Slot::CheckOut(const v1::Job& job, v1::JobKind kind) {
     RETURN_IF_ERROR(link_.Persist([&] { return mirror_.Fetch(link_.client(), commit); }));
   for (const v1::CopiedFile& file : job.files()) {
     journal_.add_copied(file.path());
-    if (file.content().size() >= kShortestSecretFile)
+    if (file.content().size() >= kShortestSecretFile && Secrets::MayBeIn(file.content()))
       journal_.add_copied_blobs(git::HashBlob(file.content()));
   }
   journal_.set_sandboxed(job.settings().sandbox());

@@ -218,11 +218,26 @@ absl::StatusOr<WorkSnapshot> Snapshotter::Commit(ChangeScreen& screen, std::stri
                                                  std::vector<git::Change> changes) {
   WorkSnapshot snapshot;
   bool has_changes = !changes.empty();
-  ASSIGN_OR_RETURN(std::vector<git::Change> undone, CopiesAmong(changes));
+  ASSIGN_OR_RETURN(const std::vector<git::Change> copied, CopiesAmong(changes));
   std::set<std::string> copies;
-  for (const git::Change& copy : undone) copies.insert(copy.path);
+  for (const git::Change& copy : copied) copies.insert(copy.path);
   std::erase_if(changes, [&](const git::Change& change) { return copies.count(change.path) != 0; });
-  ASSIGN_OR_RETURN(const std::vector<Correction> corrections, screen.Check(changes));
+  ASSIGN_OR_RETURN(std::vector<Correction> corrections, screen.Check(changes));
+  std::vector<git::Change> undone;
+  for (const git::Change& copy : copied) {
+    // One that went along with its folder is no part of the work.
+    const auto was_moved = [&](const std::string& path) {
+      return BaseName(path) == BaseName(copy.path) && !Exists(worktree_.dir() + "/" + path);
+    };
+    if (std::any_of(journal_.copied().begin(), journal_.copied().end(), was_moved)) {
+      undone.push_back(copy);
+      continue;
+    }
+    corrections.push_back(
+        {copy.path, copy.before,
+         OneLine(screen.Mask(copy.path)) + " is a copy of a private file of run.copy",
+         "It was left out. If the work needs such a file, write it without the private values."});
+  }
   for (const Correction& correction : corrections)
     undone.push_back({.path = correction.path, .before = correction.entry});
   if (!corrections.empty()) snapshot.refusal = RefusalOf(corrections);

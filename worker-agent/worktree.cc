@@ -67,7 +67,7 @@ void AddFingerprints(const NamedSecrets& secrets, v1::ScreeningRules& rules) {
 }
 
 v1::ScreeningRules ScreeningRulesOf(const v1::Job& job) {
-  NamedSecrets secrets = SecretsIn(CurrentEnvironment());
+  NamedSecrets secrets = SecretsOfUser(CurrentEnvironment());
   for (const v1::CopiedFile& file : job.files())
     secrets.merge(SecretsInFile(file.path(), file.content()));
   v1::ScreeningRules rules;
@@ -262,7 +262,7 @@ void Worktree::LoadRules(const v1::SlotJournal& journal) {
   if (!rules_.ParseFromString(ReadFile(slot_dir_ + "/screening").value_or(""))) rules_.Clear();
   if (!rules_.secrets().empty()) return;
   // The job was an older Platy's, or had none.
-  AddFingerprints(SecretsIn(CurrentEnvironment()), rules_);
+  AddFingerprints(SecretsOfUser(CurrentEnvironment()), rules_);
   for (const std::string& path : journal.copied())
     AddFingerprints(SecretsInFile(path, ReadFile(absl::StrCat(dir_, "/", path)).value_or("")),
                     rules_);

@@ -248,7 +248,11 @@ void BranchHistory::ForgetLostChangedSince(const std::string& old_tip) {
       return found != now.end() &&
              (known.fate() != v1::LostLanding::FATE_ON_BRANCH || found->second == watched.before());
     };
-    if (changes.ok() && std::none_of(known.watched().begin(), known.watched().end(), matters)) {
+    // The first commit after a `git reset --soft` may bring the change in other files.
+    const bool may_have_moved =
+        known.fate() == v1::LostLanding::FATE_GONE && repository_->Contains(entry->first, old_tip);
+    if (changes.ok() && !may_have_moved &&
+        std::none_of(known.watched().begin(), known.watched().end(), matters)) {
       ++entry;
     } else {
       entry = lost.erase(entry);

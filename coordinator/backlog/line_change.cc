@@ -51,6 +51,21 @@ LineChange::LineChange(absl::string_view before, absl::string_view after)
   }
 }
 
+std::string LineChange::LongestAddedLine() const {
+  std::string longest;
+  for (const auto& [line, count] : added_) {
+    if (line.size() > longest.size()) longest = line;
+  }
+  return longest;
+}
+
+bool LineChange::AddedLinesAreIn(absl::string_view text) const {
+  const Counts lines = CountLines(text);
+  return adds_lines() && std::all_of(added_.begin(), added_.end(), [&](const auto& added) {
+           return lines.contains(added.first);
+         });
+}
+
 Presence LineChange::PresenceIn(absl::string_view text) const {
   if (added_.empty() && removed_.empty()) return Presence::kUnclear;
   const Counts now = CountLines(text);

@@ -24,6 +24,10 @@ class LineChange {
   LineChange(absl::string_view before, absl::string_view after);
 
   bool adds_lines() const { return !added_.empty(); }
+  // "" if it adds none.
+  std::string LongestAddedLine() const;
+  // Whether it adds lines, and the text has them all.
+  bool AddedLinesAreIn(absl::string_view text) const;
   Presence PresenceIn(absl::string_view text) const;
 
  private:

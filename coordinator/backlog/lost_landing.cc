@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_split.h"
+#include "common/base/files.h"
 #include "common/base/status.h"
 #include "coordinator/backlog/line_change.h"
 #include "coordinator/backlog/path_history.h"
@@ -59,16 +61,16 @@ class Search {
     ASSIGN_OR_RETURN(const std::vector<std::string> commits, CommitsTo(Paths()));
     const Presence now = PresenceAt(history_.tip());
     if (now == Presence::kPresent && (adds || !commits.empty())) return kOnBranch;
-    if (commits.empty()) return WasUndoneLater() ? kUnclear : kGone;
+    if (commits.empty()) return WasUndoneLater() ? kUnclear : GoneUnlessMoved();
     for (size_t i = 0; i < std::min(commits.size(), kMostCommits); ++i) {
       if (PresenceAt(commits[i]) == Presence::kPresent)
         return WasUndoneAfter(commits, i, now) ? kGone : kOnBranch;
     }
-    if (now == Presence::kAbsent && commits.size() <= kMostCommits) return kGone;
+    if (now == Presence::kAbsent && commits.size() <= kMostCommits) return GoneUnlessMoved();
     // Traces that only other items' landings have left are their work, not this one's.
     const bool only_landings = std::all_of(commits.begin(), commits.end(),
                                            [&](const auto& commit) { return IsLanding(commit); });
-    return now != Presence::kUnclear && only_landings ? kGone : kUnclear;
+    return now != Presence::kUnclear && only_landings ? GoneUnlessMoved() : kUnclear;
   }
 
   const std::vector<File>& files() const { return files_; }
@@ -154,6 +156,39 @@ class Search {
       renamed_[from] = to;
     }
     return absl::OkStatus();
+  }
+
+  // For a change that is in none of its own files. A person may have moved its lines to another.
+  absl::StatusOr<Fate> GoneUnlessMoved() const {
+    std::string lines;
+    for (const File& file : files_) {
+      if (file.lines.adds_lines()) lines += file.lines.LongestAddedLine() + "\n";
+    }
+    if (lines.empty()) return kGone;
+    // It fails if nothing matches.
+    const std::string matches =
+        history_.git()
+            .Run({"grep", "-lzIF", "--no-color", "--full-name", "-f", "-", history_.tip()},
+                 {.input = lines})
+            .value_or("");
+    std::vector<std::string> paths = absl::StrSplit(matches, '\0', absl::SkipEmpty());
+    paths.resize(std::min(paths.size(), kMostFiles));
+    for (std::string& path : paths) {
+      path.erase(0, history_.tip().size() + 1);
+      const std::string now = TextOf(EntryAt(history_.tip(), path).id);
+      const std::string before = TextOf(EntryAt(old_tip_, path).id);
+      const auto has_come = [&](const File& file) {
+        return file.lines.AddedLinesAreIn(now) && !file.lines.AddedLinesAreIn(before);
+      };
+      if (IsWithin(path, history_.items_dir()) ||
+          std::none_of(files_.begin(), files_.end(), has_come))
+        continue;
+      ASSIGN_OR_RETURN(const std::vector<std::string> commits, CommitsTo({path}));
+      for (const std::string& commit : commits) {
+        if (!IsLanding(commit)) return kUnclear;
+      }
+    }
+    return kGone;
   }
 
   Presence PresenceOf(const File& file, const git::Entry& now) const {

@@ -93,6 +93,16 @@ absl::Status Project::RecallLandings(
   return absl::OkStatus();
 }
 
+std::string Project::LastLandingOf(const std::string& task_id) {
+  absl::MutexLock lock(&mutex_);
+  std::string commit;
+  if (!OpenHistory().ok()) return commit;
+  for (const RememberedLanding& landing : memory_->LandingsOf(ItemOfTask(task_id))) {
+    if (landing.task_id == task_id) commit = landing.commit;
+  }
+  return commit;
+}
+
 void Project::ForgetLanded(const std::string& item_id, const std::string& branch) {
   const ProjectView view = View(branch);
   absl::MutexLock lock(&mutex_);

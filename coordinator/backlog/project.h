@@ -55,6 +55,10 @@ class Project {
   // are gone. A failure is no reason to stop: the next view tries again.
   void NoteLanded(const v1::Landing& landing, const v1::TaskSpec& task);
 
+  // The newest commit with which this clone has seen the task land, even if that is no longer on
+  // any branch; or "".
+  std::string LastLandingOf(const std::string& task_id);
+
   // Takes in the landings that a store from before this memory holds. `read` gives them oldest
   // first, and is called only once in a clone's life.
   absl::Status RecallLandings(absl::FunctionRef<absl::StatusOr<std::vector<v1::Landing>>()> read);

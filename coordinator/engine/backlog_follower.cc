@@ -2,9 +2,11 @@
 
 #include <atomic>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/plan_file.h"
 #include "coordinator/backlog/work_plan.h"
 #include "coordinator/landing/candidate.h"
 
@@ -25,6 +27,7 @@ struct FollowedRun {
   std::string planned_tips;
   // Where the run last left the branch or found it.
   std::string known_tip;
+  absl::Time started;
 };
 
 // The backlog's files are another branch's, or git is in the middle of changing them.
@@ -34,14 +37,35 @@ bool IsCheckoutAway(const git::Repository& repository, const FollowedRun& run) {
          Exists(repository.common_dir() + "index.lock");
 }
 
+// The user has stashed changes to the backlog since the run began, and so means to bring them back.
+bool IsBacklogStashed(const Project& project, const Config& config, const FollowedRun& run,
+                      const std::string& git_dir) {
+  if (ChangeTime(git_dir + "refs/stash").value_or(absl::InfinitePast()) < run.started) return false;
+  const git::Git git(project.layout().root);
+  // The ref also changes when a newer stash is dropped.
+  const std::string stash =
+      git.Run({"rev-list", "-1", absl::StrCat("--max-age=", absl::ToUnixSeconds(run.started)),
+               "--no-walk", "refs/stash"})
+          .value_or("");
+  if (stash.empty()) return false;
+  const std::vector<std::string> paths =
+      git.List({"stash", "show", "--include-untracked", "--name-only", "--relative", "-z", stash})
+          .value_or(std::vector<std::string>());
+  return absl::c_any_of(paths, [&](const std::string& path) {
+    return IsWithin(path, config.items_dir) || IsWithin(path, kPlansDir);
+  });
+}
+
 void CatchUp(Project& project, Engine& engine, const FollowedRun& run, const Decisions& decisions,
              BacklogReading reading) {
   const ProjectView view = project.View(run.branch);
   if (!view.tip.ok() || !view.config.problems.empty()) return;
   bool is_away = false;
+  std::string git_dir;
   const absl::StatusOr<std::string> tip =
       project.WithRepository([&](const git::Repository& repository) {
         is_away = IsCheckoutAway(repository, run);
+        git_dir = repository.common_dir();
         return LandingTip(repository, run.remote, run.branch);
       });
   if (!tip.ok()) return;
@@ -50,7 +74,9 @@ void CatchUp(Project& project, Engine& engine, const FollowedRun& run, const Dec
   // The run knows of its own landings.
   const bool others_have_moved = *view.tip != run.known_tip && reading.tips != run.planned_tips;
   const bool replans =
-      run.has_files && (reading.files != run.planned_from ? !is_away : others_have_moved);
+      run.has_files && (reading.files != run.planned_from
+                            ? !is_away && !IsBacklogStashed(project, view.config, run, git_dir)
+                            : others_have_moved);
   if (!replans && *tip == run.known_tip) return;
 
   std::vector<std::string> ids;
@@ -89,7 +115,8 @@ void CatchUpWithBacklog(Project& project, Engine& engine) {
       runs.push_back({run.id(), run.settings().branch(), run.settings().remote(),
                       record.checkout_branch(),
                       record.home().empty() || record.home() == project.home(), run.planned_from,
-                      run.planned_tips, state.queues.HealthOf(run).tip()});
+                      run.planned_tips, state.queues.HealthOf(run).tip(),
+                      absl::FromUnixMillis(record.started_at())});
     }
     if (!runs.empty()) decisions = state.records.decisions();
     return BacklogReading{++readings, state.ledger.last_event()};

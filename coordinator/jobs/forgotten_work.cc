@@ -28,6 +28,7 @@ absl::StatusOr<std::optional<v1::Work>> NewestWork(Project& project, const std::
       git.Run({"for-each-ref", "--format=%(refname) %(objectname) %(committerdate:unix)",
                absl::StrCat(git::kWorkRefs, task_id, "/")}));
   v1::Work work;
+  int64_t saved_at = 0;
   for (const absl::string_view line : absl::StrSplit(refs, '\n')) {
     const std::vector<std::string> words = absl::StrSplit(line, ' ');
     int64_t seconds = 0;
@@ -35,6 +36,7 @@ absl::StatusOr<std::optional<v1::Work>> NewestWork(Project& project, const std::
     const absl::Time time = ChangeTime(git_dir + words[0]).value_or(absl::FromUnixSeconds(seconds));
     if (time <= since) continue;
     since = time;
+    saved_at = seconds;
     work.set_commit(words[1]);
   }
   if (work.commit().empty()) return std::nullopt;
@@ -43,6 +45,13 @@ absl::StatusOr<std::optional<v1::Work>> NewestWork(Project& project, const std::
                    git.Run({"rev-list", "-1", absl::StrCat("--grep=^Platypus-Task: ", task_id, "$"),
                             tip, "^" + work.base()}));
   if (!landing.empty()) return std::nullopt;
+  // A landing that the user has reset away or reverted was thrown out on purpose.
+  const std::string gone = project.LastLandingOf(task_id);
+  if (gone.empty()) return work;
+  int64_t landed_at = 0;
+  ASSIGN_OR_RETURN(const std::string seconds,
+                   git.Run({"rev-list", "-1", "--no-commit-header", "--format=%ct", gone}));
+  if (!absl::SimpleAtoi(seconds, &landed_at) || saved_at <= landed_at) return std::nullopt;
   return work;
 }
 

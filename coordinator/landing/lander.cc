@@ -44,13 +44,18 @@ absl::StatusOr<MoveResult> BlameClashes(const git::Repository& repository, const
   for (const v1::Landing& landing : order.landings) {
     ASSIGN_OR_RETURN(const auto changes, repository.Diff(landing.parent(), landing.candidate()));
     std::vector<std::string> paths;
+    // A new file may be ignored, and then must not be committed, and is not stashed.
+    bool are_all_new = true;
     for (const git::Change& change : changes) {
-      if (clashes.count(change.path) != 0) paths.push_back(OneLine(change.path));
+      if (clashes.count(change.path) == 0) continue;
+      paths.push_back(OneLine(change.path));
+      are_all_new &= change.before.mode == 0;
     }
     if (paths.empty()) continue;
     result.blocked[landing.task_id()] =
         absl::StrCat("it would overwrite your uncommitted changes to ", ListSome(paths), " in ",
-                     CleanUtf8(checkout.dir()), "; commit or stash them, and ",
+                     CleanUtf8(checkout.dir()),
+                     are_all_new ? "; move them aside, and " : "; commit or stash them, and ",
                      RetryCommandOf(order), " lands it");
   }
   return result;

@@ -58,5 +58,24 @@ TEST_F(RewriteTest, ARevertThatIsNotPushedHoldsItsItemAndItsDependants) {
   EXPECT_EQ(Ask({"run"})["landed"], Json({"T-001", "T-003"}));
 }
 
+TEST_F(RewriteTest, WorkThatWasResetAwayIsNoStartForTheNextTry) {
+  Configure("if [ -e $SCRATCH/ran ]; then touch good; else touch bad $SCRATCH/ran; fi");
+  Ask({"run", "T-001"});
+  Sh("git reset -q --hard HEAD~1");
+  Ask({"run", "T-001"});
+  EXPECT_EQ(Sh("git diff --name-only HEAD~1"), "good");
+}
+
+TEST_F(RewriteTest, AStashedEditOfAnItemStillHoldsForTheRun) {
+  Configure("grep -o 'Use [A-Za-z]*' > used; " + PauseAt("agent"));
+  Sh("sed -i 's/The goal of T-001/Use Postgres/' backlog/items/T-001.md");
+  const Running run = Start({"run", "T-001"});
+  AwaitPause("agent");
+  Sh("git stash -q");
+  Resume("agent");
+  EXPECT_EQ(run.Wait().exit_status, 0);
+  EXPECT_EQ(Read("used"), "Use Postgres\n");
+}
+
 }  // namespace
 }  // namespace platy

@@ -77,6 +77,14 @@ TEST_P(SandboxTest, ACommandThatRunsACodingCliKeepsItsSignIn) {
   EXPECT_EQ(Read("seen"), "mine\n");
 }
 
+TEST_P(SandboxTest, JobsCanCommitThoughTheUsersSigningKeyIsHidden) {
+  const std::string commit = "git commit -q --allow-empty -m Mine";
+  Configure(kWriteOwnFile + "; " + commit, {{"verify", commit}, {"max_attempts", 1}});
+  Sh("git config --global commit.gpgsign true; git config --global gpg.program false;"
+     "git config commit.gpgsign false");
+  ExpectLanded();
+}
+
 TEST_P(SandboxTest, WhatARepositoryInsideTheWorktreeMakesGitRunIsConfinedToo) {
   Configure(std::string(kWriteOwnFile) +
                 R"(; cd inner; echo b > file; echo '* filter=x' > .git/info/attributes

@@ -73,6 +73,27 @@ TEST_F(SecretGateTest, WhatTheBranchHoldsIsNoSecret) {
   EXPECT_EQ(Read("compose.yml"), "made-up-one\n");
 }
 
+TEST_F(SecretGateTest, TheTokenInAnInstallersSettingsIsOne) {
+  Sh("echo '//registry.example.com/:_authToken=made-up-three' > ~/.npmrc");
+  LandAtSecondTry("cat ~/.npmrc | tee .npmrc", "echo fund=false > .npmrc");
+  EXPECT_THAT(Note("brief"), HasSubstr(".npmrc holds the secret _authToken in ~/.npmrc"));
+}
+
+TEST_F(SecretGateTest, ACopyOfAPrivateFileGoesBackAndIsNotDroppedInSilence) {
+  LandAtSecondTry("cp .env .env.example; touch other", "echo DB_PASSWORD= > .env.example");
+  EXPECT_THAT(Note("brief"), HasSubstr(".env.example is a copy of a private file"));
+  EXPECT_EQ(Sh("git diff --name-only main^ main"), ".env.example\nother");
+}
+
+TEST_F(SecretGateTest, OrdinarySettingsMayBeCopiedAndAreNotMasked) {
+  Write(".env", "PORT=3000\nNODE_ENV=development\nDB_HOST=localhost\nEMPTY_ONE=\n");
+  Configure("cp .env .env.example; echo Listen on localhost in development.",
+            {{"copy", ".env"}, {"max_attempts", 1}});
+  Ask({"run"});
+  EXPECT_EQ(Read(".env.example"), Read(".env"));
+  EXPECT_THAT(Platy({"logs", "T-001"}).out, HasSubstr("Listen on localhost in development."));
+}
+
 TEST_F(SecretGateTest, APrivateKeyIsDroppedUnlessTheItemNamesItsPath) {
   const std::string key =
       R"(printf '%s\n' "-----BEGIN PRIVATE KEY-----" $(printf 'Ab1%.0s' $(seq 30)) > )";

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "tests/support/checks.h"
 
 namespace platy {
@@ -15,6 +16,10 @@ TEST(SecretSearchTest, OrdinarySettingsAreNoSecrets) {
                          {"SSH_KEY_FILE", "keys/deploy-key"},
                          {"STRIPE_PUBLISHABLE_KEY", "pk_made_up_12345"},
                          {"MAX_TOKENS", "100000000"},
+                         {"JWT_TOKEN_EXPIRES_IN", "86400000"},
+                         {"TOKEN_BACKEND", "database"},
+                         {"SORT_KEYS", "created_at,updated_at"},
+                         {"PROXY_BYPASS", "intranet1,intranet2"},
                          {"PWD", "/no/such/folder"},
                          {"DB_PASSWORD", "postgres"},
                          {"API_TOKEN", "short"},
@@ -34,6 +39,20 @@ TEST(SecretSearchTest, SecretsAreReadFromTheUsualFormats) {
   }
   EXPECT_EQ(SecretsInFile("config/master.key", "0123456789abcdef\n"),
             (NamedSecrets{{"0123456789abcdef", "config/master.key"}}));
+}
+
+TEST(SecretSearchTest, ASecretMayBeOnePartOfAValue) {
+  for (const char* text :
+       {"DB=\"Server=db;Password=Zq8vLm2pXw9r;Encrypt=true\"",
+        "API_KEYS=Hh7kPq3nVt5s, Zq8vLm2pXw9r",
+        "JDBC=jdbc:postgresql://db/shop?password=Zq8vLm2pXw9r&ssl=true", "DBPASS=Zq8vLm2pXw9r"}) {
+    const std::pair<std::string, std::string> variable =
+        absl::StrSplit(text, absl::MaxSplits('=', 1));
+    EXPECT_THAT(SecretsInFile(".env", text), Contains(testing::Key("Zq8vLm2pXw9r"))) << text;
+    EXPECT_THAT(SecretsIn({variable}), Contains(testing::Key("Zq8vLm2pXw9r"))) << text;
+  }
+  EXPECT_THAT(SecretsInFile("settings.xml", "<id>releases</id>\n<password>made-up-1</password>"),
+              ElementsAre(testing::Key("made-up-1")));
 }
 
 TEST(SecretSearchTest, AFingerprintFindsItsSecretAnywhereAndDoesNotHoldIt) {

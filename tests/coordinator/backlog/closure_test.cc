@@ -174,6 +174,15 @@ TEST_F(ClosureTest, WorkThatWasEditedIntoASquashWaitsForAPerson) {
   EXPECT_EQ(States(), "o?o");
 }
 
+TEST_F(ClosureTest, WorkThatWasMovedToAnotherFileInASquashWaitsForAPerson) {
+  Land("T-001", "printf 'def parse(text):\\n  return text\\n' >> shared");
+  Sh("git reset -q --soft start");
+  EXPECT_EQ(States(), "ooo");
+  Sh("tail -2 shared > dates && git checkout -q HEAD shared && git add dates && git commit -qm "
+     "Dates");
+  EXPECT_EQ(States(), "?oo");
+}
+
 TEST_F(ClosureTest, ARevertCountsWhateverItCallsItsCommit) {
   for (const char* id : {"T-001", "T-002", "T-003"}) Land(id);
   Sh("git -c revert.reference=true revert --no-edit HEAD~2");
