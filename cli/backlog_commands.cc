@@ -1,6 +1,8 @@
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
@@ -40,6 +42,23 @@ absl::StatusOr<std::string> AskEditor(const std::string& path) {
   return ReadFile(path, kMaxProjectFileBytes);
 }
 
+// The lines of the front matter that a new item has no key for.
+std::string OtherKeysIn(const std::string& text, bool id_is_used) {
+  static constexpr LazyRE2 kFrontMatter = {R"((?s)^\s*---[ \t]*\n(.*?)\n---)"};
+  static constexpr LazyRE2 kKey = {R"(^["']?(\w[^:"']*))"};
+  static constexpr LazyRE2 kOwnKey = {
+      "(?i)(uid|title|priority|type|area|epic|depends_on|owned_surfaces|external_refs|verify|"
+      "execution_path|planning_gate|agent|worker_labels) *"};
+  std::string front, key, lines;
+  RE2::PartialMatch(text, *kFrontMatter, &front);
+  for (const absl::string_view line : absl::StrSplit(front, '\n', absl::SkipWhitespace())) {
+    RE2::PartialMatch(std::string(line), *kKey, &key);
+    if (!key.empty() && !RE2::FullMatch(key, *kOwnKey) && (key != "id" || !id_is_used))
+      absl::StrAppend(&lines, line, "\n");
+  }
+  return lines;
+}
+
 // Takes an item's text, with or without front matter. `name` is for messages.
 absl::StatusOr<v1::NewItem> ItemFromText(const std::string& name, const std::string& bytes) {
   v1::Item parsed = ParseItem("NEW.md", bytes);
@@ -56,7 +75,11 @@ absl::StatusOr<v1::NewItem> ItemFromText(const std::string& name, const std::str
         name + " names an agent or labels; copy it into the items' folder instead");
   v1::NewItem item;
   item.set_title(parsed.title());
-  item.set_body(parsed.body());
+  if (IsNumberedId(parsed.id())) item.set_id(parsed.id());
+  const std::string others = OtherKeysIn(DecodeText(bytes).value_or(""), !item.id().empty());
+  item.set_body(others.empty() ? parsed.body()
+                               : absl::StrCat(Or(parsed.body(), ""),
+                                              "\n\n## Other fields\n\n```yaml\n", others, "```"));
   item.set_priority(parsed.priority());
   item.set_type_word(Or(parsed.type_word(), Spell(parsed.type())));
   item.set_area(parsed.area());
@@ -89,10 +112,10 @@ Result Add(const AddArguments& flags) {
   if (!flags.title.empty() && flags.title != "-") item.set_title(CleanUtf8(flags.title));
   item.set_goal(CleanUtf8(flags.goal));
   item.set_implementation_contract(CleanUtf8(flags.contract));
-  item.set_area(Or(CleanUtf8(flags.area), item.area()));
+  item.set_area(Or(CleanUtf8(flags.area), Or(item.area(), kGeneral)));
   item.set_epic(Or(CleanUtf8(flags.epic), item.epic()));
   item.set_type_word(Or(CleanUtf8(flags.type), item.type_word()));
-  item.set_id(CleanUtf8(flags.id));
+  item.set_id(Or(CleanUtf8(flags.id), item.id()));
   for (const std::string& id : flags.after) item.add_depends_on(CleanUtf8(id));
   for (const std::string& path : flags.surfaces) item.add_owned_surfaces(CleanUtf8(path));
   for (const std::string& criterion : flags.acceptance) item.add_acceptance(CleanUtf8(criterion));
@@ -134,7 +157,7 @@ void AddBacklogCommands(const Command& platy) {
       .Named("PATH");
   add.Value("--priority", &item.priority, "P0 to P4, or high, medium or low. Default: P1");
   add.Value("--type", &item.type, "Any word. Default: feature");
-  add.Value("--area", &item.area, "Default: tooling");
+  add.Value("--area", &item.area, "Default: general");
   add.Value("--epic", &item.epic, "Default: general");
   add.Value("--gate", &item.gate, "none, task_plan or approved_task_plan");
   add.Value("--id", &item.id, "Default: the next free one");

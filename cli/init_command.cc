@@ -18,6 +18,7 @@
 #include "common/base/text.h"
 #include "common/git/command.h"
 #include "coordinator/backlog/commit_hook.h"
+#include "coordinator/backlog/commit_message.h"
 #include "coordinator/backlog/config.h"
 #include "coordinator/backlog/scaffold.h"
 #include "coordinator/code_checks/suggest.h"
@@ -40,9 +41,11 @@ bool UserAgrees(const std::string& question) {
 }
 
 // Commits these files alone, whatever else is staged.
-absl::Status CommitFiles(const git::Git& git, const std::vector<std::string>& paths) {
-  for (std::vector<std::string> command : {std::vector<std::string>{"add", "--force"},
-                                           {"commit", "-q", "--only", "-m", "Set up Platy"}}) {
+absl::Status CommitFiles(const std::string& root, const std::vector<std::string>& paths) {
+  const git::Git git(root);
+  const char* subject = HasConventionalHistory(root) ? "chore: set up Platy" : "Set up Platy";
+  for (std::vector<std::string> command :
+       {std::vector<std::string>{"add", "--force"}, {"commit", "-q", "--only", "-m", subject}}) {
     command.emplace_back("--");
     command.insert(command.end(), paths.begin(), paths.end());
     RETURN_IF_ERROR(git.Do(command));
@@ -91,8 +94,8 @@ Result Init(const InitArguments& arguments) {
                             ? *arguments.commit
                             : UserAgrees("Agents see only committed files. Commit these now?");
     if (commit) {
-      RETURN_IF_ERROR(InContext("the files are written, but not committed",
-                                CommitFiles(git::Git(layout.root), written)));
+      RETURN_IF_ERROR(
+          InContext("the files are written, but not committed", CommitFiles(layout.root, written)));
     }
     Print(commit ? "Committed.\n" : "Commit these files: agents see only what is committed.\n");
   }

@@ -62,7 +62,17 @@ absl::StatusOr<v1::CreateBacklogItemsRequest> ItemsOf(const std::string& draft,
     return absl::InvalidArgumentError(absl::StrCat("there is no JSON object in ", kDraftFile));
   ASSIGN_OR_RETURN(const mcp::Json drafted, mcp::ParseJson(draft.substr(first, last - first + 1)));
   v1::CreateBacklogItemsRequest items;
-  RETURN_IF_ERROR(mcp::FromJson({{"items", mcp::Member(drafted, "items")}}, items));
+  mcp::Json entries = mcp::Member(drafted, "items");
+  // The tool knows only Platypus's types, but an item's may be any word.
+  std::vector<std::string> types;
+  for (size_t i = 0; entries.is_array() && i < entries.size(); ++i) {
+    const mcp::Json type = mcp::Member(entries[i], "type");
+    types.push_back(type.is_string() ? type.get<std::string>() : "");
+    if (type.is_string()) entries[i].erase("type");
+  }
+  RETURN_IF_ERROR(mcp::FromJson({{"items", entries}}, items));
+  for (int i = 0; i < items.items_size() && i < std::ssize(types); ++i)
+    items.mutable_items(i)->set_type_word(types[i]);
   const absl::Status complete = CheckDraft(items);
   v1::CreateBacklogItemsRequest preview = items;
   preview.set_preview(true);

@@ -238,7 +238,12 @@ class LocalCoordinator : public Coordinator {
 
   void Observe(const v1::Event& event) {
     options_.on_event(event);
-    notifier_.Tell(event);
+    // Whoever has asked for a draft is waiting for it.
+    const auto is_of_draft = [&](const State& state) {
+      const v1::Run* run = event.has_run_id() ? state.runs.Find(event.run_id()) : nullptr;
+      return run != nullptr && run->drafts();
+    };
+    if (Notifier::IsWorthTelling(event) && !engine_->Peek(is_of_draft)) notifier_.Tell(event);
     if (event.type() != "task_landed" || project_.home().empty()) return;
     // If this fails, the next coordinator does it.
     tidier_.Run([this, id = event.task_id()] { archive_->Drop(id).IgnoreError(); });

@@ -91,7 +91,9 @@ void Backlog::AddItems(const FolderIndex::Files& items) {
     const v1::Item& item = file->item();
     if (!absl::EndsWithIgnoreCase(name, ".md")) {
       if (AreNotesOn(items, name, ".md")) continue;
-      remarks_.push_back(item.path() + " is ignored: an item's name must end in .md");
+      // One with another name may well be notes, which make no backlog invalid.
+      (IsNumberedId(absl::AsciiStrToUpper(name.substr(0, name.find('.')))) ? remarks_ : warnings_)
+          .push_back(item.path() + " is ignored: an item's name must end in .md");
       continue;
     }
     (item.problems().empty() || IdFromPath(item.path()) == item.id() ? named : others)

@@ -23,12 +23,15 @@ constexpr size_t kLongestSummary = 4000;
 constexpr size_t kLongestHeader = 100;
 constexpr size_t kTrailerWidth = 94;
 
+constexpr LazyRE2 kConventional = {
+    R"((build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(?:\([^)]*\))?!?: (.+))"};
+
 std::string TypeOf(const std::string& item_type) {
   const std::string type = absl::AsciiStrToLower(item_type);
   if (type == "foundation") return "chore";
   if (type == "safety" || type == "bug" || type == "bugfix") return "fix";
   for (const char* conventional :
-       {"build", "ci", "docs", "fix", "perf", "refactor", "style", "test"}) {
+       {"build", "chore", "ci", "docs", "fix", "perf", "refactor", "revert", "style", "test"}) {
     if (type == conventional) return type;
   }
   return "feat";
@@ -36,7 +39,7 @@ std::string TypeOf(const std::string& item_type) {
 
 // commitlint refuses a subject that starts with a capital, unless that word is quoted as code.
 std::string InLowerCase(std::string title) {
-  static const LazyRE2 kPlainWord = {R"([A-Z][a-z'-]*(?:[^\pL\pN].*)?)"};
+  static const LazyRE2 kPlainWord = {R"([A-Z](?:[a-z'-]+(?:[^\pL\pN].*)?|\s.*)?)"};
   static const LazyRE2 kCapitalWord = {R"(^(\p{Lu}[^\s`]*))"};
   if (RE2::FullMatch(title, *kPlainWord)) title[0] = absl::ascii_tolower(title[0]);
   RE2::Replace(&title, *kCapitalWord, R"(`\1`)");
@@ -50,12 +53,16 @@ bool IsConventional(absl::string_view pattern) { return absl::StartsWith(pattern
 std::string CommitSubject(absl::string_view pattern, const v1::TaskSpec& task) {
   std::string title = Or(OneLine(task.title()), task.id());
   if (pattern.empty()) return title;
-  if (IsConventional(pattern) && absl::StrContains(pattern, ": {title}"))
+  std::string type = task.item_type();
+  if (IsConventional(pattern) && absl::StrContains(pattern, ": {title}")) {
+    // A title such as "fix: handle null" says its own type.
+    RE2::FullMatch(std::string(title), *kConventional, &type, &title);
     title = InLowerCase(title);
+  }
   const std::string area = absl::StrReplaceAll(OneLine(task.area(), 40), {{"(", ""}, {")", ""}});
   std::string subject =
       absl::StrReplaceAll(pattern, {{"{title}", title},
-                                    {"{type}", TypeOf(task.item_type())},
+                                    {"{type}", TypeOf(type)},
                                     {"({area})", area.empty() ? "" : absl::StrCat("(", area, ")")},
                                     {"{area}", area},
                                     {"{id}", task.item_id()}});
@@ -97,16 +104,14 @@ std::string CommitMessage(const v1::TaskSpec& task, const v1::Landing& landing,
 }
 
 bool HasConventionalHistory(const std::string& root) {
-  static const LazyRE2 kSubject = {
-      R"((?:build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(?:\([^)]*\))?!?: .+)"};
   const std::vector<std::string> subjects =
       git::Git(root)
           .List(
               {"log", "-z", "--no-merges", "--no-show-signature", "--max-count=30", "--format=%s"})
           .value_or(std::vector<std::string>());
-  const auto conventional =
-      std::count_if(subjects.begin(), subjects.end(),
-                    [](const std::string& subject) { return RE2::FullMatch(subject, *kSubject); });
+  const auto conventional = std::count_if(
+      subjects.begin(), subjects.end(),
+      [](const std::string& subject) { return RE2::FullMatch(subject, *kConventional); });
   return conventional > 0 && conventional * 3 >= std::ssize(subjects) * 2;
 }
 

@@ -117,7 +117,8 @@ bool FolderIndex::IsWanted(const std::string& name) const {
   const auto ends_in = [&](const char* ending) { return absl::EndsWithIgnoreCase(name, ending); };
   // An editor gave it the wrong ending. It is taken in so that the backlog can say so.
   if ((ends_in(".txt") || ends_in(".markdown")) && kind_ != Kind::kEpics) {
-    return IsNumberedId(absl::AsciiStrToUpper(name.substr(0, name.find('.'))));
+    const std::string stem = absl::AsciiStrToUpper(name.substr(0, name.find('.')));
+    return kind_ == Kind::kItems ? stem != "README" : IsNumberedId(stem);
   }
   if (kind_ == Kind::kPlans) return ends_in(".yaml") || ends_in(".yml");
   return ends_in(".md") && !absl::EqualsIgnoreCase(name, "README.md");

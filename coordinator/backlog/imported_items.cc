@@ -23,6 +23,12 @@ namespace {
 
 std::string PlainKey(const std::string& key) { return absl::AsciiStrToLower(key); }
 
+// The part of the key that the entries of one file share.
+std::string SourceOf(const v1::ExternalRef& ref) {
+  const std::string key = PlainKey(KeyOf(ref));
+  return key.substr(0, key.rfind('#') + 1);
+}
+
 // The locator of an item's ref says what was written, so that an edit shows.
 std::string SnapshotOf(const v1::Item& item) {
   constexpr size_t kDigits = 16;
@@ -78,10 +84,30 @@ class Writer {
     std::vector<std::string> earlier;
   };
 
+  // The item that the record was imported as, or null.
+  const BacklogItem* ItemOf(const v1::NewItem& record) {
+    const v1::ExternalRef& ref = record.external_refs(0);
+    const auto known = known_.find(PlainKey(KeyOf(ref)));
+    const BacklogItem* item = known == known_.end() ? nullptr : known->second;
+    if (options_.titles.empty()) return item;
+    const bool has_the_title = item != nullptr && item->file->title() == record.title();
+    if (!has_the_title || taken_.contains(item)) {
+      // Titles such as "Checkpoint" may be used many times.
+      for (const BacklogItem* same : by_title_[SourceOf(ref) + record.title()]) {
+        if (taken_.insert(same).second) return same;
+      }
+      if (item != nullptr && options_.titles.contains(item->file->title())) return nullptr;
+    }
+    return item != nullptr && taken_.insert(item).second ? item : nullptr;
+  }
+
   void GiveIds() {
     for (const BacklogItem& item : view_.backlog->items()) {
-      for (const v1::ExternalRef& ref : item.file->external_refs())
+      for (const v1::ExternalRef& ref : item.file->external_refs()) {
         known_.emplace(PlainKey(KeyOf(ref)), &item);
+        if (!options_.titles.empty())
+          by_title_[SourceOf(ref) + item.file->title()].push_back(&item);
+      }
     }
     FreeIds free_ids(view_);
     int room = options_.limit;
@@ -91,8 +117,8 @@ class Writer {
       ImportedItem& result = entry.result;
       if (!indexes_.emplace(key, static_cast<int>(i)).second) {
         result.note = "it is given twice";
-      } else if (const auto known = known_.find(key); known != known_.end()) {
-        entry.item = known->second;
+      } else if (const BacklogItem* item = ItemOf(records_[i])) {
+        entry.item = item;
         result = {.id = entry.item->id(), .path = entry.item->file->path()};
       } else if (const absl::Status fits = Try(records_[i]); !fits.ok()) {
         result.note = MessageOf(fits);
@@ -164,10 +190,18 @@ class Writer {
     const v1::Item& file = *entry.item->file;
     const v1::ExternalRef ref = wanted.external_refs(0);
     auto& refs = *wanted.mutable_external_refs() = file.external_refs();
-    v1::ExternalRef& earlier = *absl::c_find_if(
-        refs, [&](const auto& each) { return PlainKey(KeyOf(each)) == PlainKey(KeyOf(ref)); });
+    v1::ExternalRef& earlier = *absl::c_find_if(refs, [&](const auto& each) {
+      return options_.titles.empty() ? PlainKey(KeyOf(each)) == PlainKey(KeyOf(ref))
+                                     : SourceOf(each) == SourceOf(ref);
+    });
     const bool is_edited = earlier.locator() != SnapshotOf(file) || !file.problems().empty();
     const bool is_same_source = ref.has_source_hash() && earlier.source_hash() == ref.source_hash();
+    if (entry.item->closed() && ref.has_source_hash() && earlier.has_source_hash() &&
+        !is_same_source && earlier.locator() != ref.locator()) {
+      entry.result.note =
+          "it has changed, but " + file.id() + " is closed; add an item for what is left to do";
+      return absl::OkStatus();
+    }
     if (earlier.locator() == ref.locator() || entry.item->closed() ||
         (is_edited && is_same_source)) {
       entry.result.note = "it is " + file.id() + " already";
@@ -202,6 +236,9 @@ class Writer {
   // Both by key.
   absl::flat_hash_map<std::string, const BacklogItem*> known_;
   absl::flat_hash_map<std::string, int> indexes_;
+  // By source and title.
+  absl::flat_hash_map<std::string, std::vector<const BacklogItem*>> by_title_;
+  std::set<const BacklogItem*> taken_;
 };
 
 }  // namespace

@@ -39,6 +39,7 @@ const Rewrite kInText[] = {
 // comments, and a forge's quick actions.
 const Rewrite kAtLineStart[] = {
     {{R"(^(\s*[\w-]+)\s*:(\s|$))"}, R"(\1 -\2)"},
+    {{R"(^([\w-]+:[:\d]))"}, R"( \1)"},
     {{R"(^([\w-]+)\s*:([^/]))"}, R"(\1 - \2)"},
     {{R"(^@+(\w))"}, R"((at)\1)"},
     {{R"(^(https?://))"}, R"( \1)"},

@@ -101,7 +101,7 @@ std::optional<Document> ParseDocument(absl::string_view bytes, Problems problems
 
 std::string TitleOf(Document& document, const std::string& id) {
   if (document.front.Has("title")) return OneLine(document.front.RequiredText("title"));
-  const std::string heading = FirstHeading(document.body);
+  const std::string heading = TitleIn(document.body);
   absl::string_view title = heading;
   if (IsNumberedId(id) && absl::ConsumePrefix(&title, id) && !absl::ConsumePrefix(&title, ": ") &&
       !absl::ConsumePrefix(&title, " "))
@@ -206,11 +206,13 @@ v1::Item ParseItem(const std::string& path, absl::string_view bytes) {
   item.set_epic_line(front.Line("epic"));
   *item.mutable_depends_on() = front.Ids("depends_on");
   item.set_depends_on_line(front.Line("depends_on"));
-  for (const char* other : {"depends", "dependencies", "blocked_by"}) {
+  for (const char* other : {"depends", "dependencies", "blocked_by", "blockedBy", "after"}) {
     if (front.Has("depends_on") || !front.HasEntries(other)) continue;
     front.Complain(other, "is not read; name the items under depends_on, or add `depends_on: []`");
   }
   *item.mutable_owned_surfaces() = front.Paths("owned_surfaces");
+  if (!front.Has("owned_surfaces") && front.HasEntries("surfaces"))
+    front.Complain("surfaces", "is not read; name the paths under owned_surfaces");
   for (Fields& ref : front.Sections("external_refs"))
     *item.add_external_refs() = ReadExternalRef(ref);
   *item.mutable_verify() = front.Commands("verify");

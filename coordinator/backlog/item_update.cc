@@ -78,6 +78,7 @@ absl::StatusOr<v1::Item> PatchFrontMatter(const Backlog& backlog, const Patch& p
   for (const std::string& surface : patch.owned_surfaces().values()) {
     ASSIGN_OR_RETURN(*item.add_owned_surfaces(), NormalizePath(surface));
   }
+  if (patch.has_verify()) *item.mutable_verify() = patch.verify().values();
   if (patch.has_external_refs()) *item.mutable_external_refs() = patch.external_refs().values();
   if (patch.execution_path() != 0) item.set_execution_path(patch.execution_path());
   if (patch.planning_gate() != 0) item.set_planning_gate(patch.planning_gate());
@@ -124,6 +125,10 @@ absl::StatusOr<std::string> Apply(const Backlog& backlog, const std::string& pat
     if (std::count(old_keys.begin(), old_keys.end(), key) > 0) continue;
     editor->SetKey(key.first, key.second);
     changed.Add(std::string(key.first));
+  }
+  if (wanted.verify().empty() && !before.verify().empty()) {
+    editor->SetKey("verify", YamlList("verify", {}));
+    changed.Add("verify");
   }
   const std::string heading = absl::StrCat("# ", before.id(), " ");
   editor->ReplaceLine(heading + before.title(), heading + wanted.title());

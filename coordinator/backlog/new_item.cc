@@ -1,5 +1,6 @@
 #include "coordinator/backlog/new_item.h"
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -21,7 +22,15 @@ std::string BodyOf(const v1::NewItem& source, const ItemPreview& preview, const 
       is_given ? Or(source.body(), "") : absl::StrCat("# ", id, " ", preview.title());
   // A given text gets only the sections that are given with it.
   const auto add = [&](const char* heading, bool has_own, const std::string& text) {
-    if (has_own || !is_given) absl::StrAppend(&body, "\n\n## ", heading, "\n\n", text);
+    if (is_given && !has_own) return;
+    const std::vector<Section> sections = is_given ? FindSections(body) : std::vector<Section>();
+    if (const Section* section = SectionNamed(sections, heading)) {
+      const absl::string_view whole = absl::StripTrailingAsciiWhitespace(section->whole);
+      body.insert(whole.data() + whole.size() - body.data(),
+                  (text[0] == '-' ? "\n" : "\n\n") + text);
+    } else {
+      absl::StrAppend(&body, "\n\n## ", heading, "\n\n", text);
+    }
   };
   add(kGoalHeading, !source.goal().empty(), AsSectionBody(preview.goal()));
   add(kContractHeading, !(source.contract() + source.implementation_contract()).empty(),
@@ -59,7 +68,7 @@ void FreeIds::Note(const std::string& id) {
 absl::StatusOr<ItemPreview> PreviewOf(const v1::NewItem& source, const Strings& depends_on) {
   ItemPreview preview;
   const std::string goal = Or(source.goal(), Or(source.body(), ""));
-  preview.set_title(Or(Or(OneLine(source.title()), FirstHeading(source.body())),
+  preview.set_title(Or(Or(OneLine(source.title()), TitleIn(source.body())),
                        OneLine(goal.substr(0, goal.find('\n')), kTitleFromGoalLength)));
   if (preview.title().empty()) return absl::InvalidArgumentError("a title or a goal is needed");
   if (!source.contract().empty() && !source.implementation_contract().empty()) {

@@ -10,6 +10,7 @@
 namespace platy {
 namespace {
 
+constexpr size_t kLongestOpeningLine = 100;
 constexpr char kCriteriaHeading[] = "Acceptance Criteria";
 
 // Where each `##` heading's line starts.
@@ -56,6 +57,15 @@ std::string FirstHeading(absl::string_view markdown) {
     return title;
   }
   return "";
+}
+
+std::string TitleIn(absl::string_view markdown) {
+  std::string heading = FirstHeading(markdown);
+  const absl::string_view text = absl::StripLeadingAsciiWhitespace(markdown);
+  if (heading.empty() || FindHeadings(markdown).all.front().level == 1 ||
+      absl::ascii_ispunct(text[0]))
+    return heading;
+  return OneLine(text.substr(0, text.find('\n')), kLongestOpeningLine);
 }
 
 const Section* SectionNamed(const std::vector<Section>& sections, absl::string_view title) {

@@ -28,6 +28,8 @@ std::vector<Section> FindSections(absl::string_view markdown);
 
 // What the text is headed by, or "" if it starts with one of the usual sections or has no heading.
 std::string FirstHeading(absl::string_view markdown);
+// The same, unless that heads only a section and a line of text opens the whole.
+std::string TitleIn(absl::string_view markdown);
 
 // The first one with this title in any letter case, or null. "Acceptance Criteria" is "Acceptance".
 const Section* SectionNamed(const std::vector<Section>& sections, absl::string_view title);

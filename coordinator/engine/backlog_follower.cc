@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
+#include "common/git/command.h"
 #include "coordinator/backlog/plan_file.h"
 #include "coordinator/backlog/work_plan.h"
 #include "coordinator/landing/candidate.h"

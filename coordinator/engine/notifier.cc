@@ -57,8 +57,11 @@ Notifier::~Notifier() {
   done.Raise();
 }
 
+bool Notifier::IsWorthTelling(const v1::Event& event) {
+  return absl::c_linear_search(kTold, event.type());
+}
+
 void Notifier::Tell(const v1::Event& event) {
-  if (!absl::c_linear_search(kTold, event.type())) return;
   nlohmann::ordered_json json = {{"sequence", event.sequence()},
                                  {"time", event.time()},
                                  {"type", event.type()},

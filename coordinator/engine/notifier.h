@@ -20,6 +20,8 @@ class Notifier {
   // Gives the commands a few seconds to finish.
   ~Notifier();
 
+  // Whether it says that a person is needed, or that a run has ended.
+  static bool IsWorthTelling(const v1::Event& event);
   // Does not block. Calls must take turns.
   void Tell(const v1::Event& event);
 

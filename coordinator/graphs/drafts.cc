@@ -88,10 +88,16 @@ absl::StatusOr<v1::PlatoDraft> DraftPlan(Services& services,
   ASSIGN_OR_RETURN(const Graph graph, AwaitGraph(services, call, start.task_id(),
                                                  absl::InfiniteDuration(), has_stopped));
   const absl::Cleanup drop = [&] { DropDraft(services, graph); };
-  if (graph.parent.state() != v1::PLATO_STATE_COMPLETED) {
-    return Coded(Code::kFailedPrecondition, "PLAN_NOT_DRAFTED", graph.parent.reason());
-  }
   const v1::Task& task = graph.members[0].task;
+  if (graph.parent.state() != v1::PLATO_STATE_COMPLETED) {
+    // The draft is dropped, so `platy say` would reach nobody.
+    const bool has_stopped_short = !task.question().empty() || !task.given_up_by().empty();
+    return Coded(Code::kFailedPrecondition, "PLAN_NOT_DRAFTED",
+                 has_stopped_short
+                     ? absl::StrCat("the agent says: \"", OneLine(task.answer(), 1000),
+                                    "\". Try again, with the answer in the goal")
+                     : graph.parent.reason());
+  }
   const git::Git git(root);
   draft.set_text(task.answer());
   AddUsage(task.usage(), *draft.mutable_spent() = request.spent());

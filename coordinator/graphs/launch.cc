@@ -123,6 +123,7 @@ absl::StatusOr<v1::Run> PrepareRun(Services& services, const ProjectView& view,
   settings.clear_usual_protected();
   settings.clear_protected_paths();
   if (record.is_draft()) {
+    run.set_drafts(true);
     settings.clear_verify();
     settings.set_review(false);
     RETURN_IF_ERROR(Deduct(caller.spent, "run.", *settings.mutable_budget()));

@@ -40,6 +40,8 @@ struct Source {
   std::vector<Entry> entries;
   // What the source says of all its work.
   std::string context;
+  // Inserting an entry changes the keys of those after it.
+  bool numbers_by_place = false;
 };
 
 struct SourceFile {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -73,9 +73,14 @@ class Import {
   absl::Status Add(const SourceFile& file, const Source& source) {
     const OpenWork work = OpenWorkOf(file, source);
     for (const std::string& warning : work.warnings) response_.add_warnings(warning);
-    WarnOfStaleItems(file, source, work);
+    ImportOptions options = {.dry_run = dry_run_};
+    for (const Entry& entry : source.entries) {
+      if (source.numbers_by_place) options.titles.insert(OneLine(entry.title));
+    }
+    const ProjectView before = project_.View();
     ASSIGN_OR_RETURN(const std::vector<ImportedItem> items,
-                     WriteImported(project_, work.records, {.dry_run = dry_run_}));
+                     WriteImported(project_, work.records, options));
+    WarnOfStaleItems(file, source, *before.backlog, items);
     for (size_t i = 0; i < items.size(); ++i) {
       const ImportedItem& item = items[i];
       const Entry& entry = *work.entries[i];
@@ -123,14 +128,14 @@ class Import {
               : absl::StrCat(entry.place, ": ", OneLine(reason)));
   }
 
-  void WarnOfStaleItems(const SourceFile& file, const Source& source, const OpenWork& work) {
-    absl::flat_hash_map<std::string, bool> is_open;
-    for (const v1::NewItem& record : work.records) is_open[KeyOf(record.external_refs(0))] = true;
+  void WarnOfStaleItems(const SourceFile& file, const Source& source, const Backlog& backlog,
+                        const std::vector<ImportedItem>& imported) {
+    absl::flat_hash_set<std::string> open_ids;
+    for (const ImportedItem& item : imported) open_ids.insert(item.id);
     const std::string prefix = KeyOf(RefOf(file, source, ""));
-    const ProjectView view = project_.View();
-    for (const BacklogItem& item : view.backlog->items()) {
+    for (const BacklogItem& item : backlog.items()) {
       for (const v1::ExternalRef& ref : item.file->external_refs()) {
-        if (item.closed() || !absl::StartsWith(KeyOf(ref), prefix) || is_open.contains(KeyOf(ref)))
+        if (item.closed() || !absl::StartsWith(KeyOf(ref), prefix) || open_ids.contains(item.id()))
           continue;
         response_.add_warnings(absl::StrCat(item.id(), " is no longer open work in ", file.name,
                                             "; delete its file or use `platy close`"));

@@ -1,6 +1,7 @@
 // beads, task-master and Ralph.
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
 #include "absl/strings/match.h"
@@ -64,23 +65,42 @@ std::string Text(const Json& value) {
 
 std::string Text(const Json& object, const char* key) { return Text(At(object, key)); }
 
-// One value is a list of one.
-std::vector<std::string> List(const Json& object, const char* key) {
+// One value is a list of one. An object stands for its texts.
+std::vector<std::string> ListOf(const Json& list) {
   std::vector<std::string> values;
-  for (const Json& value : At(object, key)) {
-    if (std::string text = Text(value); !text.empty()) values.push_back(std::move(text));
+  for (const Json& value : list) {
+    std::string text = Text(value);
+    for (auto member = value.begin(); value.is_object() && member != value.end(); ++member) {
+      if (member->is_string()) absl::StrAppend(&text, text.empty() ? "" : " ", Text(*member));
+    }
+    if (!text.empty()) values.push_back(std::move(text));
   }
   return values;
 }
 
+std::vector<std::string> List(const Json& object, const char* key) {
+  return ListOf(At(object, key));
+}
+
 using Parts = std::initializer_list<std::pair<const char*, const char*>>;
 
-// The description, and then each of the other keys that has a text, under its heading.
-std::string Describe(const Json& object, Parts parts, const char* marks = "##") {
+// The description, and then each of the other keys that has a text, under its heading. A key that
+// the format does not have is kept if it holds sentences. `read` are those that the caller reads.
+std::string Describe(const Json& object, Parts parts, std::set<std::string> read,
+                     const char* marks = "##") {
   std::string text = Text(object, "description");
+  const auto add = [&](const std::string& heading, const std::string& part) {
+    if (!part.empty()) absl::StrAppend(&text, "\n\n", marks, " ", OneLine(heading), "\n\n", part);
+  };
   for (const auto& [key, heading] : parts) {
-    const std::string part = absl::StrJoin(List(object, key), "\n");
-    if (!part.empty()) absl::StrAppend(&text, "\n\n", marks, " ", heading, "\n\n", part);
+    add(heading, absl::StrJoin(List(object, key), "\n"));
+    read.insert(key);
+  }
+  read.insert({"id", "title", "description", "status", "priority", "dependencies"});
+  for (auto member = object.begin(); object.is_object() && member != object.end(); ++member) {
+    if (read.contains(member.key())) continue;
+    const std::string part = absl::StrJoin(ListOf(*member), "\n");
+    if (std::count(part.begin(), part.end(), ' ') > 1) add(member.key(), part);
   }
   return text;
 }
@@ -119,7 +139,8 @@ Source ReadRalph(const SourceFile& file, const Json& prd) {
   for (const Json& story : stories) {
     Entry entry = EntryOf(story, PlaceOf(file, story, prd));
     if (At(story, "passes") == true && entry.status == Status::kOpen) entry.status = Status::kDone;
-    entry.text = Describe(story, {{"notes", "Notes"}, {"completionNotes", "Notes on completion"}});
+    entry.text = Describe(story, {{"notes", "Notes"}, {"completionNotes", "Notes on completion"}},
+                          {"acceptanceCriteria"});
     entry.criteria = List(story, "acceptanceCriteria");
     entry.after = List(story, "dependsOn");
     double rank = 0;
@@ -139,10 +160,12 @@ Source ReadRalph(const SourceFile& file, const Json& prd) {
 }
 
 void ReadTag(const SourceFile& file, const std::string& tag, const Json& holder, Source& source) {
-  const Parts parts = {{"details", "Details"}, {"testStrategy", "How to test it"}};
+  const Parts parts = {{"details", "Details"},
+                       {"testStrategy", "How to test it"},
+                       {"acceptanceCriteria", "Acceptance"}};
   for (const Json& task : At(holder, "tasks")) {
     Entry entry = EntryOf(task, PlaceOf(file, task, holder));
-    entry.text = Describe(task, parts);
+    entry.text = Describe(task, parts, {"subtasks"});
     for (const Json& subtask : At(task, "subtasks")) {
       const std::string status = Text(subtask, "status");
       const std::string after = absl::StrJoin(List(subtask, "dependencies"), ", ");
@@ -150,7 +173,7 @@ void ReadTag(const SourceFile& file, const std::string& tag, const Json& holder,
                       OneLine(Or(Text(subtask, "title"), Text(subtask))),
                       StatusNamed(status) == Status::kOpen ? "" : " (" + status + ")", "\n\n",
                       after.empty() ? "" : "After " + after + ".\n\n",
-                      Describe(subtask, parts, "###"));
+                      Describe(subtask, parts, {}, "###"));
     }
     // One that names a subtask waits for that subtask's task.
     for (const std::string& id : List(task, "dependencies"))
@@ -163,7 +186,8 @@ void ReadTag(const SourceFile& file, const std::string& tag, const Json& holder,
 Entry ReadBead(const Json& bead, const std::string& place) {
   Entry entry = EntryOf(bead, place);
   entry.text = Describe(
-      bead, {{"design", "Design"}, {"acceptance_criteria", "Acceptance"}, {"notes", "Notes"}});
+      bead, {{"design", "Design"}, {"acceptance_criteria", "Acceptance"}, {"notes", "Notes"}},
+      {"comments", "assignee", "owner", "created_by"});
   for (const Json& comment : At(bead, "comments"))
     absl::StrAppend(&entry.text, "\n\n## Comment\n\n", Text(comment, "text"));
   entry.type = Or(Text(bead, "issue_type"), Text(bead, "type"));

@@ -7,84 +7,17 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/git/repository.h"
+#include "coordinator/imports/checkboxes.h"
 #include "coordinator/imports/entry.h"
-#include "coordinator/milestones/outline.h"
 
 namespace platy::imports {
 namespace {
 
 constexpr size_t kLongestTitle = 100;
-constexpr size_t kMostIntroBytes = 4000;
-
-// A checkbox, with all that stands indented below it.
-struct Box {
-  int line = 0;
-  char mark = ' ';
-  bool is_starred = false;
-  std::string label, details;
-  // The index of the box in which it is nested, or -1.
-  int outer = -1;
-  // The headings above it from the outermost on, each with the text that opens its section.
-  std::vector<std::pair<std::string, std::string>> headings;
-  // Counts the headings of the first two levels.
-  int section = 0;
-};
-
-std::vector<Box> BoxesIn(const milestones::Document& document) {
-  static constexpr LazyRE2 kBox = {
-      R"((\s*)(?:[-*+]|\d{1,9}[.)]|#{1,6})\s*\[([^P]?)\](\\?\*)?(?:\s+|$)(.*))"};
-  static constexpr LazyRE2 kHeading = {R"((#{1,6})\s+(.*))"};
-  const std::vector<bool> is_prose = milestones::ReadOutline(document).is_prose;
-  std::vector<Box> boxes;
-  // The boxes that are open, each with its indent; and the headings, by level.
-  std::vector<std::pair<size_t, int>> open;
-  std::map<size_t, std::pair<std::string, std::string>> headings;
-  int section = 0;
-  bool after_box = false;
-  for (int i = document.body_start(); i < std::ssize(document.lines()); ++i) {
-    const std::string line =
-        absl::StrReplaceAll(document.lines()[i], {{"\t", "    "}, {"\u00a0", " "}});
-    const size_t indent = line.find_first_not_of(' ');
-    std::string space, mark, star, rest;
-    const bool is_box = is_prose[i] && RE2::FullMatch(line, *kBox, &space, &mark, &star, &rest);
-    const bool is_heading = !is_box && is_prose[i] && RE2::FullMatch(line, *kHeading, &mark, &rest);
-    // A line straight below a box goes on with it, even without an indent.
-    const bool goes_on = !is_box && !is_heading && std::exchange(after_box, false) && indent == 0 &&
-                         line[0] != '-' && line[0] != '*';
-    while (!open.empty() && indent != line.npos && !goes_on && indent <= open.back().first)
-      open.pop_back();
-    if (is_box) {
-      Box box = {.line = i + 1,
-                 .mark = mark.empty() ? ' ' : mark[0],
-                 .is_starred = !star.empty(),
-                 .label = Or(rest, ""),
-                 .outer = open.empty() ? -1 : open.back().second,
-                 .section = section};
-      for (const auto& [level, heading] : headings) box.headings.push_back(heading);
-      open.emplace_back(indent, static_cast<int>(boxes.size()));
-      boxes.push_back(std::move(box));
-      after_box = true;
-    } else if (is_heading) {
-      headings.erase(headings.lower_bound(mark.size()), headings.end());
-      headings[mark.size()].first = OneLine(rest, kLongestTitle);
-      section += mark.size() <= 2 ? 1 : 0;
-    } else if (!open.empty()) {
-      absl::StrAppend(&boxes[open.back().second].details,
-                      line.substr(std::min({indent, open.back().first + 2, line.size()})), "\n");
-    } else if (!headings.empty() &&
-               (boxes.empty() || boxes.back().headings.empty() ||
-                boxes.back().headings.back().first != headings.rbegin()->second.first)) {
-      std::string& intro = headings.rbegin()->second.second;
-      if (intro.size() + line.size() < kMostIntroBytes) absl::StrAppend(&intro, line, "\n");
-    }
-  }
-  return boxes;
-}
 
 Entry EntryOfBox(const SourceFile& file, const Box& box, const std::string& key,
                  const std::string& label) {
@@ -92,13 +25,16 @@ Entry EntryOfBox(const SourceFile& file, const Box& box, const std::string& key,
                  .place = absl::StrCat(file.name, ":", box.line),
                  .title = OneLine(label, kLongestTitle)};
   entry.text = Or(absl::StrCat(entry.title == label ? "" : label, "\n\n", box.details), "");
-  for (const auto& [heading, intro] : box.headings) {
-    absl::StrAppend(&entry.text, "\n\n## Under: ", heading, "\n\n", Or(intro, ""));
-    if (const Status status = StatusNamed(heading);
+  static constexpr LazyRE2 kAside = {R"(\s*(\(|:| - ).*)"};
+  for (const auto& group : box.groups) {
+    absl::StrAppend(&entry.text, "\n\n## Under: ", group->title, "\n\n", Or(group->text, ""));
+    std::string words = group->title;
+    RE2::Replace(&words, *kAside, "");
+    if (const Status status = StatusNamed(words);
         status == Status::kDeferred || status == Status::kDropped)
       entry.status = status;
   }
-  if (absl::StrContains("xXvV", box.mark)) entry.status = Status::kDone;
+  if (box.is_ticked()) entry.status = Status::kDone;
   if (box.is_starred && entry.status == Status::kOpen) entry.status = Status::kOptional;
   if (entry.title.empty() && entry.status == Status::kOpen) {
     entry.status = Status::kBroken;
@@ -131,41 +67,63 @@ class Stages {
 constexpr LazyRE2 kSpecKitTask = {R"(\**(T\d{3,}[a-z]?)\**:?\s+(\[P\]\s*)?(.*))"};
 constexpr LazyRE2 kKiroTask = {R"(\**(\d+(?:\.\d+)*)\.?(\\?\*)?\s+(\(P\)\s*)?(.*))"};
 
+// A box without a number of its own is a step of the task above it.
+void AddStep(const Box& box, Entry& task) {
+  absl::StrAppend(&task.text, "\n\n- [", box.mark, "] ", box.label, "\n", box.details);
+}
+
+// The tasks that a text such as "T001, T003-T005" names.
+std::vector<std::string> TasksIn(const std::string& list,
+                                 const std::map<std::string, size_t>& tasks) {
+  static constexpr LazyRE2 kRange = {R"((T\d{3,})(?:\s*[-–]\s*(T\d{3,}))?)"};
+  std::vector<std::string> ids;
+  std::string first, last;
+  for (re2::StringPiece rest(list); RE2::FindAndConsume(&rest, *kRange, &first, &last);) {
+    for (auto task = tasks.lower_bound(first);
+         task != tasks.end() && task->first <= Or(last, first); ++task)
+      ids.push_back(task->first);
+  }
+  return ids;
+}
+
 Source ReadSpecKit(const SourceFile& file, const std::vector<Box>& boxes, const std::string& text) {
   static constexpr LazyRE2 kPriority = {R"(Priority: (P\d))"};
-  static constexpr LazyRE2 kBlocks = {R"((T\d{3,}) blocks (T\d{3,}))"};
-  static constexpr LazyRE2 kDepends = {R"(depends on (T\d{3,}))"};
-  Source source = {.format = "spec-kit"};
+  const std::string list = R"((T\d{3,}(?:(?:\s*[-–,]\s*|,? and )T\d{3,})*))";
+  const RE2 blocking(list + " blocks? " + list);
+  const RE2 depending("depends on " + list);
+  Source source = {.format = "spec-kit", .numbers_by_place = true};
   Stages stages;
   std::map<std::string, size_t> tasks;
   std::vector<std::pair<std::string, std::string>> blocks;
   for (const Box& box : boxes) {
     std::string id, parallel, label, word;
     if (!RE2::FullMatch(box.label, *kSpecKitTask, &id, &parallel, &label)) {
-      if (box.outer >= 0 && !tasks.empty())
-        absl::StrAppend(&source.entries[tasks.rbegin()->second].text, "\n\n- ", box.label, "\n",
-                        box.details);
+      if (box.outer >= 0)
+        AddStep(box, source.entries.back());
       else
         source.entries.push_back(NoTask(file, box));
       continue;
     }
     Entry entry = EntryOfBox(file, box, id, label);
     entry.stage = stages.Next(!parallel.empty(), box.section);
-    for (const auto& heading : box.headings) {
-      if (RE2::PartialMatch(heading.first, *kPriority, &word)) entry.priority = PriorityNamed(word);
+    for (const auto& group : box.groups) {
+      if (RE2::PartialMatch(group->title, *kPriority, &word)) entry.priority = PriorityNamed(word);
     }
-    if (RE2::PartialMatch(label, *kDepends, &word)) blocks.emplace_back(word, id);
+    if (RE2::PartialMatch(label, depending, &word)) blocks.emplace_back(word, id);
     tasks.emplace(id, source.entries.size());
     source.entries.push_back(std::move(entry));
   }
   std::string first, second;
-  for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, *kBlocks, &first, &second);)
+  for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, blocking, &first, &second);)
     blocks.emplace_back(first, second);
   // Between stages the order has decided already, also where the prose contradicts it.
-  for (const auto& [blocker, blocked] : blocks) {
-    if (!tasks.contains(blocker) || !tasks.contains(blocked)) continue;
-    Entry& entry = source.entries[tasks[blocked]];
-    if (source.entries[tasks[blocker]].stage == entry.stage) entry.after.push_back(blocker);
+  for (const auto& [blockers, all_blocked] : blocks) {
+    for (const std::string& blocked : TasksIn(all_blocked, tasks)) {
+      Entry& entry = source.entries[tasks[blocked]];
+      for (const std::string& blocker : TasksIn(blockers, tasks)) {
+        if (source.entries[tasks[blocker]].stage == entry.stage) entry.after.push_back(blocker);
+      }
+    }
   }
   return source;
 }
@@ -189,13 +147,13 @@ void FollowWaves(const std::vector<std::vector<std::string>>& waves, std::vector
 
 Source ReadKiro(const SourceFile& file, const std::vector<Box>& boxes, const std::string& text) {
   static constexpr LazyRE2 kWaves = {R"((?s)```\w*\s*(\{\s*"waves".*?)```)"};
-  Source source = {.format = "kiro"};
+  Source source = {.format = "kiro", .numbers_by_place = true};
   Stages stages;
   for (const Box& box : boxes) {
     std::string number, star, parallel, label;
     if (!RE2::FullMatch(box.label, *kKiroTask, &number, &star, &parallel, &label)) {
       if (box.outer >= 0)
-        absl::StrAppend(&source.entries.back().text, "\n\n- ", box.label, "\n", box.details);
+        AddStep(box, source.entries.back());
       else
         source.entries.push_back(NoTask(file, box));
       continue;
@@ -229,11 +187,12 @@ Source ReadChecklist(const SourceFile& file, const std::vector<Box>& boxes) {
     // A line has no id, so its words and those of the lines around it stand for one.
     const std::string parent = box.outer < 0 ? "" : source.entries[box.outer].key;
     const std::string hash =
-        git::HashBlob(parent + OneLine(box.label, box.label.size())).substr(0, kKeyDigits);
+        git::HashBlob(parent + box.bullets + OneLine(box.label, box.label.size()))
+            .substr(0, kKeyDigits);
     const int count = ++seen[hash];
     Entry entry =
         EntryOfBox(file, box, count == 1 ? hash : absl::StrCat(hash, "-", count), box.label);
-    if (box.mark == '-' || box.mark == '~' || absl::StartsWith(box.label, "~~"))
+    if (box.mark == "-" || box.mark == "~" || absl::StartsWith(box.label, "~~"))
       entry.status = Status::kDropped;
     entry.parent = parent;
     source.entries.push_back(std::move(entry));
@@ -247,7 +206,8 @@ absl::StatusOr<Source> ReadMarkdownTasks(const SourceFile& file) {
   ASSIGN_OR_RETURN(const std::string text, ReadText(file));
   ASSIGN_OR_RETURN(const milestones::Document document,
                    milestones::Document::Parse(file.name, text));
-  const std::vector<Box> boxes = BoxesIn(document);
+  const Checkboxes found = FindCheckboxes(document);
+  const std::vector<Box>& boxes = found.boxes;
   if (boxes.empty())
     return absl::InvalidArgumentError(file.name +
                                       " has no checkbox such as `- [ ] Fix the login`; to make one "
@@ -257,9 +217,12 @@ absl::StatusOr<Source> ReadMarkdownTasks(const SourceFile& file) {
                                 [&](const Box& box) { return RE2::FullMatch(box.label, *task); }) >
            std::ssize(boxes);
   };
-  if (is_common(kSpecKitTask)) return ReadSpecKit(file, boxes, text);
   const bool is_spec = absl::StrContains(file.path, "/.kiro/") || BaseName(file.path) == "tasks.md";
-  return is_spec && is_common(kKiroTask) ? ReadKiro(file, boxes, text) : ReadChecklist(file, boxes);
+  Source source = is_common(kSpecKitTask)           ? ReadSpecKit(file, boxes, text)
+                  : is_spec && is_common(kKiroTask) ? ReadKiro(file, boxes, text)
+                                                    : ReadChecklist(file, boxes);
+  source.context = found.context;
+  return source;
 }
 
 }  // namespace platy::imports

@@ -149,8 +149,9 @@ class Selection {
     RE2::GlobalReplace(&body, *kBlankLines, "\n\n");
     record.set_body(CleanUtf8(body));
     *record.add_external_refs() = RefOf(file_, source_, entry.key);
-    record.mutable_external_refs(0)->set_source_hash(
-        git::HashBlob(absl::StrCat(body, record.priority())).substr(0, 16));
+    std::string stated = absl::StrCat(body, record.priority(), absl::StrJoin(entry.after, " "));
+    for (const Entry* ancestor : AncestorsOf(entry)) stated += absl::StrJoin(ancestor->after, " ");
+    record.mutable_external_refs(0)->set_source_hash(git::HashBlob(stated).substr(0, 16));
     for (const std::string& key : DependenciesOf(entry))
       record.add_depends_on_keys(KeyOf(RefOf(file_, source_, key)));
     return record;

@@ -1,3 +1,5 @@
+// `platy report`.
+#include <algorithm>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -32,8 +34,9 @@ absl::StatusOr<v1::Run> ChooseRun(Services& services, const std::string& typed) 
   int number = 0;
   ASSIGN_OR_RETURN(std::optional<v1::Run> run,
                    LoadRun(services, absl::SimpleAtoi(typed, &number) ? "run-" + typed : typed));
-  // One that only landed a revert or a handoff is not what a person comes back to.
-  while (typed.empty() && run && run->lands_only() &&
+  // One that only landed a revert or a handoff, or drafted a plan, is not what a person comes back
+  // to.
+  while (typed.empty() && run && (run->lands_only() || run->drafts()) &&
          absl::SimpleAtoi(absl::StripPrefix(run->id(), "run-"), &number)) {
     ASSIGN_OR_RETURN(run, LoadRun(services, absl::StrCat("run-", number - 1)));
   }
@@ -55,7 +58,8 @@ absl::Status Describe(Store& store, const Backlog& backlog, Response::Landed& en
     if (!task.answer().empty())
       absl::StrAppend(entry.mutable_summary(), entry.summary().empty() ? "" : "\n", task.answer());
   }
-  if (const BacklogItem* item = backlog.Find(entry.item_id())) entry.set_title(item->file->title());
+  if (const BacklogItem* item = backlog.Find(entry.item_id()))
+    entry.set_title(item->file->title() + (item->closed() ? "" : " (open again since)"));
   return absl::OkStatus();
 }
 
@@ -78,6 +82,16 @@ void AddRoots(const BacklogItem& item, Response::Open& entry) {
       if (seen.insert(dependency).second) found.push_back(dependency);
     }
   }
+}
+
+// Whether the dependency or the answer that the item was left waiting for has come since.
+bool IsFreed(const State& state, const BacklogItem& item, const std::string& reason) {
+  if (!item.runnable()) return false;
+  if (absl::StartsWith(reason, "depends on ")) return true;
+  const std::vector<const TaskEntry*> tasks = state.tasks.TasksOf(item.id());
+  return absl::StrContains(reason, "`platy say ") &&
+         std::all_of(tasks.begin(), tasks.end(),
+                     [](const TaskEntry* task) { return task->state() != v1::TASK_STATE_HELD; });
 }
 
 absl::StatusOr<Response> ReportRun(Services& services, const v1::ReportRunRequest& request,
@@ -118,7 +132,14 @@ absl::StatusOr<Response> ReportRun(Services& services, const v1::ReportRunReques
       entry.set_item_id(open.item_id());
       entry.set_reason(open.reason());
       if (item != nullptr) entry.set_title(item->file->title());
-      if (waits) {
+      const bool is_freed =
+          item != nullptr && HasEnded(run.state()) && services.engine.Peek([&](const State& state) {
+            return IsFreed(state, *item, open.reason());
+          });
+      if (is_freed) {
+        entry.set_reason("what it waited for has come");
+        entry.set_command("platy run");
+      } else if (waits) {
         AddRoots(*item, entry);
       } else if (from != &report.pending()) {
         entry.set_command(from == &report.failed() ? "platy why " + open.item_id()

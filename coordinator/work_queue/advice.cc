@@ -19,7 +19,7 @@ constexpr Advice kAdvice[] = {
     {v1::QUEUE_STATE_PLANNING_BLOCKED, "write_task_plan", "blocked", "", "blocked",
      "It needs a valid task plan.", "validate_task_plan"},
     {v1::QUEUE_STATE_APPROVAL_BLOCKED, "request_planning_approval", "blocked", "", "blocked",
-     "A person must approve its plan.", "approval_respond"},
+     "A person must approve its plan, answer its question or resume it.", "approval_respond"},
     {v1::QUEUE_STATE_CONFIG_BLOCKED, "doctor_snapshot", "blocked", "", "blocked",
      "A worktree needs a repository with a commit.", ""},
     {v1::QUEUE_STATE_WORKSPACE_BLOCKED, "doctor_snapshot", "blocked", "", "blocked",

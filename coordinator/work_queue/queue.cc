@@ -41,6 +41,9 @@ void PlaceByTask(const TaskEntry& task, const Records& records, Place& place) {
   } else if (landing) {
     place.state = v1::QUEUE_STATE_COMPLETED_PENDING_INTEGRATION;
     place.tool = "explain_item";
+  } else if (task.awaits_start() && (task.record.parked() || !task.record.question().empty())) {
+    place.state = v1::QUEUE_STATE_APPROVAL_BLOCKED;
+    place.tool = task.record.parked() ? "resume_item" : "say_to_agent";
   } else if (task.state() == v1::TASK_STATE_RUNNING ||
              (task.owner() != nullptr && task.state() != v1::TASK_STATE_FAILED &&
               task.state() != v1::TASK_STATE_CANCELLED)) {

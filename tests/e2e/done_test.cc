@@ -75,6 +75,36 @@ TEST_F(DoneTest, AlreadyDoneClosesOnlyIfTheItemsOwnCheckAgrees) {
   EXPECT_THAT(Ask({"run", "T-003"})["landed"], ElementsAre("T-003"));
 }
 
+TEST_F(DoneTest, AlreadyDoneNeedsItsCheckToPassInAFreshClone) {
+  AddItem("T-001", "verify: test -e ignored");
+  Write(".gitignore", "ignored\n");
+  Configure("touch ignored; " + Result("already_done", "It is there"), {{"max_attempts", 1}});
+  EXPECT_THAT(FirstReason(Ask({"run"}, 1)["failed"]), HasSubstr("test -e ignored"));
+}
+
+TEST_F(DoneTest, AHostIsToldThatParkedAndAskingItemsWaitAndAGivenUpOneStaysSo) {
+  AddItems(2);
+  Configure("if [ $PLATY_ITEM_ID = T-001 ]; then " + Result("question", "Which?") + "; else " +
+            Result("gave_up", "Too hard") + "; fi");
+  Ask({"run"}, 1);
+  Ask({"park", "T-002"});
+  const Json queue = Tool("inspect_work_queue")["data"];
+  EXPECT_EQ(queue["ready_count"], 0);
+  EXPECT_EQ(queue["items"][0]["recommended_tool"], "say_to_agent");
+  EXPECT_EQ(queue["items"][1]["recommended_tool"], "resume_item");
+  Ask({"resume", "T-002"});
+  EXPECT_THAT(Platy({"why", "T-002"}).out, HasSubstr("platy say T-002"));
+}
+
+TEST_F(DoneTest, AnItemsOwnChecksCanBeSetAndRemovedOverMcp) {
+  AddItems(1);
+  Configure();
+  Tool("update_backlog_item", {{"item_id", "T-001"}, {"verify", {"make dates"}}});
+  EXPECT_THAT(Read("backlog/items/T-001.md"), HasSubstr("make dates"));
+  Tool("update_backlog_item", {{"item_id", "T-001"}, {"verify", Json::array()}});
+  EXPECT_THAT(Read("backlog/items/T-001.md"), Not(HasSubstr("make dates")));
+}
+
 TEST_F(DoneTest, TheReviewerIsShownAlteredExpectationsAndItsOwnChangesAreDropped) {
   AddItems(1);
   AddTests();

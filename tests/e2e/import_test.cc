@@ -118,6 +118,60 @@ TEST_F(ImportTest, BacklogMdsReferencesSurviveAChangeOfPrefix) {
   EXPECT_THAT(Graph(), ElementsAre("Nine", "Ten < Nine"));
 }
 
+TEST_F(ImportTest, AChecklistIsReadAsPeopleTypeIt) {
+  Import("TODO.md",
+         "Never touch the API.\n\n# Work\n- [  ] Wide\n- [ ]Tight\n- [✓] Old\n- [x](http://link)\n"
+         "- Settings page\n  - [ ] color\n- Profile page\n  - [ ] color\n\nAll by Friday.\n\n"
+         "Deferred (v2)\n---\n- [ ] Some day\n## Notes\nUse tabs.\n");
+  EXPECT_THAT(Graph(), ElementsAre("Wide", "Tight", "color", "color"));
+  EXPECT_THAT(Item("T-004").body(),
+              AllOf(HasSubstr("Profile page"), Not(HasSubstr("Settings page")),
+                    HasSubstr("Never touch"), HasSubstr("All by Friday"), HasSubstr("Use tabs")));
+}
+
+TEST_F(ImportTest, SpecKitsProseMayNameListsAndRanges) {
+  Import("specs/a/tasks.md",
+         "- [ ] T001 [P] A\n- [ ] T002 [P] B\n- [ ] T003 [P] C (depends on T001, T002)\n"
+         "- [ ] T004 [P] D\n\n## Dependencies\n- T001-T002 block T004\n");
+  EXPECT_THAT(Graph(), ElementsAre("A", "B", "C (depends on T001, T002) < A < B", "D < A < B"));
+}
+
+TEST_F(ImportTest, NoTextOfAStoryIsDropped) {
+  Import("prd.json", R"({"userStories": [{"id": "US-1", "title": "One", "technicalNotes":
+      "Use the old table", "acceptanceCriteria": [{"text": "It builds", "met": false}]}]})");
+  EXPECT_THAT(Item("T-001").body(),
+              AllOf(HasSubstr("Use the old table"), HasSubstr("- It builds")));
+}
+
+TEST_F(ImportTest, BacklogMdsOwnWordForDoneCounts) {
+  Write("backlog/config.yml", "statuses: [Offen, Erledigt]\n");
+  Write("backlog/tasks/task-1 - A.md", "---\nstatus: Erledigt\n---\n");
+  Write("backlog/tasks/task-2 - B.md", "---\nstatus: Offen\ndescription: In German\n---\n");
+  Ask({"import", "backlog"});
+  EXPECT_THAT(Graph(), ElementsAre("B"));
+  EXPECT_THAT(Item("T-001").body(), AllOf(HasSubstr("In German"), HasSubstr("task-2 - B.md")));
+}
+
+TEST_F(ImportTest, RenumberedTasksAreNeitherLostNorCopied) {
+  const std::string path = ".kiro/specs/a/tasks.md";
+  Import(path, "- [ ] 1. Table\n- [ ] 2. Endpoint\n");
+  Ask({"run"});
+  const std::string renumbered = "- [ ] 1. Table\n- [ ] 2. Encrypt\n- [ ] 3. Endpoint\n";
+  EXPECT_EQ(Import(path, renumbered)["created"], Json({"T-003"}));
+  EXPECT_EQ(Item("T-003").title(), "Encrypt");
+  const Json again = Import(path, renumbered + "  - Also over TLS\n");
+  EXPECT_THAT(again["created"], IsEmpty());
+  EXPECT_THAT(mcp::Dump(again["warnings"]), HasSubstr("it has changed, but T-002 is closed"));
+}
+
+TEST_F(ImportTest, ANewDependencyOfAnEditedItemGetsAWarning) {
+  Import("a.jsonl", R"({"id":"a","title":"A"})");
+  Sh("echo Mine >> backlog/items/T-001.md");
+  EXPECT_THAT(mcp::Dump(Import("a.jsonl", R"({"id":"a","title":"A","blockedBy":["b"]}
+                                             {"id":"b","title":"B"})")["warnings"]),
+              HasSubstr("but so has T-001"));
+}
+
 TEST_F(ImportTest, ImportingAgainMakesNoCopiesAndKeepsEdits) {
   Write("a.jsonl",
         "{\"id\":\"a\",\"title\":\"A\"}\n{\"id\":\"b\",\"title\":\"B\"}\n{\"id\":\"c\",\"title\":"

@@ -73,6 +73,23 @@ TEST_F(ItemsTest, AToolCanEditAnItemWithoutFrontMatter) {
             "---\r\npriority: P0\r\n---\r\n\r\n# Plain\r\n\r\nWords.\r\n");
 }
 
+TEST_F(ItemsTest, AddLosesNothingOfAFile) {
+  Write("note.md",
+        "---\nid: LOGIN-007\nassignee: ann\nlabels:\n- web\n---\nFix the crash\n\n"
+        "## Steps\n\nClick.\n\n## Acceptance\n\n- It opens\n");
+  Ask({"add", "--file", "note.md", "--accept", "It closes"});
+  EXPECT_THAT(Read("backlog/items/LOGIN-007.md"),
+              AllOf(HasSubstr("title: Fix the crash"), HasSubstr("- It opens\n- It closes\n"),
+                    HasSubstr("assignee: ann\nlabels:\n- web\n")));
+}
+
+TEST_F(ItemsTest, WhatIsNotReadIsNamed) {
+  Write("backlog/items/a.md", "---\nafter: b\nsurfaces: [src]\n---\n# A\n");
+  Write("backlog/items/b.txt", "# B\n");
+  EXPECT_THAT(Errors(), AllOf(HasSubstr("after is not read"), HasSubstr("surfaces is not read")));
+  EXPECT_THAT(mcp::Dump(Tool("inspect_work_queue")), HasSubstr("b.txt is ignored"));
+}
+
 }  // namespace
 
 }  // namespace platy

@@ -35,6 +35,21 @@ TEST_F(MorningTest, TheReportOutlivesARestartAndARunThatOnlyClosedAnItem) {
   EXPECT_THAT(Platy({"report", "run-9"}).err, HasSubstr("there is no run run-9"));
 }
 
+TEST_F(MorningTest, TheReportFollowsWhatHasBeenDoneAboutItAndOutlivesADraft) {
+  ConfigureANight({{"max_attempts", 1}, {"notify", "cat >> '" + scratch() + "/told'"}});
+  Ask({"run"}, 1);
+  Ask({"say", "T-003", "Port 80"});
+  Ask({"close", "T-002", "Not needed"});
+  Ask({"revert", "T-001", "Too bold"});
+  EXPECT_THAT(Platy({"plan", "More"}).err,
+              AllOf(HasSubstr("Which port?"), Not(HasSubstr("platy say"))));
+  Platy({"stop"});
+  EXPECT_THAT(Platy({"report"}).out,
+              AllOf(HasSubstr("# run-1"), HasSubstr("open again since"), HasSubstr("`platy run`"),
+                    Not(HasSubstr("platy say")), Not(HasSubstr("depends on T-002"))));
+  EXPECT_THAT(Note("told"), AllOf(HasSubstr("run-3"), Not(HasSubstr("run-4"))));
+}
+
 TEST_F(MorningTest, NoticesReachEachCommandWhateverTheOthersDo) {
   ConfigureANight(
       {{"max_attempts", 1}, {"notify", {"sleep 600", "false", "cat >> '" + scratch() + "/told'"}}});

@@ -87,6 +87,56 @@ TEST_F(NightTest, ABrokenAgentFailsNoItemAndItsReasonIsGivenOnce) {
   EXPECT_EQ(AgentRuns(), 3);
 }
 
+TEST_F(NightTest, AnOutageThatFailsAnItemsOwnCheckSpendsNoAttempt) {
+  const std::string is_up = "test ! -e $SCRATCH/down";
+  AddItem("T-001");
+  AddItem("T-002", "depends_on: T-001\nverify: " + is_up);
+  Configure("[ $PLATY_ITEM_ID-$PLATY_ATTEMPT != T-002-1 ] || touch $SCRATCH/down; " + kWriteOwnFile,
+            {{"verify", is_up}, {"max_attempts", 1}});
+  const Running run = Start({"run"});
+  AwaitEvent("outage_started");
+  Sh("rm $SCRATCH/down");
+  EXPECT_EQ(run.Wait().exit_status, 0);
+}
+
+TEST_F(NightTest, AnOutageIsNotTakenForAlteredExpectations) {
+  AddItem("T-001");
+  AddItem("T-002", "depends_on: T-001");
+  Write("tests/a", "old\n");
+  // The first verification of the new test is the last before the outage.
+  Configure(kWriteOwnFile + "; [ $PLATY_ITEM_ID = T-001 ] || echo new >> tests/a",
+            {{"verify",
+              "test ! -e $SCRATCH/down; if grep new tests/a && mkdir $SCRATCH/once; then "
+              "touch $SCRATCH/down; fi"}});
+  const Running run = Start({"run"});
+  AwaitEvent("outage_started");
+  Sh("rm $SCRATCH/down");
+  EXPECT_EQ(run.Wait().exit_status, 0);
+}
+
+TEST_F(NightTest, ASuccessFromBeforeTheAgentBrokeDoesNotClearIt) {
+  AddItems(9);
+  Configure("if [ $PLATY_ITEM_ID = T-001 ]; then " + PauseAt("early") +
+            "; touch one; else echo request $(cat /proc/sys/kernel/random/uuid) >&2; false; fi");
+  const Running run = Start({"run", "--json"});
+  AwaitEvent("agent_stopped");
+  Resume("early");
+  const Json report = Must(mcp::ParseJson(run.Wait().out));
+  EXPECT_THAT(report["landed"], ElementsAre("T-001"));
+  EXPECT_THAT(report["blocked"], SizeIs(8));
+}
+
+TEST_F(NightTest, ABrokenReviewerIsFoundOnce) {
+  AddItems(8);
+  Configure("", {{"workers", 1},
+                 {"reviewer", "critic"},
+                 {"agents",
+                  {{"scripted", {{"command", {"sh", "-c", kWriteOwnFile}}}},
+                   {"critic", {{"command", {"sh", "-c", kCountRun + "false"}}}}}}});
+  EXPECT_THAT(mcp::Dump(Ask({"run"}, 1)["blocked"]), HasSubstr("critic fails in the same way"));
+  EXPECT_LE(AgentRuns(), 9);
+}
+
 }  // namespace
 
 }  // namespace platy

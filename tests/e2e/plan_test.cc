@@ -113,5 +113,13 @@ TEST_F(PlanTest, BadArgumentsStartNoAgent) {
   EXPECT_EQ(Note("rounds"), "");
 }
 
+TEST_F(PlanTest, ADraftsTypeIsAnyWord) {
+  Json item = Item("fix");
+  item["type"] = "bug";
+  Configure(Drafting({{item}}));
+  EXPECT_EQ(Platy({"plan", "Repair it"}).exit_status, 0);
+  EXPECT_THAT(Read("backlog/items/T-001.md"), HasSubstr("type: bug"));
+}
+
 }  // namespace
 }  // namespace platy

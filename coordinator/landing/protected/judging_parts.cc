@@ -137,8 +137,16 @@ std::optional<std::string> WithBranchsSections(const std::string& before,
 }
 
 std::optional<std::string> WithBranchsRules(const std::string& before, const std::string& after,
-                                            const std::set<std::string>& stems) {
+                                            const std::set<std::string>& stems,
+                                            const std::set<std::string>& wanted_targets) {
   const std::vector<MakeLine> old = ReadMakeLines(before, stems), now = ReadMakeLines(after, stems);
+  const auto starts_wanted_rule = [&](const MakeLine& line) {
+    const std::string target = line.text.substr(0, line.text.find(':'));
+    return wanted_targets.contains(target) &&
+           std::none_of(old.begin(), old.end(), [&](const MakeLine& each) {
+             return absl::StrContains(each.core + " ", " " + target + " ");
+           });
+  };
   std::string strict, whole;
   auto next = old.begin();
   bool in_new_rule = false;
@@ -146,7 +154,7 @@ std::optional<std::string> WithBranchsRules(const std::string& before, const std
     whole += line.text;
     const bool is_recipe = line.text[0] == '\t';
     if (!is_recipe)
-      in_new_rule = line.starts_with_one &&
+      in_new_rule = (line.starts_with_one || starts_wanted_rule(line)) &&
                     std::none_of(old.begin(), old.end(),
                                  [&](const MakeLine& each) { return each.text == line.text; });
     // The rule above keeps its recipe.

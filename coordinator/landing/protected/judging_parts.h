@@ -17,9 +17,11 @@ std::optional<std::string> WithBranchsScripts(const std::string& before, const s
 std::optional<std::string> WithBranchsSections(const std::string& before, const std::string& after);
 
 // All of a makefile, but for libraries and for the source files that the work adds or removes.
-// `stems` has their names without folder and extension.
+// `stems` has their names without folder and extension. A new rule for one of `wanted_targets`
+// stays.
 std::optional<std::string> WithBranchsRules(const std::string& before, const std::string& after,
-                                            const std::set<std::string>& stems);
+                                            const std::set<std::string>& stems,
+                                            const std::set<std::string>& wanted_targets);
 
 // Whether a CMakeLists.txt has lost or changed a test, or gained a way to skip one.
 bool ChangesCmakeTests(const std::string& before, const std::string& after);

@@ -1,5 +1,6 @@
 #include "coordinator/landing/protected/scripts.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "absl/strings/match.h"
@@ -12,86 +13,134 @@ namespace {
 
 constexpr size_t kLargestScript = 1 << 20;
 constexpr size_t kMostScripts = 200;
+constexpr size_t kMostFolders = 20;
 
 constexpr LazyRE2 kShell = {R"((.*/)?(ba|da|z|k)?sh|source|\.|-?include)"};
 constexpr LazyRE2 kInterpreter = {R"((.*/)?(python[\d.]*|node|ruby|perl|php|tsx|deno|bun))"};
-constexpr LazyRE2 kPrefix = {R"(\w+=.*|env|exec|time|then|do|else|if|!|-.*)"};
+// What may stand before the program that does the work.
+constexpr LazyRE2 kWrapper = {
+    R"(\w+=.*|-.*|[\d.]+[smh]?|then|do|else|if|!|env|exec|command|time|timeout|nice|nohup|sudo)"
+    R"(|xvfb-run|npx|uv|poetry|pipenv|bundle|run)"};
+constexpr LazyRE2 kFolderFlag = {"cd|pushd|-C|--(directory|prefix|cwd|dir|workspace)|-w"};
+constexpr LazyRE2 kNamedLikeACheck = {
+    R"((?i)check|test|lint|verif|valid|accept|smoke|spec|(^|/)(\.?ci|scripts?|tools)[/.])"};
+
+// Which of the programs that a text runs are taken for judges, and not for the product.
+enum class Reach { kAll, kShellAndChecks, kChecks };
 
 class Finder {
  public:
   Finder(const git::Repository& repository, const std::string& commit)
       : repository_(repository), commit_(commit) {}
 
-  // In a makefile, which also builds and runs the product, only shell scripts count.
-  void Read(const std::string& text, bool only_shell) {
+  void Read(const std::string& text, Reach reach) {
     for (const absl::string_view command :
          absl::StrSplit(text, absl::ByAnyChar("\n;&|`{}"), absl::SkipWhitespace())) {
       std::vector<std::string> words =
           absl::StrSplit(command, absl::ByAnyChar(" \t\"'@()"), absl::SkipEmpty());
-      std::erase_if(words, [](const std::string& word) {
-        return word != "-include" && RE2::FullMatch(word, *kPrefix);
+      NoteFolders(words);
+      const auto program = std::find_if(words.begin(), words.end(), [](const std::string& word) {
+        return word == "-include" || !RE2::FullMatch(word, *kWrapper);
       });
-      words.resize(std::max<size_t>(words.size(), 3));
-      if (words[0] == "make" || words[0] == "gmake") {
-        found_.uses_make = true;
-        for (const char* name : {"GNUmakefile", "makefile", "Makefile"})
-          Add(name, /*only_shell=*/true);
-      } else if (words[0] == "npm" || words[0] == "yarn" || words[0] == "pnpm") {
-        ReadPackageScript(words[1] == "run" ? words[2] : words[1]);
-      } else if (RE2::FullMatch(words[0], *kShell)) {
-        Add(words[1], only_shell);
-      } else if (RE2::FullMatch(words[0], *kInterpreter)) {
-        if (!only_shell) Add(words[1], /*only_shell=*/true);
-      } else if (absl::StrContains(words[0], '/') &&
-                 (!only_shell || absl::EndsWith(words[0], ".sh"))) {
-        Add(words[0], only_shell);
-      }
+      if (program != words.end()) ReadCommand(*program, {program + 1, words.end()}, reach);
     }
   }
 
   Scripts Take() { return std::move(found_); }
 
  private:
-  std::optional<std::string> TextOf(const std::string& path) const {
+  // Which command runs in which folder is not worked out. A path is looked for in each.
+  void NoteFolders(const std::vector<std::string>& words) {
+    for (size_t i = 0; i < words.size() && folders_.size() < kMostFolders; ++i) {
+      const std::pair<std::string, std::string> flag = absl::StrSplit(words[i], '=');
+      if (!RE2::FullMatch(flag.first, *kFolderFlag)) continue;
+      if (!flag.second.empty()) {
+        folders_.insert(flag.second);
+      } else if (i + 1 < words.size()) {
+        folders_.insert(words[i + 1]);
+      }
+    }
+  }
+
+  void ReadCommand(const std::string& program, const std::vector<std::string>& arguments,
+                   Reach reach) {
+    const bool is_shell = RE2::FullMatch(program, *kShell);
+    if (program == "make" || program == "gmake" || program == "MAKE") {
+      found_.uses_make = true;
+      for (const char* name : {"GNUmakefile", "makefile", "Makefile"})
+        Add(name, Reach::kShellAndChecks);
+    } else if (program == "npm" || program == "yarn" || program == "pnpm") {
+      for (const std::string& name : arguments) ReadPackageScript(name);
+    } else if (is_shell || RE2::FullMatch(program, *kInterpreter)) {
+      for (const std::string& word : arguments) {
+        if (PathsOf(word).empty()) continue;
+        if (Counts(word, is_shell, reach)) Add(word, is_shell ? reach : Reach::kShellAndChecks);
+        break;
+      }
+    } else if (absl::StrContains(program, '/') &&
+               Counts(program, absl::EndsWith(program, ".sh"), reach)) {
+      Add(program, reach);
+    }
+  }
+
+  static bool Counts(const std::string& path, bool is_shell, Reach reach) {
+    return reach == Reach::kAll || (is_shell && reach == Reach::kShellAndChecks) ||
+           RE2::PartialMatch(path, *kNamedLikeACheck);
+  }
+
+  // The commit's files that the word may name.
+  std::vector<std::string> PathsOf(const std::string& word) const {
+    std::vector<std::string> paths;
+    for (const std::string& folder : folders_) {
+      const std::string path = (std::filesystem::path(folder) / word).lexically_normal();
+      if (IsFile(repository_.EntryAt(commit_, path).value_or(git::Entry()))) paths.push_back(path);
+    }
+    return paths;
+  }
+
+  std::string TextOf(const std::string& path) const {
     const git::Entry entry = repository_.EntryAt(commit_, path).value_or(git::Entry());
-    if (!IsFile(entry)) return std::nullopt;
     return repository_.BlobSize(entry.id).value_or(0) > kLargestScript
                ? ""
                : repository_.ReadBlob(entry.id).value_or("");
   }
 
-  void Add(const std::string& word, bool only_shell) {
-    const std::string path = std::filesystem::path(word).lexically_normal();
-    if (path.empty() || found_.files.count(path) != 0 || found_.files.size() >= kMostScripts)
-      return;
-    const std::optional<std::string> text = TextOf(path);
-    if (!text) return;
-    found_.files.insert(path);
-    Read(*text, only_shell);
+  void Add(const std::string& word, Reach reach) {
+    for (const std::string& path : PathsOf(word)) {
+      if (found_.files.size() < kMostScripts && found_.files.insert(path).second)
+        Read(TextOf(path), reach);
+    }
   }
 
   void ReadPackageScript(const std::string& name) {
-    if (name.empty() || !package_scripts_.insert(name).second) return;
-    const RE2 entry(R"re("(?:pre|post)?)re" + RE2::QuoteMeta(name) +
-                    R"re("\s*:\s*"((?:[^"\\]|\\.)*)")re");
-    const std::string package = TextOf("package.json").value_or("");
-    re2::StringPiece rest(package);
-    for (std::string script; RE2::FindAndConsume(&rest, entry, &script);)
-      Read(script, /*only_shell=*/false);
+    for (const std::string& path : PathsOf("package.json")) {
+      if (!package_scripts_.emplace(path, name).second) continue;
+      const RE2 entry(
+          R"re("(?:pre|post)?)re" + RE2::QuoteMeta(name) + R"re("\s*:\s*"((?:[^"\\]|\\.)*)")re",
+          RE2::Latin1);
+      const std::string package = TextOf(path);
+      re2::StringPiece rest(package);
+      for (std::string script; RE2::FindAndConsume(&rest, entry, &script);)
+        Read(script, Reach::kAll);
+    }
   }
 
   const git::Repository& repository_;
   const std::string& commit_;
   Scripts found_;
-  std::set<std::string> package_scripts_;
+  std::set<std::string> folders_ = {"."};
+  std::set<std::pair<std::string, std::string>> package_scripts_;
 };
 
 }  // namespace
 
 Scripts FindScripts(const git::Repository& repository, const std::string& commit,
-                    const std::vector<std::string>& commands) {
+                    const v1::RunSettings& settings, const v1::TaskSpec& task) {
   Finder finder(repository, commit);
-  for (const std::string& command : commands) finder.Read(command, /*only_shell=*/false);
+  for (const std::string& command : settings.verify()) finder.Read(command, Reach::kAll);
+  for (const std::string& command : settings.setup()) finder.Read(command, Reach::kAll);
+  // An item's check often runs the very program that the item changes.
+  for (const std::string& command : task.checks()) finder.Read(command, Reach::kChecks);
   return finder.Take();
 }
 

@@ -4,9 +4,9 @@
 
 #include <set>
 #include <string>
-#include <vector>
 
 #include "common/git/repository.h"
+#include "platy/v1/model.pb.h"
 
 namespace platy {
 
@@ -15,10 +15,10 @@ struct Scripts {
   bool uses_make = false;
 };
 
-// Follows `./x`, `sh x`, `make` and `npm test` or `npm run x` through scripts, makefiles and the
-// top package.json. It reads words, and runs nothing.
+// Those of `run.verify`, `run.setup` and the task's checks. It follows `./x`, `sh x`, `make` and
+// `npm run x` through scripts, makefiles and package.json. It reads words, and runs nothing.
 Scripts FindScripts(const git::Repository& repository, const std::string& commit,
-                    const std::vector<std::string>& commands);
+                    const v1::RunSettings& settings, const v1::TaskSpec& task);
 
 }  // namespace platy
 

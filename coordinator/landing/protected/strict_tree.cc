@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -35,10 +36,9 @@ class Judges {
          const std::vector<git::Change>& changes)
       : repository_(repository), settings_(order.settings), parent_(parent) {
     if (!settings_.usual_protected()) return;
-    std::vector<std::string> commands;
-    for (const Strings* list : {&settings_.verify(), &settings_.setup(), &order.task.checks()})
-      commands.insert(commands.end(), list->begin(), list->end());
-    scripts_ = FindScripts(repository, parent, commands);
+    scripts_ = FindScripts(repository, parent, settings_, order.task);
+    for (const std::string& check : order.task.checks())
+      wanted_targets_.merge(std::set<std::string>(absl::StrSplit(check, ' ', absl::SkipEmpty())));
     for (const git::Change& change : changes) {
       const bool comes_or_goes = change.before.mode == 0 ||
                                  (change.after.mode == 0 && !RE2::FullMatch(change.path, *kTest));
@@ -56,11 +56,13 @@ class Judges {
     const bool is_makefile = scripts_.uses_make && RE2::FullMatch(path, *kMakefile);
     const bool has_sections = name == "pyproject.toml" || name == "setup.cfg";
     if (is_new) {
-      // Settings in a new folder govern only what is new.
       ASSIGN_OR_RETURN(
           const auto neighbours,
           repository_.ListFolder(
               parent_, path.substr(0, path.size() - std::min(path.size(), name.size() + 1))));
+      ASSIGN_OR_RETURN(const bool reaches_old_tests, ReachesOldTests(change, !neighbours.empty()));
+      if (reaches_old_tests) return change.before;
+      // Other settings in a new folder govern only what is new.
       if (neighbours.empty()) return change.after;
       const bool hides_makefile = is_makefile && name != "Makefile" &&
                                   !absl::EndsWith(name, ".mk") &&
@@ -79,16 +81,29 @@ class Judges {
     if (!before || !after || change.after.mode == 0) return change.before;
     if (name == "CMakeLists.txt")
       return ChangesCmakeTests(*before, *after) ? change.before : change.after;
-    const std::optional<std::string> strict = is_makefile
-                                                  ? WithBranchsRules(*before, *after, stems_)
-                                              : has_sections ? WithBranchsSections(*before, *after)
-                                                             : WithBranchsScripts(*before, *after);
+    const std::optional<std::string> strict =
+        is_makefile    ? WithBranchsRules(*before, *after, stems_, wanted_targets_)
+        : has_sections ? WithBranchsSections(*before, *after)
+                       : WithBranchsScripts(*before, *after);
     if (!strict) return change.after;
     ASSIGN_OR_RETURN(const std::string id, repository_.WriteBlob(*strict));
     return git::Entry{change.after.mode, id};
   }
 
  private:
+  // For a new file: whether Python runs it in place of the test runner or before the branch's
+  // tests.
+  absl::StatusOr<bool> ReachesOldTests(const git::Change& change, bool in_old_folder) const {
+    if (change.path == "pytest.py" || change.path == "unittest.py") return true;
+    const std::string name = BaseName(change.path);
+    const bool starts_tests =
+        name == "__init__.py" && in_old_folder && RE2::FullMatch(change.path, *kTest);
+    if (!starts_tests && name != "conftest.py") return false;
+    ASSIGN_OR_RETURN(const auto text, TextOf(change.after));
+    // pytest's hooks act on all tests, wherever they are defined.
+    return !text || (starts_tests ? !text->empty() : absl::StrContains(*text, "def pytest_"));
+  }
+
   // Empty if there is no such file, and nothing if it cannot be taken apart.
   absl::StatusOr<std::optional<std::string>> TextOf(const git::Entry& entry) const {
     if (entry.mode == 0) return "";
@@ -102,6 +117,8 @@ class Judges {
   const std::string& parent_;
   Scripts scripts_;
   std::set<std::string> stems_;
+  // The words of the task's checks.
+  std::set<std::string> wanted_targets_;
 };
 
 }  // namespace
@@ -125,8 +142,9 @@ absl::StatusOr<StrictTree> MakeStrictTree(git::Repository& repository, const Bui
     }
   }
   if (entries.empty()) return strict;
-  // New tests may need the new version of a helper. They stay only if a build file may list them.
-  if (!changes_build) entries.merge(new_tests);
+  // New tests may need the new version of a helper. They stay only if a build file may list them,
+  // or the task's checks may run them.
+  if (!changes_build && order.task.checks().empty()) entries.merge(new_tests);
   ASSIGN_OR_RETURN(strict.tree, repository.EditTree(tree, entries));
   return strict;
 }

@@ -1,7 +1,5 @@
 #include "coordinator/rules/jobs/attempt_results.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
 #include "common/base/agent_kinds.h"
 #include "common/base/text.h"
@@ -59,31 +57,7 @@ void TakeEnding(State& state, TaskEntry& task, const v1::Attempt& attempt) {
     Escalate(task.owner()->settings(), record);
   });
   state.tasks.Log(asks ? "question_asked" : "agent_gave_up", task, OneLine(attempt.answer()));
-  PauseIfStuck(state, task);
-}
-
-// Stops starting an agent that fails in the same way on several items, and fails none of them.
-void BlameAgent(State& state, TaskEntry& task, const v1::Attempt& attempt) {
-  RunEntry* run = state.runs.FindActive(attempt.run_id());
-  if (run == nullptr) return;
-  FailureStreak& streak = run->streaks[attempt.agent()];
-  if (!streak.Add(task.record, attempt.failure())) return;
-  for (const auto& [id, spent] : streak.TakeSpent()) {
-    TaskEntry* other = state.tasks.Find(id);
-    if (other == nullptr) continue;
-    state.tasks.Edit(*other, [&, spent = spent](v1::Task& record) {
-      record.set_failures(std::max(record.failures() - spent, 0));
-      if (record.state() != v1::TASK_STATE_FAILED) return;
-      record.set_state(record.reason().empty() ? v1::TASK_STATE_QUEUED : v1::TASK_STATE_HELD);
-    });
-  }
-  const std::string reason =
-      absl::StrCat("the agent ", attempt.agent(),
-                   " fails in the same way on every item: ", attempt.failure().summary(),
-                   ". Repair it, and run again");
-  if (!run->record.mutable_stopped_agents()->insert({attempt.agent(), reason}).second) return;
-  state.ledger.Put(run->record);
-  state.ledger.Log("agent_stopped", run->id(), "", "", reason);
+  PauseIfStuck(state, task, task.owner()->settings());
 }
 
 // For an attempt that was not cancelled, and whose work goes no further.
@@ -110,6 +84,14 @@ void TakeSetback(State& state, TaskEntry& task, const v1::Attempt& attempt) {
     state.tasks.Edit(task, [](v1::Task& record) { record.set_setup_failed(true); });
     state.queues.Of(task.owner()->settings().branch()).HealthOf(*task.owner()).DoubtSetup();
     return state.tasks.Log("task_retrying", task, failure.summary() + "; that spends no attempt");
+  }
+  // The task's own checks may need something outside too.
+  if (failure.kind() == v1::FAILURE_KIND_CHECK && task.owner() != nullptr &&
+      state.queues.Of(task.owner()->settings().branch())
+          .HealthOf(*task.owner())
+          .DoubtBeforeCharging(
+              {task.id(), task.record.attempts(), NoteOn(attempt, /*with_answer=*/false)})) {
+    return state.tasks.Edit(task, [&](v1::Task& record) { *record.mutable_failure() = failure; });
   }
   state.tasks.Fail(task, failure, NoteOn(attempt, /*with_answer=*/false));
   BlameAgent(state, task, attempt);

@@ -1,5 +1,6 @@
 #include "coordinator/rules/jobs/endings.h"
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -77,6 +78,29 @@ void BlameMachine(State& state, const v1::Lease& lease, const std::string& run_i
                    ", where ", failure->summary()));
 }
 
+void BlameAgent(State& state, const TaskEntry& task, const v1::Attempt& attempt) {
+  RunEntry* run = state.runs.FindActive(attempt.run_id());
+  if (run == nullptr) return;
+  FailureStreak& streak = run->streaks[attempt.agent()];
+  if (!streak.Add(task.record, attempt)) return;
+  for (const auto& [id, spent] : streak.TakeSpent()) {
+    TaskEntry* other = state.tasks.Find(id);
+    if (other == nullptr) continue;
+    state.tasks.Edit(*other, [&, spent = spent](v1::Task& record) {
+      record.set_failures(std::max(record.failures() - spent, 0));
+      if (record.state() != v1::TASK_STATE_FAILED) return;
+      record.set_state(record.reason().empty() ? v1::TASK_STATE_QUEUED : v1::TASK_STATE_HELD);
+    });
+  }
+  const std::string reason =
+      absl::StrCat("the agent ", attempt.agent(),
+                   " fails in the same way on every item: ", attempt.failure().summary(),
+                   ". Repair it, and run again");
+  if (!run->record.mutable_stopped_agents()->insert({attempt.agent(), reason}).second) return;
+  state.ledger.Put(run->record);
+  state.ledger.Log("agent_stopped", run->id(), "", "", reason);
+}
+
 void Account(State& state, v1::Attempt& attempt) {
   RunEntry* run = state.runs.FindActive(attempt.run_id());
   const v1::Agent* agent = run == nullptr ? nullptr : FindAgent(run->settings(), attempt.agent());
@@ -86,7 +110,7 @@ void Account(State& state, v1::Attempt& attempt) {
     state.rate_limits.Hit(agent->kind(), failure.retry_after_ms());
   } else if (!attempt.has_failure()) {
     state.rate_limits.Passed(agent->kind());
-    if (run->streaks[agent->name()].End()) {
+    if (run->streaks[agent->name()].End(attempt)) {
       run->record.mutable_stopped_agents()->erase(agent->name());
       state.ledger.Put(run->record);
     }

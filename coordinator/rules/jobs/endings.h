@@ -16,6 +16,8 @@ void LoseLease(State& state, const std::string& token, const std::string& why);
 // is one, the job counts as interrupted. `failure` is null if it has none.
 void BlameMachine(State& state, const v1::Lease& lease, const std::string& run_id,
                   const Needs& needs, v1::Failure* failure);
+// Stops starting an agent that fails in the same way on several items, and fails none of them.
+void BlameAgent(State& state, const TaskEntry& task, const v1::Attempt& attempt);
 // Counts what the attempt used against its run, and learns from it how its agent is doing.
 void Account(State& state, v1::Attempt& attempt);
 

@@ -98,8 +98,7 @@ absl::StatusOr<JobOrder> JobCommands::Begin(const std::string& token) {
                       run.author(),
                       verification->check->commit,
                       verification->check->base};
-    // The task's own checks have only seen its own versions of the tests.
-    if (verification->is_strict)
+    if (verification->has_own_checks)
       order.settings.mutable_verify()->MergeFrom(order.task.spec().checks());
     return order;
   }

@@ -148,6 +148,7 @@ void EndReview(State& state, const v1::FinishJobRequest& result) {
   const bool has_verdict = !review.has_failure() && (review.ending() == v1::ENDING_APPROVE ||
                                                      review.ending() == v1::ENDING_REVISE);
   if (!has_verdict) {
+    BlameAgent(state, *task, review);
     const v1::Review& earlier = task->record.review();
     return NoteReview(
         state, *task, review.agent(), v1::ENDING_UNSPECIFIED,

@@ -35,6 +35,20 @@ void BranchHealth::DoubtSetup() {
   holds_agents_ = true;
 }
 
+bool BranchHealth::DoubtBeforeCharging(Charge charge) {
+  if (last_good_.empty() || is_broken() || run_.settings().verify().empty() ||
+      pool_.Capacity(run_.id(), v1::JOB_KIND_VERIFICATION) == 0)
+    return false;
+  if (!is_down()) charges_.push_back(std::move(charge));
+  DoubtSetup();
+  return true;
+}
+
+std::vector<BranchHealth::Charge> BranchHealth::TakeCharges() {
+  if (condition_ == Condition::kDoubted) return {};
+  return std::exchange(charges_, {});
+}
+
 void BranchHealth::Landed(const std::string& commit) {
   tip_ = commit;
   // During an outage, the pass may be from before it.
@@ -93,7 +107,7 @@ std::string BranchHealth::Wait() const {
   if (is_down()) {
     return absl::StrCat("an outage to end: on a commit that passed earlier, ", cause_.summary());
   }
-  if (condition_ != Condition::kDoubted || !holds_agents_) return "";
+  if (charges_.empty() && (condition_ != Condition::kDoubted || !holds_agents_)) return "";
   return absl::StrCat("the branch ", run_.settings().branch(), " to be verified by itself");
 }
 
@@ -140,6 +154,7 @@ void BranchHealth::TakeFailure() {
   const int64_t now_ms = ledger_.now().steady_ms;
   if (!is_down()) {
     condition_ = Condition::kDown;
+    charges_.clear();
     down_since_ms_ = now_ms;
     pause_ms_ = 0;
     Log("outage_started", "no agent starts and nobody is blamed while the run waits for " + Wait());

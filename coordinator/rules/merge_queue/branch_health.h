@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "coordinator/rules/ledger.h"
 #include "coordinator/rules/merge_queue/check.h"
@@ -15,6 +16,14 @@ namespace platy {
 // run waits. If the earlier one passes, or there is none, the branch is broken.
 class BranchHealth {
  public:
+  // An attempt that a task's own checks have failed.
+  struct Charge {
+    std::string task_id;
+    int attempt = 0;
+    // For the end of the event's summary.
+    std::string note;
+  };
+
   // A new run's first commit is verified at once. `last_good` has passed in this run, or is empty.
   BranchHealth(Ledger& ledger, WorkerPool& pool, RunEntry& run, bool is_new,
                const std::string& last_good);
@@ -23,6 +32,11 @@ class BranchHealth {
   void Doubt(const std::string& commit);
   // `run.setup` has failed for an agent. No other starts until the tip has been verified.
   void DoubtSetup();
+  // Keeps the charge until the tip has been verified, and drops it if there is an outage. Returns
+  // false if verifying could not show one.
+  bool DoubtBeforeCharging(Charge charge);
+  // The charges that stand.
+  std::vector<Charge> TakeCharges();
   // The branch has moved to a commit that passed.
   void Landed(const std::string& commit);
   // A forge has merged onto another base than the verified one. The run waits for the verdict.
@@ -82,6 +96,7 @@ class BranchHealth {
   bool owes_verdict_ = false;
   int verifiers_lost_ = 0;
   int passes_ = 0;
+  std::vector<Charge> charges_;
   v1::Failure cause_;
   int64_t down_since_ms_ = 0;
   int64_t pause_ms_ = 0;

@@ -23,7 +23,7 @@ Clearance ClearanceOf(const v1::Run& run, const v1::Task& task, const v1::Landin
   if (task.spec().origin() == v1::ORIGIN_COMMAND || task.approved_commit() == SubjectOf(landing)) {
     return Clearance::kCleared;
   }
-  // The attempt has run the task's own checks.
+  // Its verification runs the task's own checks.
   const bool is_proven_done = landing.already_done() && !task.spec().checks().empty();
   if (!run.settings().reviewer().empty() && !run.lands_only() && !is_proven_done) {
     const v1::Review* review = ReviewOf(task, landing);

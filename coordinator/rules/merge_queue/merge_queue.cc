@@ -184,6 +184,7 @@ void MergeQueue::Moved(const MoveResult& result) {
 }
 
 void MergeQueue::Advance() {
+  MakeCharges();
   JudgeFirst();
   for (auto& [run_id, health] : health_) health.Advance();
   AskPeople();
@@ -316,10 +317,11 @@ void MergeQueue::StartBuild() {
   entry.deferred_behind.clear();
   // A commit says how it was verified, so that is decided before it is made.
   entry.trial.batched =
-      CountUnresolved() >=
-          std::min({window_, run.settings().verifiers(),
-                    std::max(pool_.Capacity(run.id(), v1::JOB_KIND_VERIFICATION), 1)}) ||
-      std::ssize(waiting_) > run.settings().verifiers() || HealthOf(run).hangs();
+      !entry.landing.already_done() &&
+      (CountUnresolved() >=
+           std::min({window_, run.settings().verifiers(),
+                     std::max(pool_.Capacity(run.id(), v1::JOB_KIND_VERIFICATION), 1)}) ||
+       std::ssize(waiting_) > run.settings().verifiers() || HealthOf(run).hangs());
   entry.landing.set_remote(run.settings().remote());
   entry.landing.set_parent(chain_.empty() ? "" : chain_.back()->landing.candidate());
   if (run.uses_pull_requests()) {

@@ -122,8 +122,9 @@ class MergeQueue {
   struct Verification {
     const Check* check;
     RunEntry* run;
-    // It has the branch's versions of the protected files.
-    bool is_strict = false;
+    // The task's own checks are run too: with the branch's versions of the protected files, or to
+    // show that there is nothing to do.
+    bool has_own_checks = false;
   };
   // Nothing if the lease is not this queue's.
   std::optional<Verification> VerificationUnder(const std::string& lease) const;
@@ -147,6 +148,8 @@ class MergeQueue {
     std::optional<int> doubted_at;
     bool parent_passed = false;
     bool failed_since_parent_passed = false;
+    // The candidate has been verified again since `strict` failed, which rules out an outage.
+    bool rechecked = false;
   };
 
   // How a proposed entry's pull request is followed. A restart begins afresh.
@@ -217,6 +220,8 @@ class MergeQueue {
   void StartCheck(Check& check, const Entry& entry);
   void CandidateFailed(size_t index);
   void StrictFailed(Entry& entry);
+  // Spends the attempts that have waited for the branch to be verified.
+  void MakeCharges();
   void JudgeFirst();
   void BlameBranch(Entry& entry);
   void ResetChecks(Entry& entry);

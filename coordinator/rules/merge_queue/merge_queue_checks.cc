@@ -24,7 +24,8 @@ std::optional<MergeQueue::Verification> MergeQueue::VerificationUnder(
     for (const Check* check :
          {&entry->trial.candidate, &entry->trial.strict, &entry->trial.alone}) {
       if (check->lease == lease)
-        return Verification{check, entry->task->owner(), check == &entry->trial.strict};
+        return Verification{check, entry->task->owner(),
+                            check == &entry->trial.strict || entry->landing.already_done()};
     }
   }
   return std::nullopt;
@@ -41,6 +42,7 @@ void MergeQueue::Verified(const std::string& lease, const v1::Failure& failure) 
     // What has failed meanwhile, or is about to, says nothing about the changes.
     for (Entry* entry : chain_) {
       entry->trial.strict.Reset(pool_);
+      entry->trial.rechecked = false;
       if (!entry->trial.candidate.passed) ResetChecks(*entry);
     }
     return;
@@ -93,8 +95,14 @@ void MergeQueue::CandidateFailed(size_t index) {
 
 void MergeQueue::StrictFailed(Entry& entry) {
   Trial& trial = entry.trial;
-  // The candidate has just passed, which stands for one try.
-  if (trial.strict.failures + 1 < FailuresNeeded(*entry.task->owner(), trial.strict)) return;
+  // The candidate's pass stands for one try. It is repeated before the last.
+  const int needed = FailuresNeeded(*entry.task->owner(), trial.strict) - 1;
+  if (!trial.rechecked && trial.strict.failures + 1 >= needed) {
+    trial.rechecked = true;
+    trial.batched = false;
+    return trial.candidate.Reset(pool_);
+  }
+  if (trial.strict.failures < needed) return;
   entry.landing.mutable_altered()->Assign(trial.protected_paths.begin(),
                                           trial.protected_paths.end());
   *entry.landing.mutable_altered_failure() = trial.strict.failure;
@@ -103,6 +111,17 @@ void MergeQueue::StrictFailed(Entry& entry) {
   graph_.Log("expectations_altered", *entry.task,
              "it passes only with its changes to protected files; without them, " +
                  entry.landing.altered_failure().summary());
+}
+
+void MergeQueue::MakeCharges() {
+  for (auto& [run_id, health] : health_) {
+    for (const BranchHealth::Charge& charge : health.TakeCharges()) {
+      TaskEntry* task = graph_.Find(charge.task_id);
+      if (task != nullptr && task->state() == v1::TASK_STATE_QUEUED &&
+          task->record.attempts() == charge.attempt && task->record.has_failure())
+        graph_.Fail(*task, v1::Failure(task->record.failure()), charge.note);
+    }
+  }
 }
 
 void MergeQueue::JudgeFirst() {

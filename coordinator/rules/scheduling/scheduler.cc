@@ -19,7 +19,7 @@ void StartAttempt(State& state, RunEntry& run, TaskEntry& task, const v1::Budget
   if (const std::string objection = ObjectionTo(settings, task.agent()); !objection.empty()) {
     return state.tasks.Pause(task, v1::PAUSE_AGENT, objection);
   }
-  if (PauseIfStuck(state, task)) return;
+  if (PauseIfStuck(state, task, settings)) return;
   const v1::Usage& spent = task.record.usage();
   if (IsSpent(settings.task_budget(), spent)) {
     return state.tasks.Pause(
@@ -129,7 +129,7 @@ void BeginAttempt(State& state, TaskEntry& task, const v1::Lease& lease, const s
   state.attempts.Add(std::move(attempt));
 }
 
-bool PauseIfStuck(State& state, TaskEntry& task) {
+bool PauseIfStuck(State& state, TaskEntry& task, const v1::RunSettings& settings) {
   const std::string& id = task.spec().item_id();
   if (!task.record.question().empty()) {
     state.tasks.Pause(task, v1::PAUSE_QUESTION,
@@ -137,7 +137,7 @@ bool PauseIfStuck(State& state, TaskEntry& task) {
                                    " Answer with `platy say ", id, " TEXT`"));
     return true;
   }
-  if (!HasNoAgentLeft(task.owner()->settings(), task.record)) return false;
+  if (!HasNoAgentLeft(settings, task.record)) return false;
   state.tasks.Pause(
       task, v1::PAUSE_GAVE_UP,
       absl::StrCat(task.record.failure().summary(), "; change the item, help with `platy say ", id,

@@ -22,7 +22,7 @@ void StartAttempts(State& state, RunEntry& run);
 void BeginAttempt(State& state, TaskEntry& task, const v1::Lease& lease, const std::string& run_id,
                   const std::string& agent, const v1::Budget& allowance = {});
 // Pauses the task if it waits for an answer or has no agent left. Returns whether it did.
-bool PauseIfStuck(State& state, TaskEntry& task);
+bool PauseIfStuck(State& state, TaskEntry& task, const v1::RunSettings& settings);
 
 }  // namespace platy
 

@@ -190,6 +190,9 @@ absl::Status SteeringCommands::Resume(const std::string& id,
       record.clear_reason();
     });
     state_.tasks.Log("task_resumed", *task, "resumed");
+    // A run would find that out when it came to start the task.
+    if (run == nullptr && fresh_settings != nullptr && task->state() == v1::TASK_STATE_QUEUED)
+      PauseIfStuck(state_, *task, *fresh_settings);
   }
   return resumed ? absl::OkStatus()
                  : absl::FailedPreconditionError(absl::StrCat(

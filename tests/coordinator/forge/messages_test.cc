@@ -25,6 +25,9 @@ TEST(CommitMessageTest, TheSubjectFollowsItsPattern) {
   EXPECT_EQ(CommitSubject("[{id}] {title}", Titled("Read {area}")), "[T-001] Read {area}");
   EXPECT_EQ(CommitSubject(kConventionalSubject, Titled("Read dates.")), "feat(core): read dates");
   EXPECT_EQ(CommitSubject(kConventionalSubject, Titled("API keys")), "feat(core): `API` keys");
+  EXPECT_EQ(CommitSubject(kConventionalSubject, Titled("I/O errors")), "feat(core): `I/O` errors");
+  EXPECT_EQ(CommitSubject(kConventionalSubject, Titled("chore: Bump it")), "chore(core): bump it");
+  EXPECT_EQ(Inert("Uses\nstd::string", 0), "Uses\n std::string");
 }
 
 TEST(CommitMessageTest, ItHasTheSummaryTheIssueAndWhoDidTheWork) {

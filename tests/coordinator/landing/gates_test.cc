@@ -69,6 +69,42 @@ TEST_F(GatesTest, TestsAndTheScriptsThatVerifyRunsAreTheBranchsInTheStrictCommit
             "newoldlintabsent");
 }
 
+TEST_F(GatesTest, AScriptIsFoundHoweverItIsRun) {
+  Write("Makefile", "check:\n\tpython3 web/check.sh\n");
+  Write("web/Makefile", "check:\n\t./check.sh\n");
+  Write("web/package.json", R"({"scripts": {"test": "./check.sh"}})");
+  Write("web/check.sh", "false\n");
+  Commit();
+  for (const char* verify :
+       {"cd web && ./check.sh", "timeout 60 web/check.sh", "make check",
+        "bash -euo pipefail web/check.sh", "make -C web check", "npm --prefix=web run -s test"}) {
+    *order_.settings.mutable_verify(0) = verify;
+    EXPECT_THAT(JudgesChangedBy("echo true > web/check.sh"), ElementsAre("web/check.sh")) << verify;
+  }
+}
+
+TEST_F(GatesTest, NewFilesThatCouldSwitchPytestOffAreLeftOut) {
+  Write("tests/test_a.py", "old\n");
+  Commit();
+  EXPECT_THAT(JudgesChangedBy("mkdir tests/b; touch tests/__init__.py tests/b/conftest.py"),
+              IsEmpty());
+  EXPECT_THAT(JudgesChangedBy("mkdir tests/b; touch pytest.py; echo 'exit()' > tests/__init__.py;"
+                              "echo 'def pytest_collection_modifyitems' > tests/b/conftest.py"),
+              ElementsAre("pytest.py", "tests/__init__.py", "tests/b/conftest.py"));
+}
+
+TEST_F(GatesTest, WorkMayAddWhatItsOwnChecksRun) {
+  Write("Makefile", "check:\n\ttrue\n");
+  Sh("mkdir tests; echo old | tee app.py > tests/test_a.py");
+  Commit();
+  order_.task.add_checks("make test-dates && python3 app.py --version && pytest tests/test_b.py");
+  EXPECT_THAT(JudgesChangedBy(R"(printf 'test-dates:\n\ttrue\n' >> Makefile; echo new > app.py)"),
+              IsEmpty());
+  EXPECT_THAT(JudgesChangedBy("echo new | tee tests/test_a.py > tests/test_b.py"),
+              ElementsAre("tests/test_a.py"));
+  EXPECT_EQ(Strict("tests/test_b.py"), "new");
+}
+
 TEST_F(GatesTest, AMakefileMayGainSourcesAndLibrariesButNotLoseItsChecks) {
   Write("Makefile",
         "OBJECTS = main.o \\\n  util.o\napp: $(OBJECTS)\n\tcc -o app $(OBJECTS)\ncheck: "
