@@ -136,7 +136,9 @@ absl::StatusOr<v1::ResumeItemResponse> ResumeItem(Services& services,
          const std::string& id) -> absl::StatusOr<std::string> {
         // A budget that cannot be read must not become no budget.
         const bool readable = view.config.problems.empty() && view.config.run_problems.empty();
-        RETURN_IF_ERROR(rules.steering.Resume(id, readable ? &view.config.run : nullptr));
+        v1::RunSettings settings = view.config.run;
+        settings.mutable_agent()->set_name(view.config.agent);
+        RETURN_IF_ERROR(rules.steering.Resume(id, readable ? &settings : nullptr));
         return absl::StrCat(id, " is resumed", WhoGoesOn(rules.state, id));
       });
 }
