@@ -196,9 +196,15 @@ NamedSecrets SecretsOfUser(const Environment& env) {
 }
 
 bool LooksOrdinary(absl::string_view value) {
-  static const RE2& pattern = *new RE2(R"(([a-z]+://)?([A-Z]?[a-z]{1,14}|\d{1,10})?)"
-                                       R"(([-_.:/ ]+([A-Z]?[a-z]{1,14}|\d{1,5}))*/?)");
-  return RE2::FullMatch(re2::StringPiece(value.data(), value.size()), pattern);
+  static const std::string& word = *new std::string(
+      R"((?:[A-Z]?[a-z]{1,14}|[a-z]{2,14}(?:[A-Z][a-z]+){1,3}|[A-Z]{1,10}|\d{1,5}))");
+  static const RE2& pattern =
+      *new RE2(absl::StrCat(R"(\d{1,10}|(?:[a-z]+:)?[./~]*)", word, "(?:[-_.:/ ]+", word, ")*/?"));
+  // More words than that may be a passphrase or a licence key.
+  constexpr int kMostGaps = 2;
+  return std::count_if(value.begin(), value.end(), [](char c) { return c == '-' || c == ' '; }) <=
+             kMostGaps &&
+         RE2::FullMatch(re2::StringPiece(value.data(), value.size()), pattern);
 }
 
 v1::Fingerprint FingerprintOf(const std::string& value, const std::string& name) {

@@ -1,8 +1,7 @@
 #include "worker-agent/secrets.h"
 
-#include <array>
+#include <re2/re2.h>
 
-#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
@@ -25,21 +24,23 @@ absl::string_view Unquoted(absl::string_view value) {
   return absl::StripAsciiWhitespace(value.substr(0, value.find(" #")));
 }
 
+bool SpeaksOfSecret(absl::string_view name) {
+  static constexpr LazyRE2 kWord = {"(?i)key|token|secret|pass|pwd|credential"};
+  return RE2::PartialMatch(std::string(name), *kWord);
+}
+
 bool IsWorthMasking(absl::string_view name, absl::string_view value) {
-  if (!LooksOrdinary(value)) return true;
-  const std::string upper = absl::AsciiStrToUpper(name);
-  return absl::c_any_of(std::array{"KEY", "TOKEN", "SECRET", "PASSWORD"},
-                        [&](const char* word) { return absl::EndsWith(upper, word); });
+  static constexpr LazyRE2 kLastWord = {R"((?i)(key|token|secret|password)\W*$)"};
+  return !LooksOrdinary(value) || RE2::PartialMatch(std::string(name), *kLastWord);
 }
 
 }  // namespace
 
 void Secrets::AddFrom(const Environment& env) {
   for (const auto& [name, value] : env) {
-    const std::string upper = absl::AsciiStrToUpper(name);
-    for (const char* word : {"KEY", "TOKEN", "SECRET", "PASSWORD"}) {
-      if (absl::StrContains(upper, word) && IsWorthMasking(name, value)) Add(value);
-    }
+    // A path, as in PWD or PASSWORD_STORE_DIR, is in every error message.
+    if (SpeaksOfSecret(name) && !absl::StartsWith(value, "/") && IsWorthMasking(name, value))
+      Add(value);
   }
   for (const auto& [value, name] : SecretsOfUser(env)) Add(value);
 }
@@ -55,9 +56,11 @@ void Secrets::AddFrom(absl::string_view file_content) {
     if (absl::StripSuffix(value, "=").empty()) {
       if (mark == line.npos || !LooksOrdinary(absl::AsciiStrToLower(line.substr(0, mark))))
         Add(line);
-    } else if (IsWorthMasking(absl::StripAsciiWhitespace(line.substr(0, mark)), value)) {
-      Add(value);
+      continue;
     }
+    // With its name, even a short value can be found.
+    if (SpeaksOfSecret(line.substr(0, mark))) Add(line);
+    if (IsWorthMasking(line.substr(0, mark), value)) Add(value);
   }
   for (const auto& [value, name] : SecretsInFile("", file_content)) Add(value);
 }
@@ -68,7 +71,7 @@ bool Secrets::MayBeIn(absl::string_view file_content) {
     return true;
   Secrets secrets;
   secrets.AddFrom(file_content);
-  return !secrets.replacements_.empty();
+  return SpeaksOfSecret(file_content) || !secrets.replacements_.empty();
 }
 
 std::string Secrets::Mask(absl::string_view text) const {

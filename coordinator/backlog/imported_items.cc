@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
@@ -61,6 +63,7 @@ class Writer {
   absl::StatusOr<std::vector<ImportedItem>> Write() {
     if (!view_.config.problems.empty())
       return absl::InvalidArgumentError(absl::StrJoin(view_.config.problems, "\n"));
+    NoteItems();
     GiveIds();
     LinkRecords();
     if (!options_.dry_run) RETURN_IF_ERROR(MakeDirs(root_ + "/" + view_.config.items_dir));
@@ -87,28 +90,39 @@ class Writer {
   // The item that the record was imported as, or null.
   const BacklogItem* ItemOf(const v1::NewItem& record) {
     const v1::ExternalRef& ref = record.external_refs(0);
-    const auto known = known_.find(PlainKey(KeyOf(ref)));
-    const BacklogItem* item = known == known_.end() ? nullptr : known->second;
-    if (options_.titles.empty()) return item;
-    const bool has_the_title = item != nullptr && item->file->title() == record.title();
-    if (!has_the_title || taken_.contains(item)) {
-      // Titles such as "Checkpoint" may be used many times.
-      for (const BacklogItem* same : by_title_[SourceOf(ref) + record.title()]) {
-        if (taken_.insert(same).second) return same;
-      }
-      if (item != nullptr && options_.titles.contains(item->file->title())) return nullptr;
+    const std::string key = PlainKey(KeyOf(ref));
+    if (const auto unmoved = unmoved_.find(key); unmoved != unmoved_.end()) return unmoved->second;
+    // Titles such as "Checkpoint" may be used many times.
+    if (auto& same = moved_[SourceOf(ref) + record.title()]; !same.empty()) {
+      const auto open = absl::c_find_if(same, [](const auto* item) { return !item->closed(); });
+      const BacklogItem* item = open != same.end() ? *open : same.front();
+      std::erase(same, item);
+      return item;
     }
-    return item != nullptr && taken_.insert(item).second ? item : nullptr;
+    const auto other = reworded_.find(key);
+    return other == reworded_.end() ? nullptr : other->second;
+  }
+
+  void NoteItems() {
+    std::set<std::string> titles;
+    for (const auto& [key, title] : options_.titles) titles.insert(title);
+    for (const BacklogItem& item : view_.backlog->items()) {
+      const std::string& title = item.file->title();
+      for (const v1::ExternalRef& ref : item.file->external_refs()) {
+        known_.emplace(PlainKey(KeyOf(ref)), &item);
+        const auto entry = options_.titles.find(KeyOf(ref));
+        if (entry != options_.titles.end() && entry->second == title) {
+          unmoved_[PlainKey(KeyOf(ref))] = &item;
+        } else if (titles.contains(title)) {
+          moved_[SourceOf(ref) + title].push_back(&item);
+        } else {
+          reworded_.emplace(PlainKey(KeyOf(ref)), &item);
+        }
+      }
+    }
   }
 
   void GiveIds() {
-    for (const BacklogItem& item : view_.backlog->items()) {
-      for (const v1::ExternalRef& ref : item.file->external_refs()) {
-        known_.emplace(PlainKey(KeyOf(ref)), &item);
-        if (!options_.titles.empty())
-          by_title_[SourceOf(ref) + item.file->title()].push_back(&item);
-      }
-    }
     FreeIds free_ids(view_);
     int room = options_.limit;
     for (size_t i = 0; i < records_.size(); ++i) {
@@ -236,9 +250,11 @@ class Writer {
   // Both by key.
   absl::flat_hash_map<std::string, const BacklogItem*> known_;
   absl::flat_hash_map<std::string, int> indexes_;
-  // By source and title.
-  absl::flat_hash_map<std::string, std::vector<const BacklogItem*>> by_title_;
-  std::set<const BacklogItem*> taken_;
+  // The known items, in the order in which a record is matched with them. By key: those whose entry
+  // has their title. By source and title: those whose title is another entry's. By key: the rest.
+  absl::flat_hash_map<std::string, const BacklogItem*> unmoved_;
+  absl::flat_hash_map<std::string, std::vector<const BacklogItem*>> moved_;
+  absl::flat_hash_map<std::string, const BacklogItem*> reworded_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #define PLATY_COORDINATOR_BACKLOG_IMPORTED_ITEMS_H_
 
 #include <limits>
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,9 +23,9 @@ struct ImportOptions {
   // The most items that are created.
   int limit = std::numeric_limits<int>::max();
   bool dry_run = false;
-  // For a source that numbers its entries by their place: the titles of them all, open or not. An
-  // entry that has got another number is then known by its title.
-  std::set<std::string> titles;
+  // For a source that numbers its entries by their place: the titles of them all by key, open or
+  // not. An entry that has got another number is then known by its title.
+  std::map<std::string, std::string> titles;
 };
 
 struct ImportedItem {

@@ -53,7 +53,9 @@ std::string OwnWordForDone(const SourceFile& folder) {
     if (StatusNamed(status) == Status::kDone) return "";
     last = status;
   }
-  return last;
+  static constexpr LazyRE2 kUnfinished = {
+      "(?i)block|wait|review|test|progress|doing|to.?do|backlog|ready"};
+  return RE2::PartialMatch(last, *kUnfinished) ? "" : last;
 }
 
 Entry ReadTask(const SourceFile& file, const std::string& done) {

@@ -106,6 +106,7 @@ class BoxFinder {
     CloseUpTo(0);
     headings_.erase(headings_.lower_bound(level), headings_.end());
     headings_[level] = sections_.emplace_back(NewGroup(title));
+    headings_[level]->is_heading = true;
     section_ += level <= 2 ? 1 : 0;
   }
 
@@ -118,10 +119,7 @@ class BoxFinder {
       heading->has_box = true;
       box.groups.push_back(heading);
     }
-    for (const auto& [bullet_indent, bullet] : bullets_) {
-      box.groups.push_back(bullet);
-      box.bullets += bullet->title;
-    }
+    for (const auto& [bullet_indent, bullet] : bullets_) box.groups.push_back(bullet);
     open_boxes_.emplace_back(indent, static_cast<int>(found_.boxes.size()));
     found_.boxes.push_back(std::move(box));
     after_box_ = true;

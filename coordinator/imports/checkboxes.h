@@ -15,6 +15,7 @@ struct Group {
   std::string title;
   // What stands directly under it, outside any box.
   std::string text;
+  bool is_heading = false;
   bool has_box = false;
 };
 
@@ -29,9 +30,8 @@ struct Box {
   std::string label, details;
   // The index of the box in which it is nested, or -1.
   int outer = -1;
-  // What it stands under, from the outermost on; and the titles of the bullets among those.
+  // What it stands under, from the outermost on.
   std::vector<std::shared_ptr<const Group>> groups;
-  std::string bullets;
   // Counts the headings of the first two levels.
   int section = 0;
 };

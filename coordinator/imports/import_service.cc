@@ -75,7 +75,8 @@ class Import {
     for (const std::string& warning : work.warnings) response_.add_warnings(warning);
     ImportOptions options = {.dry_run = dry_run_};
     for (const Entry& entry : source.entries) {
-      if (source.numbers_by_place) options.titles.insert(OneLine(entry.title));
+      if (source.numbers_by_place)
+        options.titles.emplace(KeyOf(RefOf(file, source, entry.key)), OneLine(entry.title));
     }
     const ProjectView before = project_.View();
     ASSIGN_OR_RETURN(const std::vector<ImportedItem> items,

@@ -25,14 +25,14 @@ Entry EntryOfBox(const SourceFile& file, const Box& box, const std::string& key,
                  .place = absl::StrCat(file.name, ":", box.line),
                  .title = OneLine(label, kLongestTitle)};
   entry.text = Or(absl::StrCat(entry.title == label ? "" : label, "\n\n", box.details), "");
-  static constexpr LazyRE2 kAside = {R"(\s*(\(|:| - ).*)"};
+  // Other words, such as "Draft" or "Cancelled", may also be the name of a feature.
+  static constexpr LazyRE2 kPutOff = {
+      R"((?i)^(deferred|postponed|later|someday|icebox)\s*($|\(|:|- ))"};
   for (const auto& group : box.groups) {
     absl::StrAppend(&entry.text, "\n\n## Under: ", group->title, "\n\n", Or(group->text, ""));
-    std::string words = group->title;
-    RE2::Replace(&words, *kAside, "");
-    if (const Status status = StatusNamed(words);
-        status == Status::kDeferred || status == Status::kDropped)
-      entry.status = status;
+    const Status status = group->is_heading ? StatusNamed(group->title) : Status::kOpen;
+    if (status == Status::kDeferred || status == Status::kDropped) entry.status = status;
+    if (RE2::PartialMatch(group->title, *kPutOff)) entry.status = Status::kDeferred;
   }
   if (box.is_ticked()) entry.status = Status::kDone;
   if (box.is_starred && entry.status == Status::kOpen) entry.status = Status::kOptional;
@@ -187,8 +187,7 @@ Source ReadChecklist(const SourceFile& file, const std::vector<Box>& boxes) {
     // A line has no id, so its words and those of the lines around it stand for one.
     const std::string parent = box.outer < 0 ? "" : source.entries[box.outer].key;
     const std::string hash =
-        git::HashBlob(parent + box.bullets + OneLine(box.label, box.label.size()))
-            .substr(0, kKeyDigits);
+        git::HashBlob(parent + OneLine(box.label, box.label.size())).substr(0, kKeyDigits);
     const int count = ++seen[hash];
     Entry entry =
         EntryOfBox(file, box, count == 1 ? hash : absl::StrCat(hash, "-", count), box.label);

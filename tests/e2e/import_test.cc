@@ -172,6 +172,19 @@ TEST_F(ImportTest, ANewDependencyOfAnEditedItemGetsAWarning) {
               HasSubstr("but so has T-001"));
 }
 
+TEST_F(ImportTest, ATitleThatIsUsedAgainIsAnotherTask) {
+  Import(".kiro/specs/a/tasks.md", "- [ ] 1. Checkpoint\n");
+  Ask({"run"});
+  EXPECT_EQ(
+      Import(".kiro/specs/a/tasks.md", "- [x] 1. Checkpoint\n- [ ] 2. Checkpoint\n")["created"],
+      Json({"T-002"}));
+}
+
+TEST_F(ImportTest, AFeatureThatIsNamedLikeAStatusIsWork) {
+  Import("TODO.md", "## Draft - autosave\n- [ ] Save\n## Orders\n- Cancelled\n  - [ ] Refund\n");
+  EXPECT_THAT(Graph(), ElementsAre("Save", "Refund"));
+}
+
 TEST_F(ImportTest, ImportingAgainMakesNoCopiesAndKeepsEdits) {
   Write("a.jsonl",
         "{\"id\":\"a\",\"title\":\"A\"}\n{\"id\":\"b\",\"title\":\"B\"}\n{\"id\":\"c\",\"title\":"

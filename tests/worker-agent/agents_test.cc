@@ -109,5 +109,15 @@ TEST(SecretsTest, MasksLongValuesFromFilesAndTheEnvironment) {
             "[masked] [masked] [masked] 1 /home/someone");
 }
 
+TEST(SecretsTest, ASecretThatIsShortOrMadeOfWordsIsStillOne) {
+  for (const char* line :
+       {"DB_PASSWORD=Tr0ub4!", "SIGNING_KEY_PROD=correct-horse", "WALLET=one two three four"}) {
+    Secrets secrets;
+    secrets.AddFrom(line);
+    EXPECT_THAT(secrets.Mask(line), HasSubstr("[masked]")) << line;
+    EXPECT_TRUE(Secrets::MayBeIn(line)) << line;
+  }
+}
+
 }  // namespace
 }  // namespace platy

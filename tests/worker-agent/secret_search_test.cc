@@ -19,6 +19,8 @@ TEST(SecretSearchTest, OrdinarySettingsAreNoSecrets) {
                          {"JWT_TOKEN_EXPIRES_IN", "86400000"},
                          {"TOKEN_BACKEND", "database"},
                          {"SORT_KEYS", "created_at,updated_at"},
+                         {"REQUIRED_KEYS", "createdAt,updatedAt"},
+                         {"DB_AUTH", "SCRAM-SHA-256"},
                          {"PROXY_BYPASS", "intranet1,intranet2"},
                          {"PWD", "/no/such/folder"},
                          {"DB_PASSWORD", "postgres"},

@@ -144,17 +144,28 @@ std::optional<std::string> WithBranchsRules(const std::string& before, const std
     const std::string target = line.text.substr(0, line.text.find(':'));
     return wanted_targets.contains(target) &&
            std::none_of(old.begin(), old.end(), [&](const MakeLine& each) {
-             return absl::StrContains(each.core + " ", " " + target + " ");
+             const std::string rule = each.text.substr(0, each.text.find(':'));
+             const size_t stem = rule.find('%');
+             return absl::StrContains(each.core + " ", " " + target + " ") ||
+                    (stem != rule.npos && absl::StartsWith(target, rule.substr(0, stem)) &&
+                     absl::EndsWith(target, rule.substr(stem + 1)));
            });
   };
-  std::string strict, whole;
+  // The wanted rules go last, since the first rule is what a bare `make` runs.
+  std::string strict, wanted, whole;
+  bool in_wanted_rule = false;
   auto next = old.begin();
   bool in_new_rule = false;
   for (const MakeLine& line : now) {
     whole += line.text;
     const bool is_recipe = line.text[0] == '\t';
+    if (!is_recipe) in_wanted_rule = starts_wanted_rule(line);
+    if (in_wanted_rule) {
+      wanted += line.text;
+      continue;
+    }
     if (!is_recipe)
-      in_new_rule = (line.starts_with_one || starts_wanted_rule(line)) &&
+      in_new_rule = line.starts_with_one &&
                     std::none_of(old.begin(), old.end(),
                                  [&](const MakeLine& each) { return each.text == line.text; });
     // The rule above keeps its recipe.
@@ -172,6 +183,7 @@ std::optional<std::string> WithBranchsRules(const std::string& before, const std
     }
   }
   for (; next != old.end(); ++next) strict += next->text;
+  strict += wanted;
   if (strict == whole) return std::nullopt;
   return strict;
 }

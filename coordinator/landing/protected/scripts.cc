@@ -23,10 +23,13 @@ constexpr LazyRE2 kWrapper = {
     R"(|xvfb-run|npx|uv|poetry|pipenv|bundle|run)"};
 constexpr LazyRE2 kFolderFlag = {"cd|pushd|-C|--(directory|prefix|cwd|dir|workspace)|-w"};
 constexpr LazyRE2 kNamedLikeACheck = {
-    R"((?i)check|test|lint|verif|valid|accept|smoke|spec|(^|/)(\.?ci|scripts?|tools)[/.])"};
+    R"((?i)(^|[^a-z])((run)?(check|test|spec)s?|lint|verify|validate|accept(ance)?|smoke)([^a-z]|$))"
+    R"(|(^|/)(\.?ci|scripts?|tools)[/.])"};
+// After one of these, a file is what the interpreter looks at, and not what it runs.
+constexpr LazyRE2 kOtherProgram = {"-[mce]|--check"};
 
 // Which of the programs that a text runs are taken for judges, and not for the product.
-enum class Reach { kAll, kShellAndChecks, kChecks };
+enum class Reach { kAll, kShellAndChecks };
 
 class Finder {
  public:
@@ -73,6 +76,7 @@ class Finder {
       for (const std::string& name : arguments) ReadPackageScript(name);
     } else if (is_shell || RE2::FullMatch(program, *kInterpreter)) {
       for (const std::string& word : arguments) {
+        if (!is_shell && RE2::FullMatch(word, *kOtherProgram)) break;
         if (PathsOf(word).empty()) continue;
         if (Counts(word, is_shell, reach)) Add(word, is_shell ? reach : Reach::kShellAndChecks);
         break;
@@ -84,8 +88,7 @@ class Finder {
   }
 
   static bool Counts(const std::string& path, bool is_shell, Reach reach) {
-    return reach == Reach::kAll || (is_shell && reach == Reach::kShellAndChecks) ||
-           RE2::PartialMatch(path, *kNamedLikeACheck);
+    return reach == Reach::kAll || is_shell || RE2::PartialMatch(path, *kNamedLikeACheck);
   }
 
   // The commit's files that the word may name.
@@ -140,7 +143,7 @@ Scripts FindScripts(const git::Repository& repository, const std::string& commit
   for (const std::string& command : settings.verify()) finder.Read(command, Reach::kAll);
   for (const std::string& command : settings.setup()) finder.Read(command, Reach::kAll);
   // An item's check often runs the very program that the item changes.
-  for (const std::string& command : task.checks()) finder.Read(command, Reach::kChecks);
+  for (const std::string& command : task.checks()) finder.Read(command, Reach::kShellAndChecks);
   return finder.Take();
 }
 

@@ -3,7 +3,9 @@
 #include <filesystem>
 #include <map>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "common/base/files.h"
 #include "common/base/status.h"
@@ -29,6 +31,18 @@ constexpr LazyRE2 kRunnerSettings = {
     R"(|\.mocharc\.\w+|karma\.conf\.\w+|phpunit\.xml(\.dist)?|\.rspec|nextest\.toml|\.cargo/config(\.toml)?|CTestCustom\.cmake|\.npmrc)"
     R"(|\.mvn/maven\.config|\.pre-commit-config\.yaml|[jJ]ustfile|Taskfile\.ya?ml))"};
 constexpr LazyRE2 kMakefile = {R"((.*/)?(GNUmakefile|[Mm]akefile|[^/]*\.mk))"};
+
+// Whether the task's checks name the test, as `make test-dates` does tests/test_dates.py.
+bool MayBeRunBy(const v1::TaskSpec& task, const std::string& test) {
+  const std::string checks = absl::AsciiStrToLower(absl::StrJoin(task.checks(), " "));
+  const std::string stem = absl::AsciiStrToLower(std::filesystem::path(test).stem().string());
+  for (const absl::string_view word : absl::StrSplit(stem, absl::ByAnyChar("._-"))) {
+    if (word.size() > 2 && word != "test" && word != "tests" && word != "spec" &&
+        absl::StrContains(checks, word))
+      return true;
+  }
+  return absl::StrContains(checks, stem) && stem != "test";
+}
 
 class Judges {
  public:
@@ -137,14 +151,14 @@ absl::StatusOr<StrictTree> MakeStrictTree(git::Repository& repository, const Bui
     if (entry != change.after) {
       entries[change.path] = entry;
       strict.paths.push_back(CleanUtf8(change.path));
-    } else if (change.before.mode == 0 && RE2::FullMatch(change.path, *kTest)) {
+    } else if (change.before.mode == 0 && RE2::FullMatch(change.path, *kTest) &&
+               !MayBeRunBy(order.task, change.path)) {
       new_tests[change.path] = {};
     }
   }
   if (entries.empty()) return strict;
-  // New tests may need the new version of a helper. They stay only if a build file may list them,
-  // or the task's checks may run them.
-  if (!changes_build && order.task.checks().empty()) entries.merge(new_tests);
+  // New tests may need the new version of a helper. They stay only if a build file may list them.
+  if (!changes_build) entries.merge(new_tests);
   ASSIGN_OR_RETURN(strict.tree, repository.EditTree(tree, entries));
   return strict;
 }

@@ -105,6 +105,19 @@ TEST_F(GatesTest, WorkMayAddWhatItsOwnChecksRun) {
   EXPECT_EQ(Strict("tests/test_b.py"), "new");
 }
 
+TEST_F(GatesTest, AnItemsCheckOpensNoWayAroundTheBranchs) {
+  Write("Makefile", "all:\n\tpython3 checkout.py\ncheck-%:\n\tfalse\n");
+  Sh("mkdir tests; echo old | tee checkout.py compare.sh > tests/helper.sh");
+  Commit();
+  order_.task.add_checks("make feature check-two && sh compare.sh");
+  EXPECT_THAT(JudgesChangedBy(R"(sed -i '1i feature:' Makefile; echo 'check-two:' >> Makefile;
+                                 echo new | tee checkout.py compare.sh tests/helper.sh > tests/other.sh)"),
+              ElementsAre("Makefile", "compare.sh", "tests/helper.sh"));
+  EXPECT_EQ(Strict("Makefile"), Read("Makefile") + "feature:");
+  JudgesChangedBy("echo new | tee tests/helper.sh > tests/other.sh");
+  EXPECT_EQ(Strict("tests/other.sh"), "absent");
+}
+
 TEST_F(GatesTest, AMakefileMayGainSourcesAndLibrariesButNotLoseItsChecks) {
   Write("Makefile",
         "OBJECTS = main.o \\\n  util.o\napp: $(OBJECTS)\n\tcc -o app $(OBJECTS)\ncheck: "
