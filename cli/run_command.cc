@@ -167,6 +167,8 @@ Result Run(const RunArguments& arguments) {
       if (!fresh.Call(stop, response, absl::Seconds(5)).ok()) _exit(kFailed);
     });
     ASSIGN_OR_RETURN(report, Follow(connection, started));
+    const auto& warnings = report.warnings();
+    Warn({warnings.begin() + std::min(started.warnings_size(), warnings.size()), warnings.end()});
   } else {
     report.set_state(v1::RUN_STATE_FINISHED);
     report.set_branch(started.branch());

@@ -52,6 +52,8 @@ bool IsConventional(absl::string_view pattern) { return absl::StartsWith(pattern
 
 std::string CommitSubject(absl::string_view pattern, const v1::TaskSpec& task) {
   std::string title = Or(OneLine(task.title()), task.id());
+  // An issue's title was not written to be a command to the forge.
+  if (!task.issues().empty()) title = InertWords(title);
   if (pattern.empty()) return title;
   std::string type = task.item_type();
   if (IsConventional(pattern) && absl::StrContains(pattern, ": {title}")) {

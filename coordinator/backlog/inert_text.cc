@@ -67,10 +67,15 @@ std::string Wrapped(absl::string_view line, size_t width, absl::string_view inde
   return absl::StrCat(text, line);
 }
 
-std::string Inert(absl::string_view text, size_t width) {
+std::string InertWords(absl::string_view text) {
   std::string plain = CleanUtf8(text);
   for (const Rewrite& rewrite : kInText)
     RE2::GlobalReplace(&plain, *rewrite.pattern, rewrite.replacement);
+  return plain;
+}
+
+std::string Inert(absl::string_view text, size_t width) {
+  const std::string plain = InertWords(text);
   std::vector<std::string> lines;
   for (absl::string_view whole : absl::StrSplit(absl::StripAsciiWhitespace(plain), '\n')) {
     whole = absl::StripTrailingAsciiWhitespace(whole);
@@ -85,10 +90,8 @@ std::string Inert(absl::string_view text, size_t width) {
 }
 
 std::string InertQuotation(absl::string_view text, size_t max_bytes) {
-  std::string plain = Head(text, max_bytes);
+  std::string plain = InertWords(Head(text, max_bytes));
   if (text.size() > max_bytes) plain += "\n\n(The rest is left out.)";
-  for (const Rewrite& rewrite : kInText)
-    RE2::GlobalReplace(&plain, *rewrite.pattern, rewrite.replacement);
   // Behind the mark, nothing is at the start of a line.
   return "> " + absl::StrReplaceAll(absl::StripAsciiWhitespace(plain), {{"\n", "\n> "}});
 }

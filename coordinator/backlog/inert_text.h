@@ -12,6 +12,9 @@ namespace platy {
 // nothing, and no line of it is a trailer or a command. With a `width`, long lines are wrapped.
 std::string Inert(absl::string_view text, size_t width = 0);
 
+// The same for text that never stands at the start of a line of a message's body.
+std::string InertWords(absl::string_view text);
+
 // The same as a Markdown quotation, cut to `max_bytes`.
 std::string InertQuotation(absl::string_view text, size_t max_bytes);
 

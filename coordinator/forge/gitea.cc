@@ -122,9 +122,9 @@ class Gitea : public GithubLike {
   }
 
   absl::StatusOr<bool> IsByWriter(const JsonValue& review) override {
-    absl::StatusOr<bool> is_writer = HasWritePermission(review["user"]["login"].text());
-    if (absl::IsPermissionDenied(is_writer.status())) return review["official"].is(true);
-    return is_writer;
+    // A writer's review stops being official when another is asked for.
+    if (review["official"].is(true)) return true;
+    return CanWrite(review["user"]["login"].text(), review["user"]["id"].count());
   }
 };
 

@@ -130,6 +130,13 @@ PullText TextOf(const v1::Run& run, const PullOrder& order, const v1::Item* item
   return text;
 }
 
+std::string WithPeoplesText(const std::string& body, const std::string& old_body) {
+  static const LazyRE2 kParts = {R"((?s)(.*?)<!-- platy landing=.*?\nPlatypus-Item:[^\n]*\n?(.*))"};
+  std::string above, below;
+  RE2::FullMatch(old_body, *kParts, &above, &below);
+  return above + body + below;
+}
+
 std::optional<Marker> MarkerIn(const std::string& body) {
   static const LazyRE2 kMarker = {R"(<!-- platy landing=(\S*) digest=(\S*) head=(\S*) -->)"};
   Marker marker;

@@ -13,7 +13,10 @@ namespace platy::forge {
 // `item` is the file of the task's item, or null if it has none.
 PullText TextOf(const v1::Run& run, const PullOrder& order, const v1::Item* item);
 
-// The first line of the body, which a forge does not show.
+// A new body, with what people have written above and below Platy's part of the old one.
+std::string WithPeoplesText(const std::string& body, const std::string& old_body);
+
+// The first line of Platy's part of the body, which a forge does not show.
 struct Marker {
   // The landing that wrote it last.
   std::string landing_id;

@@ -85,7 +85,12 @@ absl::StatusOr<PullNews> Round::Publish(const PullOrder& order) {
   const std::string& candidate = order.landing.candidate();
   std::string merged_head;
   ASSIGN_OR_RETURN(std::optional<Pull> pull, Find(order, merged_head));
-  if (pull && pull->state != Pull::kOpen) return Conclude(order, *pull);
+  if (pull && pull->state != Pull::kOpen) {
+    ASSIGN_OR_RETURN(PullNews news, Conclude(order, *pull));
+    news.lacks_newest_work = news.kind == PullNews::kMerged &&
+                             !BranchHas(order.landing.parent(), candidate).value_or(false);
+    return news;
+  }
   const RemoteBranch remote(project_, run_.settings().remote(), known.branch());
   ASSIGN_OR_RETURN(const std::string there, remote.Fetch(kFetchPatience));
   if (!repository_->HasCommit(candidate)) return PullNews{PullNews::kStale};
@@ -126,6 +131,7 @@ absl::StatusOr<PullNews> Round::Publish(const PullOrder& order) {
   } else {
     // People may have improved the title, or marked it as a draft there.
     if (IsForSameText(*pull, order.task.spec())) text.title.clear();
+    text.body = WithPeoplesText(text.body, pull->body);
     if (pull->body != text.body)
       RETURN_IF_ERROR(forge_.EditPull(pull->number, {.title = text.title, .body = text.body}));
   }
@@ -176,10 +182,8 @@ absl::StatusOr<PullNews> Round::LookForFolded(const PullOrder& order) {
   const v1::PullRequest& known = order.task.pull_request();
   const v1::TaskSpec& task = order.task.spec();
   RETURN_IF_ERROR(FetchTip());
-  if (!repository_->HasCommit(known.head())) return PullNews{PullNews::kLost};
-  ASSIGN_OR_RETURN(const git::Merged again, repository_->Merge(known.parent(), tip_, known.head()));
-  if (!again.conflicts.empty() || again.tree != repository_->TreeOf(tip_).value_or(""))
-    return PullNews{PullNews::kLost};
+  ASSIGN_OR_RETURN(const bool has_landed, BranchHas(known.parent(), known.head()));
+  if (!has_landed) return PullNews{PullNews::kLost};
   RETURN_IF_ERROR(RememberMerge(project_, branch(), task, known.head()));
   return PullNews{.kind = PullNews::kMerged, .commit = tip_};
 }
@@ -262,6 +266,12 @@ absl::StatusOr<PullNews> Round::Conclude(const PullOrder& order, const Pull& pul
   return About(pull, {.kind = PullNews::kMerged,
                       .commit = commit,
                       .is_as_verified = verified.ok() && verified == repository_->TreeOf(commit)});
+}
+
+absl::StatusOr<bool> Round::BranchHas(const std::string& parent, const std::string& commit) {
+  if (!repository_->HasCommit(commit)) return false;
+  ASSIGN_OR_RETURN(const git::Merged again, repository_->Merge(parent, tip_, commit));
+  return again.conflicts.empty() && again.tree == repository_->TreeOf(tip_).value_or("");
 }
 
 // A stacked one is built again in any case, once what is under it has landed.

@@ -42,6 +42,8 @@ class Round {
   // For one that is no longer open.
   absl::StatusOr<PullNews> Conclude(const PullOrder& order, const Pull& pull);
 
+  // Whether all that `commit` changes from `parent` is on the target branch.
+  absl::StatusOr<bool> BranchHas(const std::string& parent, const std::string& commit);
   bool Conflicts(const v1::PullRequest& pull);
   absl::StatusOr<std::string> Fetch(const std::string& branch) const;
   absl::Status FetchTip();

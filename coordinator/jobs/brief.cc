@@ -93,6 +93,12 @@ void AppendEarlierAttempts(std::string& text, const JobOrder& order, const Start
   if (task.has_work()) {
     absl::StrAppend(&text, "\nTheir work is already in this directory, brought up to date with `",
                     order.settings.branch(), "`; `git diff HEAD` shows it. Go on from there.\n");
+    if (!task.answer().empty()) {
+      text +=
+          "\nYour summary becomes the commit's message, so let it cover their work too. Theirs "
+          "was:\n";
+      AppendFenced(text, task.answer());
+    }
     if (task.text_changed()) {
       text +=
           "\nThe item has been rewritten since. Undo whatever the text above no longer asks for.\n";

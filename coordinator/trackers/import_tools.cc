@@ -67,7 +67,7 @@ absl::Status ImportGithubIssues(ToolCall& call, const v1::ImportGithubIssuesRequ
     if (issue.number() <= 0) return Invalid("an issue's number must be 1 or more");
     const std::string state = absl::AsciiStrToLower(Or(OneLine(issue.state()), "open"));
     if (wanted == "all" || state == wanted) {
-      issues.push_back({issue, BlockersNamedIn(issue.body())});
+      issues.push_back({issue, BlockersNamedIn(issue.body(), issue.url())});
     } else {
       skip(issue.number(), "it is " + state);
     }

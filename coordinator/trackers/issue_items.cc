@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/enums.h"
 #include "common/base/status.h"
@@ -135,7 +136,10 @@ absl::StatusOr<v1::ItemDraft> DraftOf(const std::string& provider, const v1::Ext
   return draft;
 }
 
-std::vector<int64_t> BlockersNamedIn(const std::string& text) {
+std::vector<int64_t> BlockersNamedIn(std::string text, const std::string& url) {
+  static const LazyRE2 kIssueUrl = {R"((https?://[^/]+/(.+?)(?:/-)?/issues/)\d+)"};
+  if (std::string address, repository; RE2::FullMatch(url, *kIssueUrl, &address, &repository))
+    absl::StrReplaceAll({{address, "#"}, {repository + "#", "#"}}, &text);
   static const LazyRE2 kPhrase = {
       R"((?i)(\bnot\s+|longer\s+)?\b(?:blocked[\s-]+by|depends[\s-]+on)[*_:\s]*)"
       R"(((?:(?:[\s,&*-]|and\b|\[[ x]\])*#\d+)+))"};

@@ -19,7 +19,8 @@ absl::StatusOr<v1::ItemDraft> DraftOf(const std::string& provider, const v1::Ext
                                       const std::string& area);
 
 // The numbers that follow "blocked by" or "depends on".
-std::vector<int64_t> BlockersNamedIn(const std::string& text);
+// `url` is the issue's own, which tells links into its repository from others.
+std::vector<int64_t> BlockersNamedIn(std::string text, const std::string& url);
 
 // The items that came from the repository's issues, by number.
 std::map<int64_t, const BacklogItem*> ItemsOfIssues(const Backlog& backlog,

@@ -17,7 +17,7 @@ namespace {
 
 IncomingIssue Incoming(const forge::Issue& issue) {
   static const LazyRE2 kBug = {R"((?i)(?:(?:kind|type)[:/ ]+)?bug)"};
-  IncomingIssue incoming = {.blocked_by = BlockersNamedIn(issue.body)};
+  IncomingIssue incoming = {.blocked_by = BlockersNamedIn(issue.body, issue.url)};
   incoming.issue.set_number(issue.number);
   incoming.issue.set_title(Or(OneLine(issue.title), absl::StrCat("Issue ", issue.number)));
   incoming.issue.set_body(issue.body);

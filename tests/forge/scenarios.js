@@ -99,6 +99,23 @@ export function pullRequestScenarios(newForge) {
     assert.deepEqual([p.ran.length, await states(p)], [2, ["open"]]);
   });
 
+  const overtakenBy = (method) => async (p) => {
+    p.item(1);
+    const agent = `${writeOwnFile}; if grep -q "Say hello" "$SCRATCH/brief"; then
+      echo yes > "$SCRATCH/working"; until [ -e "$SCRATCH/go" ]; do sleep 0.05; done; touch hello; fi`;
+    await p.configure({ agent });
+    p.actAsCi();
+    await p.json(1, "run");
+    await p.forge.requestChanges(1, "mate", "Nearly there", { file: "T-001.txt", text: "Say hello" });
+    const report = p.json(0, "run");
+    await until("the agent to work again", () => p.note("working") !== "");
+    await p.forge.merge(1, method);
+    p.sh('touch "$SCRATCH/go"');
+    assert.match((await report).warnings.join(), /was merged before the newest work on T-001.*saved as/);
+  };
+  scenario("work that a merge has overtaken is reported", overtakenBy("merge"));
+  scenario("so is work that a squash has overtaken", overtakenBy("squash"));
+
   scenario("a pull request that is closed parks its item", async (p) => {
     p.item(1);
     await p.configure();

@@ -111,6 +111,10 @@ void MergeQueue::Built(int64_t build_id, const BuildResult& result) {
       break;
     case BuildResult::kUnchanged:
     case BuildResult::kAlreadyLanded:
+      // Work that has never had a candidate is not what the pull request held.
+      if (result.kind == BuildResult::kAlreadyLanded && task.record.pull_request().number() != 0 &&
+          entry.landing.candidate().empty())
+        WarnOfOvertakenWork(entry);
       Close(entry, v1::LANDING_STATE_WITHDRAWN);
       graph_.Edit(task, [&](v1::Task& record) {
         record.set_unchanged(result.kind == BuildResult::kUnchanged);

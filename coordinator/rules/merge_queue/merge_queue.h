@@ -255,6 +255,7 @@ class MergeQueue {
   void TakePublished(Entry& entry);
   void TakePush(Entry& entry, const PullNews& news);
   void TakeMerged(Entry& entry, const PullNews& news);
+  void WarnOfOvertakenWork(const Entry& entry);
   void TakeClosed(Entry& entry);
   void TakeTrouble(Entry& entry, const PullNews& news);
   void TakeRefusal(Entry& entry, const std::string& why);

@@ -183,11 +183,24 @@ void MergeQueue::TakePush(Entry& entry, const PullNews& news) {
   AwaitChecks(entry, "waits for the checks of " + task.record.pull_request().url());
 }
 
+void MergeQueue::WarnOfOvertakenWork(const Entry& entry) {
+  TaskEntry& task = *entry.task;
+  const std::string warning = absl::StrCat(
+      task.record.pull_request().url(), " was merged before the newest work on ",
+      task.spec().item_id(), " was pushed. That has not landed, and is saved as the commit ",
+      entry.landing.work().commit().substr(0, 10));
+  graph_.Log("work_overtaken", task, warning);
+  if (task.owner() == nullptr) return;
+  task.owner()->record.add_warnings(warning);
+  ledger_.Put(task.owner()->record);
+}
+
 void MergeQueue::TakeMerged(Entry& entry, const PullNews& news) {
   TaskEntry& last = *entry.task;
   RunEntry* const run = last.owner();
   const std::string url = last.record.pull_request().url();
   graph_.Log("pull_request_merged", last, url + " was merged");
+  if (news.lacks_newest_work) WarnOfOvertakenWork(entry);
   // The rest is known when the run that follows it is still there.
   if (run != nullptr && run->record.forge().auto_merge() && health_.count(run->id()) != 0) {
     if (news.is_as_verified) {

@@ -120,6 +120,8 @@ struct PullNews {
   v1::Failure failure;
   // With kMerged: `commit` has exactly the files that were verified.
   bool is_as_verified = false;
+  // With kMerged: that happened before the work that was to be published could be pushed.
+  bool lacks_newest_work = false;
 };
 
 }  // namespace platy

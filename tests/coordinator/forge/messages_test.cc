@@ -4,6 +4,7 @@
 #include "coordinator/backlog/commit_message.h"
 #include "coordinator/backlog/inert_text.h"
 #include "coordinator/backlog/trailers.h"
+#include "coordinator/forge/pull_text.h"
 #include "coordinator/trackers/issue_items.h"
 #include "re2/re2.h"
 #include "tests/support/test_project.h"
@@ -40,6 +41,19 @@ TEST(CommitMessageTest, ItHasTheSummaryTheIssueAndWhoDidTheWork) {
                           {"", "Note: it fixes #3.\nAsk @ann or ann@example.com.", true, "A: b\n"}),
             "Read dates\n\nNote - it fixes what is in #3.\nAsk (at)ann or ann@example.com.\n\n"
             "Closes team/shop#7\n\nA: b\nPlatypus-Agent: claude\nPlatypus-Model: opus\n");
+}
+
+TEST(CommitMessageTest, AnIssuesTitleClosesNoOtherIssue) {
+  v1::TaskSpec task = Titled("The fix #1 got is wrong, says @ann");
+  task.add_issues("team/shop#2");
+  EXPECT_EQ(CommitSubject("", task), "The fix what is in #1 got is wrong, says (at)ann");
+}
+
+TEST(PullTextTest, WhatPeopleHaveAddedIsKept) {
+  EXPECT_EQ(forge::WithPeoplesText("New\n",
+                                   "Urgent\r\n<!-- platy landing=1 -->\r\nOld\r\n"
+                                   "Platypus-Item: T-001\r\n\r\nDeploy on Monday"),
+            "Urgent\r\nNew\n\r\nDeploy on Monday");
 }
 
 TEST(CommitMessageTest, NoSummaryForgesATrailerAKeywordOrAMention) {
@@ -84,9 +98,14 @@ TEST(CommitMessageTest, NoSummaryForgesATrailerAKeywordOrAMention) {
 }
 
 TEST(IssueItemsTest, BlockersAreReadFromTheText) {
-  EXPECT_THAT(BlockersNamedIn("See #1. Blocked by #57, #58 and #59.\n\n**Depends on:**\n- [ ] #60"),
-              ElementsAre(57, 58, 59, 60));
-  EXPECT_THAT(BlockersNamedIn("No longer blocked by #2; blocked by other/repo#3."), IsEmpty());
+  EXPECT_THAT(
+      BlockersNamedIn("See #1. Blocked by #57, #58 and #59.\n\n**Depends on:**\n- [ ] #60", ""),
+      ElementsAre(57, 58, 59, 60));
+  EXPECT_THAT(BlockersNamedIn("No longer blocked by #2; blocked by other/repo#3.", ""), IsEmpty());
+  EXPECT_THAT(BlockersNamedIn(
+                  "Depends on team/shop#4, https://example.com/team/shop/issues/5 and other/repo#6",
+                  "https://example.com/team/shop/issues/9"),
+              ElementsAre(4, 5));
 }
 
 TEST(IssueItemsTest, TheOutputOfGhIsImported) {
