@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "cli/connection.h"
 #include "cli/output.h"
 #include "common/base/agent_kinds.h"
@@ -16,6 +17,7 @@
 #include "common/base/text.h"
 #include "coordinator/backlog/config.h"
 #include "coordinator/backlog/drafting.h"
+#include "coordinator/backlog/item_file.h"
 #include "mcp-bridge/codec.h"
 #include "platy/v1/plato.pb.h"
 
@@ -71,8 +73,10 @@ absl::StatusOr<v1::CreateBacklogItemsRequest> ItemsOf(const std::string& draft,
     if (type.is_string()) entries[i].erase("type");
   }
   RETURN_IF_ERROR(mcp::FromJson({{"items", entries}}, items));
-  for (int i = 0; i < items.items_size() && i < std::ssize(types); ++i)
+  for (int i = 0; i < items.items_size() && i < std::ssize(types); ++i) {
     items.mutable_items(i)->set_type_word(types[i]);
+    items.mutable_items(i)->set_area(Or(items.items(i).area(), kGeneral));
+  }
   const absl::Status complete = CheckDraft(items);
   v1::CreateBacklogItemsRequest preview = items;
   preview.set_preview(true);
@@ -128,7 +132,13 @@ Result Plan(const PlanArguments& arguments) {
     start.set_prompt(DraftingPrompt(config, goal, draft.text(), mistakes));
     request.clear_request_id();
     *request.mutable_spent() = draft.spent();
-    RETURN_IF_ERROR(connection.Call(request, draft));
+    const absl::Status drafted = connection.Call(request, draft);
+    if (absl::string_view why = drafted.message();
+        absl::ConsumePrefix(&why, "PLAN_NOT_DRAFTED: ")) {
+      Say(absl::StrCat("Nothing was written: ", why));
+      return kFailed;
+    }
+    RETURN_IF_ERROR(drafted);
     items = ItemsOf(draft.text(), connection);
     if (!absl::IsInvalidArgument(items.status())) RETURN_IF_ERROR(items.status());
   }

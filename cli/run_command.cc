@@ -197,7 +197,8 @@ void AddRunCommand(const Command& platy) {
       .Named("ID");
   run.Value("-j,--workers", &flags.workers, "Agents at once; 0 uses only workers that have joined")
       .Between(0, kMostSlots);
-  run.Value("--agent", &flags.agent, "claude, codex, opencode, pi, or a name under run.agents")
+  run.Value("--agent", &flags.agent,
+            "claude, codex, opencode, pi, gemini, copilot, or a name under run.agents")
       .Named("NAME");
   run.Value("--model", &flags.model, "The model of that agent").Named("NAME");
   run.Flag("--dry-run", flags.dry_run, "Only show what would be worked, wave by wave");

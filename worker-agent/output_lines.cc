@@ -25,6 +25,10 @@ constexpr LazyRE2 kErrorLine = {R"((Uncaught )?\w*Error( \[\w+\])?: |(fatal|erro
 constexpr LazyRE2 kAfterword = {
     R"([}\]]$|(?i:usage|hint): |(Use|See|Try) ['`]|The most similar command)"};
 
+// The Test Anything Protocol, which `node --test` prints, ends in counts.
+constexpr LazyRE2 kTapCounts = {R"((?m)^# fail +[1-9])"};
+constexpr LazyRE2 kTapFailure = {R"((?m)^ *(not ok \d+(?:[^#\\\n]|\\.)*)$)"};
+
 bool StartsAs(const std::string& line, const LazyRE2& pattern) {
   re2::StringPiece start(line);
   return RE2::Consume(&start, *pattern);
@@ -57,6 +61,10 @@ std::string LastLine(absl::string_view output) {
 }
 
 std::string LastTellingLine(absl::string_view output) {
+  const re2::StringPiece text(output.data(), output.size());
+  if (std::string failed;
+      RE2::PartialMatch(text, *kTapCounts) && RE2::PartialMatch(text, *kTapFailure, &failed))
+    return OneLine(failed, kMostCharacters);
   if (std::string error = ErrorBeforeAfterword(output); !error.empty()) return error;
   for (absl::string_view rest = output; !rest.empty();) {
     const std::string line = OneLine(TakeLastLine(rest), output.size());

@@ -89,6 +89,11 @@ std::string ObjectionToBudget(const v1::Agent& agent, const v1::Budget& budget) 
            "the budgets from `run` and limit it with run.timeout, or choose another agent";
   }
   if (budget.usd() == 0 || facts.reports_cost || agent.has_price()) return "";
+  if (agent.kind() == v1::AGENT_KIND_COMMAND) {
+    return who +
+           " is a plain command and reports no cost, so a budget in dollars cannot be kept; remove "
+           "the budgets from `run` and limit it with run.timeout, or choose another agent";
+  }
   return absl::StrCat(
       who, " reports no cost, so a budget in dollars cannot be kept; set run.agents.", agent.name(),
       ".price to {input: N, output: N} in dollars for a million tokens, or limit tokens instead");

@@ -123,8 +123,8 @@ class LocalCoordinator : public Coordinator {
     ASSIGN_OR_RETURN(access_, Access::Open(store, options_.identity, [this](const std::string& id) {
                        engine_->Post([&](Rules& rules) { rules.jobs.CutOff(id); });
                      }));
-    services_ =
-        std::make_unique<Services>(project_, store, *engine_, *effects_, *access_, *archive_);
+    services_ = std::make_unique<Services>(project_, store, *engine_, *effects_, *access_,
+                                           *archive_, notifier_);
     RETURN_IF_ERROR(MoveIn(project_, *engine_));
     RETURN_IF_ERROR(RecallClosures(store));
     follower_ = std::thread([this] { FollowBacklog(project_, *engine_); });

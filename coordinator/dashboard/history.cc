@@ -3,6 +3,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
+#include "coordinator/rules/scheduling/task_graph.h"
 #include "google/protobuf/struct.pb.h"
 #include "google/protobuf/util/json_util.h"
 
@@ -112,7 +113,7 @@ void History::Read(const v1::Event& event, v1::ProjectUpdate& update) {
   } else if (type == "work_submitted") {
     tickets_[event.task_id()] = event.sequence();
   } else if (type == "task_landed" || type == "backlog_item_completed") {
-    landed_at_[event.item_id()] = event.time();
+    if (event.summary() != kClosedElsewhere) landed_at_[event.item_id()] = event.time();
     tickets_.erase(event.task_id());
   } else if (type == "worker_joined") {
     names_[WorkerIdIn(event)] = event.summary();

@@ -17,6 +17,8 @@ namespace {
 
 constexpr int kMostRemarks = 100;
 constexpr char kByteOrderMark[] = "\xEF\xBB\xBF";
+// What the page is shown in place of a byte that is not UTF-8.
+constexpr char kUnknownCharacter[] = "\xEF\xBF\xBD";
 
 using Remarks = std::vector<v1::Remark>;
 
@@ -84,6 +86,19 @@ std::string EncodeLike(const std::string& earlier, std::string text) {
   return absl::StartsWith(earlier, kByteOrderMark) ? kByteOrderMark + text : text;
 }
 
+// Whether `item` is the item `id`, or depends on it through open items.
+bool LeadsTo(const BacklogItem& item, const std::string& id) {
+  std::vector<const BacklogItem*> found = {&item};
+  std::set<const BacklogItem*> seen = {&item};
+  for (size_t next = 0; next < found.size(); ++next) {
+    if (found[next]->id() == id) return true;
+    for (const BacklogItem* dependency : found[next]->open_dependencies) {
+      if (seen.insert(dependency).second) found.push_back(dependency);
+    }
+  }
+  return false;
+}
+
 absl::Status CheckItem(const Backlog& backlog, const v1::Item& before, const std::string& bytes) {
   if (bytes.size() > kMaxProjectFileBytes)
     return absl::InvalidArgumentError(before.path() + " would be larger than 1 MB");
@@ -91,7 +106,10 @@ absl::Status CheckItem(const Backlog& backlog, const v1::Item& before, const std
   if (!after.problems().empty())
     return absl::InvalidArgumentError(absl::StrJoin(after.problems(), "\n"));
   for (const std::string& id : after.depends_on()) {
-    RETURN_IF_ERROR(InContext("depends_on", backlog.Resolve(id).status()));
+    const absl::StatusOr<const BacklogItem*> dependency = backlog.Resolve(id);
+    RETURN_IF_ERROR(InContext("depends_on", dependency.status()));
+    if (!(*dependency)->closed() && LeadsTo(**dependency, before.id()))
+      return absl::InvalidArgumentError("depends_on: " + id + " would make a cycle");
   }
   return absl::OkStatus();
 }
@@ -149,6 +167,11 @@ absl::StatusOr<v1::SaveItemResponse> SaveItem(Services& services,
         if (VersionOf(earlier) != request.version()) {
           return absl::AbortedError(
               path + " has changed since you opened it; copy your text, and edit the item again");
+        }
+        if (!DecodeText(earlier).ok() && absl::StrContains(request.text(), kUnknownCharacter)) {
+          return absl::InvalidArgumentError(absl::StrCat(path, " is not UTF-8; replace each ",
+                                                         kUnknownCharacter,
+                                                         " with the letter that is meant"));
         }
         const std::string bytes = EncodeLike(earlier, request.text());
         RETURN_IF_ERROR(CheckItem(*view.backlog, *item->file, bytes));

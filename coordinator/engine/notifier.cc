@@ -61,6 +61,11 @@ bool Notifier::IsWorthTelling(const v1::Event& event) {
   return absl::c_linear_search(kTold, event.type());
 }
 
+void Notifier::NoteCaller(Environment env) {
+  if (env.empty()) return;
+  distributor_.Run([this, given = std::make_shared<Environment>(std::move(env))] { env_ = given; });
+}
+
 void Notifier::Tell(const v1::Event& event) {
   nlohmann::ordered_json json = {{"sequence", event.sequence()},
                                  {"time", event.time()},
@@ -79,16 +84,17 @@ void Notifier::Distribute(const std::string& json) {
     Listener& listener = listeners_[command];
     if (listener.waiting >= kMostWaiting) continue;
     if (++listener.waiting == kMostWaiting) Complain(command, "is too slow, and misses events");
-    listener.thread.Run([this, &listener, command, json] {
-      if (!cancel_.raised()) Run(command, json);
+    listener.thread.Run([this, &listener, command, env = env_, json] {
+      if (!cancel_.raised()) Run(command, *env, json);
       --listener.waiting;
     });
   }
 }
 
-void Notifier::Run(const std::string& command, const std::string& json) {
-  const absl::StatusOr<BoundedOutput> output = RunWithInput(
-      {{"/bin/sh", "-c", command}, root_, git::EnvironmentOutsideRepository()}, json, cancel_.fd());
+void Notifier::Run(const std::string& command, const Environment& env, const std::string& json) {
+  const absl::StatusOr<BoundedOutput> output =
+      RunWithInput({{"/bin/sh", "-c", command}, root_, git::EnvironmentOutsideRepository(env)},
+                   json, cancel_.fd());
   if (!output.ok()) {
     Complain(command, "could not be started: " + MessageOf(output.status()));
   } else if (output->cut_short) {

@@ -4,10 +4,12 @@
 
 #include <atomic>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "common/base/thread_pool.h"
 #include "common/process/signals.h"
+#include "common/process/subprocess.h"
 #include "platy/v1/model.pb.h"
 
 namespace platy {
@@ -22,6 +24,8 @@ class Notifier {
 
   // Whether it says that a person is needed, or that a run has ended.
   static bool IsWorthTelling(const v1::Event& event);
+  // Later events are told with the environment of whoever has started this run, if they gave one.
+  void NoteCaller(Environment env);
   // Does not block. Calls must take turns.
   void Tell(const v1::Event& event);
 
@@ -32,11 +36,12 @@ class Notifier {
   };
 
   void Distribute(const std::string& json);
-  void Run(const std::string& command, const std::string& json);
+  void Run(const std::string& command, const Environment& env, const std::string& json);
 
   const std::string root_;
   Latch cancel_;
-  // By command. Only `distributor_` uses it.
+  // Only `distributor_` uses these two. The listeners are by command.
+  std::shared_ptr<const Environment> env_ = std::make_shared<Environment>(CurrentEnvironment());
   std::map<std::string, Listener> listeners_;
   ThreadPool distributor_{1};
 };

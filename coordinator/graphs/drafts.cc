@@ -1,5 +1,6 @@
 // Having an agent draft a plan.
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_split.h"
 #include "common/base/agent_kinds.h"
 #include "common/base/text.h"
 #include "common/git/command.h"
@@ -47,7 +48,8 @@ std::string DraftPrompt(const v1::PlatoDraftPlanRequest& request, const v1::Plat
                       request.rejected());
 }
 
-// Stops its agent, if that still runs, and deletes its branch. The caller may be gone by now.
+// Stops its agent, if that still runs, and deletes its branch and its snapshots. The caller may be
+// gone by now.
 void DropDraft(Services& services, const Graph& graph) {
   const std::string& id = graph.record.id();
   if (graph.Outcome() == v1::PLATO_CLASS_UNSPECIFIED)
@@ -57,9 +59,13 @@ void DropDraft(Services& services, const Graph& graph) {
     return now.Outcome() != v1::PLATO_CLASS_UNSPECIFIED;
   };
   services.engine.Await(has_ended, {kDraftStopPatience}).IgnoreError();
-  git::Git(services.project.layout().root)
-      .Do({"update-ref", "-d", "refs/heads/" + graph.parent.branch()})
-      .IgnoreError();
+  const git::Git git(services.project.layout().root);
+  const std::string refs =
+      git.Run({"for-each-ref", "--format=%(refname)", "refs/heads/" + graph.parent.branch(),
+               absl::StrCat(git::kWorkRefs, graph.members[0].task.spec().id(), "/")})
+          .value_or("");
+  for (const absl::string_view ref : absl::StrSplit(refs, '\n', absl::SkipEmpty()))
+    git.Do({"update-ref", "-d", std::string(ref)}).IgnoreError();
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 namespace platy {
 
 class Access;
+class Notifier;
 class WorkArchive;
 
 // Outlives the handlers.
@@ -25,6 +26,7 @@ struct Services {
   EffectRunner& effects;
   Access& access;
   WorkArchive& archive;
+  Notifier& notifier;
   // Open WatchRun calls.
   std::atomic<int> watchers = 0;
   // Held by whoever changes the backlog's files.

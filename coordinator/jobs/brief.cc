@@ -95,8 +95,8 @@ void AppendEarlierAttempts(std::string& text, const JobOrder& order, const Start
                     order.settings.branch(), "`; `git diff HEAD` shows it. Go on from there.\n");
     if (!task.answer().empty()) {
       text +=
-          "\nYour summary becomes the commit's message, so let it cover their work too. Theirs "
-          "was:\n";
+          "\nYour summary becomes the commit's message, so let it cover their work too. Their "
+          "last words were:\n";
       AppendFenced(text, task.answer());
     }
     if (task.text_changed()) {

@@ -65,6 +65,7 @@ absl::Status Describe(Store& store, const Backlog& backlog, Response::Landed& en
 
 // The first command that the reason offers and that does more than look.
 std::string CommandIn(absl::string_view reason, const std::string& item_id) {
+  if (absl::StrContains(reason, "then `platy run`")) return "platy run";
   for (const char* verb : {"say", "approve", "resume", "retry", "close", "run"}) {
     const size_t start = reason.rfind(absl::StrCat("`platy ", verb));
     if (start != reason.npos)
@@ -84,14 +85,16 @@ void AddRoots(const BacklogItem& item, Response::Open& entry) {
   }
 }
 
-// Whether the dependency or the answer that the item was left waiting for has come since.
+// Whether the dependency, answer or approval that the item was left waiting for has come since.
 bool IsFreed(const State& state, const BacklogItem& item, const std::string& reason) {
   if (!item.runnable()) return false;
   if (absl::StartsWith(reason, "depends on ")) return true;
   const std::vector<const TaskEntry*> tasks = state.tasks.TasksOf(item.id());
-  return absl::StrContains(reason, "`platy say ") &&
-         std::all_of(tasks.begin(), tasks.end(),
-                     [](const TaskEntry* task) { return task->state() != v1::TASK_STATE_HELD; });
+  return (absl::StrContains(reason, "`platy say ") ||
+          absl::StrContains(reason, "`platy approve ")) &&
+         std::none_of(tasks.begin(), tasks.end(), [](const TaskEntry* task) {
+           return task->state() == v1::TASK_STATE_HELD || task->state() == v1::TASK_STATE_BLOCKED;
+         });
 }
 
 absl::StatusOr<Response> ReportRun(Services& services, const v1::ReportRunRequest& request,
@@ -137,7 +140,7 @@ absl::StatusOr<Response> ReportRun(Services& services, const v1::ReportRunReques
             return IsFreed(state, *item, open.reason());
           });
       if (is_freed) {
-        entry.set_reason("what it waited for has come");
+        entry.set_reason("nothing holds it up any more");
         entry.set_command("platy run");
       } else if (waits) {
         AddRoots(*item, entry);

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "coordinator/backlog/work_plan.h"
 #include "coordinator/engine/backlog_follower.h"
+#include "coordinator/engine/notifier.h"
 #include "coordinator/handlers/services.h"
 #include "coordinator/jobs/conversations.h"
 #include "coordinator/landing/work_archive.h"
@@ -75,9 +76,12 @@ absl::StatusOr<v1::StartRunResponse> PrepareAndOpenRun(Services& services,
                    ChooseItems(*view.backlog, request.item_ids(), parked));
   if (!request.item_ids().empty()) run.mutable_named_items()->Assign(ids.begin(), ids.end());
   if (request.with_dependants()) AddDependants(*view.backlog, ids);
+  std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, decisions);
   std::erase_if(parked, [&](const std::string& id) {
     const BacklogItem* item = view.backlog->Find(id);
-    return item == nullptr || item->closed() || !request.item_ids().empty();
+    const auto is_it = [&](const ItemWork& one) { return one.item_id == id; };
+    return item == nullptr || item->closed() ||
+           (!request.item_ids().empty() && std::none_of(work.begin(), work.end(), is_it));
   });
   if (!parked.empty())
     run.add_warnings("parked, and left out until `platy resume ID`: " + ListSome(parked));
@@ -87,7 +91,6 @@ absl::StatusOr<v1::StartRunResponse> PrepareAndOpenRun(Services& services,
     if (!request.dry_run() && !ids.empty()) return verified;
     run.add_warnings("a real run would be refused: " + MessageOf(verified));
   }
-  std::vector<ItemWork> work = PlanWork(*view.backlog, ids, view.config.workflow, decisions);
   planned.set_branch(view.branch);
   planned.set_agent(run.settings().agent().name());
   planned.set_workers(run.settings().workers());
@@ -111,6 +114,7 @@ absl::StatusOr<v1::StartRunResponse> PrepareAndOpenRun(Services& services,
   }
   RETURN_IF_ERROR(services.archive.KeepBacklog(*view.backlog));
   services.effects.forge().NoteCaller(EnvironmentFrom(request.environment()));
+  services.notifier.NoteCaller(EnvironmentFrom(request.environment()));
   return services.engine.ApplyOnce<v1::StartRunResponse>(
       request.request_id(), [&](Rules& rules, v1::StartRunResponse& response) {
         response = planned;

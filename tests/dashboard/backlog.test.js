@@ -1,9 +1,9 @@
 // Keeping the backlog from the page: adding, editing, finding, parking, closing and reverting.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { Project, WRITE_OWN_FILE } from "./project.js";
+import { Project, WRITE_OWN_FILE, pauseAt } from "./project.js";
 import { card, open, press, see, seeTile, sheetOf, submit } from "./user.js";
 
 test("an item is added, edited and run; mistakes and a hand edit are not written over", async (t) => {
@@ -38,6 +38,51 @@ test("an item is added, edited and run; mistakes and a hand edit are not written
   await press(page, "Run T-001");
   await see(sheetOf(page), "Closed by commit");
   assert.match(project.sh('cat "$SCRATCH/brief"'), /Parse them fast/);
+});
+
+test("an edit makes no cycle and loses no letter, and a slip of the hand loses no text", async (t) => {
+  const project = Project.for(t);
+  project.addItem("T-002", { depends_on: ["T-001"] });
+  const path = `${project.root}/backlog/items/T-001.md`;
+  writeFileSync(path, "# Open the café\n", "latin1");
+  project.configure();
+  const page = await open(t, `${project.ui()}#item=T-001`);
+  const heading = await sheetOf(page).getByRole("heading").first().boundingBox();
+  assert.ok(heading);
+  await page.mouse.move(heading.x + 20, heading.y + 5);
+  await page.mouse.down();
+  await page.mouse.move(5, heading.y + 5);
+  await page.mouse.up();
+  assert.match(page.url(), /item=T-001/);
+
+  const form = await submit(page, "Edit T-001", {}, "Save");
+  await see(form.getByRole("alert"), "is not UTF-8");
+  await form.getByLabel("Text").fill("---\ndepends_on: [T-002]\n---\n# Open the café\n");
+  await press(form, "Save");
+  await see(form.getByRole("alert"), "T-002 would make a cycle");
+  await form.getByLabel("Text").fill("# Open the café\n");
+  await page.keyboard.press("Escape");
+  await see(form.getByRole("alert"), "Press Escape again");
+  await press(form, "Save");
+  await see(page, "Saved backlog/items/T-001.md");
+  assert.equal(readFileSync(path, "utf8"), "# Open the café\n");
+  await page.mouse.click(5, heading.y + 5);
+  await sheetOf(page).waitFor({ state: "hidden" });
+});
+
+test("an item that is closed while a run has it has not landed", async (t) => {
+  const project = Project.for(t);
+  project.addItem("T-001");
+  project.addItem("T-002");
+  project.configure(`${pauseAt("$PLATY_ITEM_ID")}; ${WRITE_OWN_FILE}`, { workers: 2 });
+  const run = project.start("run");
+  await project.awaitPause("T-001");
+  project.platy("close", "T-001", "Not needed");
+  project.resume("T-002");
+  await run.exited;
+  const page = await open(t, project.ui());
+  await see(page, "2 of 2 items done");
+  await seeTile(page, "Landed", "1");
 });
 
 test("a checklist is imported after a preview, and importing it again makes no copies", async (t) => {

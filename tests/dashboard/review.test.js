@@ -27,6 +27,17 @@ test("work that waits for review shows its checks, and lands from a page that ou
   assert.deepEqual(project.closed(), ["T-001"]);
 });
 
+test("work that nothing has checked is not shown as passed", async (t) => {
+  const project = Project.for(t);
+  project.addItem("T-001");
+  project.configure(WRITE_OWN_FILE, { land: "review", verify: [] });
+  assert.equal(await project.start("run", "--no-verify").exited, 1);
+  const page = await open(t, `${project.ui()}#item=T-001&tab=checks`);
+  await see(sheetOf(page), /^Not checked$/);
+  await press(sheetOf(page), "Approve");
+  await see(page, "That is on record, and T-001 can go on, but no run could be started");
+});
+
 test("Approve waits for the diff that it approves, and the sheet keeps what people said", async (t) => {
   const project = Project.for(t);
   project.addItem("T-001");

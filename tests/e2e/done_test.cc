@@ -52,6 +52,35 @@ TEST_F(DoneTest, AnItemThatHasNeverRunCanBeToldSomethingAndParked) {
   EXPECT_THAT(Ask({"run"})["landed"], ElementsAre("T-002"));
 }
 
+TEST_F(DoneTest, FinishedWorkThatWasParkedNeedsItsAgentOnlyIfThereIsMoreToTell) {
+  AddItems(2);
+  AddItem("T-003", "depends_on: T-001");
+  const std::string agent = "echo $PLATY_ATTEMPT > $PLATY_ITEM_ID.txt";
+  Configure(agent, {{"land", "review"}});
+  Ask({"run"}, 1);
+  Ask({"park", "T-001"});
+  Ask({"park", "T-002"});
+  EXPECT_THAT(Platy({"run", "T-003"}).err, HasSubstr("until `platy resume ID`: T-001\n"));
+  Ask({"say", "T-002", "Use tabs"});
+  Platy({"stop"});
+  Ask({"resume", "T-001"});
+  Ask({"resume", "T-002"});
+  Configure(agent);
+  Ask({"run"});
+  EXPECT_EQ(Sh("cat T-001.txt T-002.txt"), "1\n2");
+}
+
+TEST_F(DoneTest, AQuestionIsNoSummaryOfTheWorkThatFollowsIt) {
+  AddItems(1);
+  Configure("if grep -q French; then touch bonjour; else " + Result("question", "Which language?") +
+            "; fi");
+  Ask({"run"}, 1);
+  Ask({"say", "T-001", "French"});
+  Ask({"run"});
+  EXPECT_THAT(Sh("git log -1"),
+              AllOf(HasSubstr("Closes: T-001"), Not(HasSubstr("Which language"))));
+}
+
 TEST_F(DoneTest, ClosingIsACommitThatOtherClonesSeeAndThatForgesNothing) {
   AddItems(2);
   Configure(kWriteOwnFile, {{"verify", "false"}});

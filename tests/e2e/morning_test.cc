@@ -41,8 +41,10 @@ TEST_F(MorningTest, TheReportFollowsWhatHasBeenDoneAboutItAndOutlivesADraft) {
   Ask({"say", "T-003", "Port 80"});
   Ask({"close", "T-002", "Not needed"});
   Ask({"revert", "T-001", "Too bold"});
-  EXPECT_THAT(Platy({"plan", "More"}).err,
-              AllOf(HasSubstr("Which port?"), Not(HasSubstr("platy say"))));
+  const Output plan = Platy({"plan", "More"});
+  EXPECT_EQ(plan.exit_status, 1);
+  EXPECT_THAT(plan.err, AllOf(HasSubstr("Nothing was written: the agent says: \"Which port?"),
+                              Not(HasSubstr("platy say"))));
   Platy({"stop"});
   EXPECT_THAT(Platy({"report"}).out,
               AllOf(HasSubstr("# run-1"), HasSubstr("open again since"), HasSubstr("`platy run`"),
@@ -60,6 +62,35 @@ TEST_F(MorningTest, NoticesReachEachCommandWhateverTheOthersDo) {
                                   Not(HasSubstr("task_landed"))));
   Platy({"stop"});
   WaitUntil("every process has ended", [&] { return Processes().empty(); });
+}
+
+TEST_F(MorningTest, NoticesHaveTheEnvironmentOfTheRunAndNotOfAnEarlierCommand) {
+  AddItems(1);
+  Configure(kWriteOwnFile, {{"notify", "echo $HOOK > '" + scratch() + "/told'"}});
+  env()["HOOK"] = "earlier";
+  Ask({"status"});
+  env()["HOOK"] = "tonight";
+  Ask({"run"});
+  Platy({"stop"});
+  WaitUntil("the notice has come", [&] { return !Note("told").empty(); });
+  EXPECT_THAT(Note("told"), HasSubstr("tonight"));
+}
+
+TEST_F(MorningTest, TheReportSaysToRunAfterAnApprovalAndAfterAMistypedCheck) {
+  AddItems(2);
+  Configure(kWriteOwnFile, {{"verify", "echo No such target.; false"}, {"workers", 1}});
+  Ask({"run"}, 1);
+  Json report = Ask({"report"});
+  EXPECT_EQ(report["needs_you"][0]["command"], "platy run");
+  EXPECT_EQ(report["needs_you"][1]["command"], "platy run");
+  EXPECT_THAT(report["needs_you"][0].value("reason", ""), HasSubstr("target. Repair"));
+
+  Configure(kWriteOwnFile, {{"land", "review"}});
+  Ask({"run"}, 1);
+  Ask({"approve", "T-001"});
+  report = Ask({"report"});
+  EXPECT_EQ(report["needs_you"][0]["command"], "platy run");
+  EXPECT_EQ(report["needs_you"][1]["command"], "platy approve T-002-T001");
 }
 
 TEST_F(MorningTest, ADryRunShowsTitlesInWaves) {

@@ -28,6 +28,7 @@ class PlanTest : public testing::Test, protected TestProject {
 
   void ExpectNothingLeft() {
     EXPECT_EQ(Sh("git status --porcelain; git branch --format='%(refname:short)'"), "main");
+    EXPECT_EQ(Sh("git for-each-ref refs/platy/work"), "");
   }
 };
 
@@ -49,6 +50,7 @@ TEST_F(PlanTest, WritesItemsUncommittedShowsTheirOrderAndRunsNothing) {
   EXPECT_THAT(Read("backlog/items/T-002.md"), HasSubstr(std::string(20'000, 'x')));
   EXPECT_EQ(Sh("git status --porcelain | grep -c '^?? backlog/items/'"), "3");
   EXPECT_EQ(Sh("git rev-parse main"), tip);
+  EXPECT_THAT(Read("backlog/items/T-003.md"), HasSubstr("area: general"));
   EXPECT_EQ(Note("rounds"), "\n");
   Sh("git clean -fq backlog");
   ExpectNothingLeft();

@@ -51,5 +51,12 @@ TEST(OutputLinesTest, AnErrorStandsForTheFieldsOrTheUsageThatFollowIt) {
             "fatal: ambiguous argument 'a'");
 }
 
+TEST(OutputLinesTest, TheCountsOfNodesTestRunnerGiveWayToTheFirstFailedTest) {
+  EXPECT_EQ(LastTellingLine("ok 1 - reads\nnot ok 2 - later # TODO\n    not ok 3 - adds \\#1\n"
+                            "not ok 1 - /a/sum.test.js\n1..1\n# fail 1\n# duration_ms 246.5\n"),
+            "not ok 3 - adds \\#1");
+  EXPECT_EQ(LastTellingLine("not ok 1 - later\n# fail 0\nlint: 2 problems\n"), "lint: 2 problems");
+}
+
 }  // namespace
 }  // namespace platy

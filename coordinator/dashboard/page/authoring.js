@@ -41,7 +41,8 @@ function askForItem() {
       const item = {
         title: title.value,
         goal: goal.value,
-        acceptance: linesOf(acceptance),
+        acceptance: linesOf(acceptance).map((line) => line.replace(/^[-*] +/, "")),
+        area: "general",
         depends_on: dependencies.value.split(/[\s,]+/).filter(Boolean),
         owned_surfaces: linesOf(surfaces),
         verify: checks.value.trim() ? linesOf(checks) : undefined,
@@ -62,8 +63,8 @@ async function askForEdit(item) {
   const file = h("textarea", { class: "source", rows: 22, required: true, spellcheck: "false" }, text);
   openForm({
     title: `Edit ${item.id}`,
-    intro: item.in_run
-      ? "A run has this item. If you change what it asks for, its agent goes on with the new text."
+    intro: item.task_state
+      ? "If you change what it asks for, work that is done does not land as it is. Its agent goes on with the new text."
       : "",
     fields: [labelled("Text", file, `\`${path}\``)],
     verb: "Save",

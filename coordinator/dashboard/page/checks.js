@@ -34,15 +34,16 @@ function outputOf(log, commit) {
 
 /**
  * @param {string} name
- * @param {boolean} passed
+ * @param {boolean | null} passed Null if nothing was checked.
  * @param {string} summary
  * @param {string} output
  */
 function row(name, passed, summary, output) {
+  const verdict = passed ? badge("closed", "Passed") : badge("failed", "Failed");
   return h(
     "li",
     { class: "stack", "data-key": name },
-    h("div", { class: "spread" }, h("b", {}, name), passed ? badge("closed", "Passed") : badge("failed", "Failed")),
+    h("div", { class: "spread" }, h("b", {}, name), passed === null ? badge("waiting", "Not checked") : verdict),
     summary && h("p", {}, sentence(summary)),
     output && h("pre", { tabindex: 0 }, plain(output)),
   );
@@ -62,6 +63,7 @@ function queueRows(explanation, landing, name, log) {
     const failure = held ? explanation.tasks.find((task) => task.task_id === task_id)?.failure : landing.failure;
     return [failure && row(`${name}: the merge queue`, false, failure.summary, failure.detail)];
   }
+  if (landing.unverified) return [row(`${name}: the merge queue`, null, "Its run had no `run.verify`.", "")];
   const output = outputOf(log ?? "", candidate);
   const facts = [
     state === "landed" && `Landed as \`${abbreviate(candidate)}\`.`,

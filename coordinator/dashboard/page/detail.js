@@ -99,8 +99,11 @@ export function detailDialog() {
   dialog.onclose = () => {
     if (!dialog.open && place().item === shown) close();
   };
-  dialog.onclick = (event) => {
-    if (event.target === dialog) close();
+  // A selection that is dragged out of the sheet also ends in a click on the backdrop.
+  dialog.onpointerdown = (press) => {
+    dialog.onclick = (event) => {
+      if (press.target === dialog && event.target === dialog) close();
+    };
   };
   tabs.onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];

@@ -48,6 +48,13 @@ export function openForm({ title, intro, fields = [], verb, submit }) {
   );
   dialog.append(element);
   dialog.onclose = () => dialog.remove();
+  element.oninput = () => {
+    dialog.oncancel = (event) => {
+      event.preventDefault();
+      dialog.oncancel = null;
+      update(problem, "Press Escape again to discard what you have typed.");
+    };
+  };
   element.onsubmit = async (event) => {
     event.preventDefault();
     if (send.hasAttribute("aria-disabled")) return;

@@ -54,6 +54,7 @@ async function askForImport() {
     ]);
     if (path.value.trim() === asked) update(preview, parts);
   };
+  path.oninput = () => update(preview);
   path.onchange = look;
   const choices = found.map((source) => {
     const onclick = () => {

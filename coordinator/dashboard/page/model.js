@@ -154,7 +154,7 @@ export function stalls({ ready }) {
 
 /** @param {Record<State, Item[]>} groups */
 export function countNeeds(groups) {
-  return groups.blocked.length + groups.failed.length + stalls(groups).length;
+  return groups.blocked.length + groups.failed.length + stalls(groups).length + project.summary.warnings.length;
 }
 
 /** Runs share the jobs of the items that they share. */

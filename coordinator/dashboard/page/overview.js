@@ -55,13 +55,15 @@ function tiles(groups, landed, spans) {
   const { blocked, failed, running, merging, queued, closed } = groups;
   const asking = blocked.filter((item) => item.questions).length;
   const needs = countNeeds(groups);
+  const { warnings } = project.summary;
   const usage = total([...spans, ...jobs()]);
   const attempts = spans.filter((span) => span.kind === "attempt").length;
   const any = (/** @type {number} */ size, /** @type {string} */ words) => size > 0 && `${number(size)} ${words}`;
   const kinds = [
     any(asking, "to answer"),
     any(failed.length, "failed"),
-    any(needs - asking - failed.length, "held up"),
+    any(needs - asking - failed.length - warnings.length, "held up"),
+    any(warnings.length, "to repair"),
   ];
   return [
     tile(

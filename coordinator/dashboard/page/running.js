@@ -1,6 +1,6 @@
 // Starting runs, and seeing to it that work goes on after it has been steered.
 import { actionButton, button, steer } from "./actions.js";
-import { call } from "./api.js";
+import { call, explain } from "./api.js";
 import { h } from "./dom.js";
 import { labelled, openForm } from "./form.js";
 import { capitalize, count } from "./format.js";
@@ -32,13 +32,16 @@ async function startRun(request, what) {
 
 /**
  * The agent and model of the item's last run, which a person may have chosen, or else those of the
- * active run. Nothing, and so the usual agent, if that agent is gone.
+ * active run. An item that waits for others has those of the newest run, which may have had them.
+ * Nothing, and so the usual agent, if that agent is gone.
  * @param {Explanation} explanation
  */
-function choiceFor({ attempts }) {
+function choiceFor({ attempts, state }) {
   const { runs, agents } = project.summary;
   const last = attempts.findLast((attempt) => !attempt.reviewed_commit);
-  const run = runs.find((run) => (last ? run.id === last.run_id : run.state === "running" && !run.lands_only));
+  const run = runs.find((run) =>
+    last ? run.id === last.run_id : (run.state === "running" || state === "waiting") && !run.lands_only,
+  );
   const agent = run?.agent ?? last?.agent;
   const choice = agents.find(({ name }) => name === agent);
   return choice && { agent, model: choice.takes_model && run?.model_was_chosen ? run.model : undefined };
@@ -51,7 +54,8 @@ function choiceFor({ attempts }) {
  */
 export async function runItem(item, explanation) {
   const choice = choiceFor(explanation ?? (await explainItem(item)));
-  return startRun({ item_ids: [item.id], wait: Boolean(item.pull_request), ...choice }, item.id);
+  const what = item.state === "waiting" ? `${item.id} and what it depends on` : item.id;
+  return startRun({ item_ids: [item.id], wait: Boolean(item.pull_request), ...choice }, what);
 }
 
 /**
@@ -77,7 +81,12 @@ export async function steerOn(item, method, request) {
   if (item.is_graph) return item.in_run || !canStartRuns() ? result : resumeGraph(item).catch(() => result);
   const explanation = await explainItem(item);
   if (explanation.state !== "ready") return result;
-  if (canStartRuns()) return runItem(item, explanation);
+  if (canStartRuns()) {
+    return runItem(item, explanation).catch((error) => ({
+      text: `That is on record, and ${item.id} can go on, but no run could be started: ${explain(error)}`,
+      done: false,
+    }));
+  }
   const text = `${item.id} can go on, but no run has it and no worker has joined. ${howToRun(item)}`;
   return { text, done: false };
 }
@@ -112,11 +121,13 @@ function askToRunBacklog() {
   agent.dispatchEvent(new Event("change"));
   openForm({
     title: "Run the backlog",
-    intro: `Agents work ${count(open.length, "open item")}, failed and cancelled ones too. What passes lands on \`${project.summary.branch}\`.`,
+    intro: `Agents work ${count(open.length, "open item")} for \`${project.summary.branch}\`, failed and cancelled ones too.`,
     fields: [
+      agents.length === 0 &&
+        h("p", { class: "warning" }, "No agent can be used. Check platy.yaml, and that the agent is installed."),
       labelled("Agent", agent),
       modelRow,
-      starts_workers && labelled("Agents at once", workers),
+      starts_workers && labelled("Agents at once", workers, "With 0, only machines that have joined work"),
       h("label", { class: "choice" }, wait, "Keep going while items wait for me or for a pull request"),
     ],
     verb: "Start the run",

@@ -124,6 +124,7 @@
  * @property {string | null} obstacle
  * @property {string} candidate
  * @property {Failure | null} failure
+ * @property {boolean} [unverified]
  * @property {string[]} [altered]
  * @property {Failure} [altered_failure]
  */

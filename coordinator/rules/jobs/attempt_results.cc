@@ -151,6 +151,8 @@ void EndAttempt(State& state, v1::FinishJobRequest result) {
   const bool submits = done && (result.has_work() || found_done);
   state.tasks.Edit(task, [&](v1::Task& record) {
     if (!record.replaced()) TakeResult(result, attempt, record);
+    // An earlier question or error is no summary of the finished work.
+    if (done) record.set_answer(attempt.answer());
     // An attempt that was told of the new text has caught up with it.
     if (!outdated && submits) record.clear_text_changed();
     record.set_unchanged(done && !submits);

@@ -327,6 +327,7 @@ void MergeQueue::StartBuild() {
                      std::max(pool_.Capacity(run.id(), v1::JOB_KIND_VERIFICATION), 1)}) ||
        std::ssize(waiting_) > run.settings().verifiers() || HealthOf(run).hangs());
   entry.landing.set_remote(run.settings().remote());
+  entry.landing.set_unverified(run.settings().verify().empty());
   entry.landing.set_parent(chain_.empty() ? "" : chain_.back()->landing.candidate());
   if (run.uses_pull_requests()) {
     PrepareProposal(entry);

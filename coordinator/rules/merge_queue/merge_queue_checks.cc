@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "coordinator/rules/merge_queue/flakes.h"
 #include "coordinator/rules/merge_queue/merge_queue.h"
 
@@ -172,7 +173,8 @@ void MergeQueue::BlameBranch(Entry& entry) {
   Block(
       entry, v1::OBSTACLE_BROKEN_BRANCH,
       absl::StrCat("the branch ", entry.landing.branch(), " is broken: even without this change, ",
-                   cause.summary(), ". Repair the branch, or `platy retry ",
+                   absl::StripSuffix(cause.summary(), "."),
+                   ". Repair the branch or platy.yaml, then `platy run`; or `platy retry ",
                    entry.task->spec().item_id(), "` to have the agent try"));
 }
 

@@ -132,6 +132,7 @@ void TakeBack(State& state, const std::string& task_id, const v1::Work& work) {
     record.set_failures(0);
     record.set_state(v1::TASK_STATE_QUEUED);
     if (!work.commit().empty()) *record.mutable_work() = work;
+    record.clear_finished_by();
   });
 }
 

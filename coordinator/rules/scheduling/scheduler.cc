@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "common/base/agent_kinds.h"
 #include "common/base/text.h"
 #include "coordinator/rules/budgets/budgets.h"
@@ -13,6 +14,16 @@
 namespace platy {
 namespace {
 
+// For work that was finished when its task was parked.
+void SubmitAgain(State& state, TaskEntry& task) {
+  state.tasks.Edit(task, [](v1::Task& record) {
+    record.set_state(v1::TASK_STATE_MERGING);
+    record.clear_reason();
+    record.clear_finished_by();
+  });
+  state.queues.Submit(task, task.record.lease(), task.record.work());
+}
+
 // Pauses the task instead if it cannot have its agent, or has spent its budget.
 void StartAttempt(State& state, RunEntry& run, TaskEntry& task, const v1::Budget& share) {
   const v1::RunSettings& settings = run.settings();
@@ -20,6 +31,10 @@ void StartAttempt(State& state, RunEntry& run, TaskEntry& task, const v1::Budget
     return state.tasks.Pause(task, v1::PAUSE_AGENT, objection);
   }
   if (PauseIfStuck(state, task, settings)) return;
+  const std::string& agent = FindAgent(settings, task.agent())->name();
+  const std::string& finished_by = task.record.finished_by();
+  if (task.record.has_work() && !finished_by.empty() && finished_by == agent)
+    return SubmitAgain(state, task);
   const v1::Usage& spent = task.record.usage();
   if (IsSpent(settings.task_budget(), spent)) {
     return state.tasks.Pause(
@@ -32,8 +47,7 @@ void StartAttempt(State& state, RunEntry& run, TaskEntry& task, const v1::Budget
   BeginAttempt(state, task,
                state.pool.Grant(run.id(), v1::JOB_KIND_ATTEMPT, task.id(), settings.lease_ms(),
                                 task.needs()),
-               run.id(), FindAgent(settings, task.agent())->name(),
-               AllowanceOf(share, settings.task_budget(), spent));
+               run.id(), agent, AllowanceOf(share, settings.task_budget(), spent));
 }
 
 }  // namespace
@@ -54,8 +68,9 @@ std::string WhyNoneCanStart(const State& state, const RunEntry& run, const Needs
   if (needs.despite_branch || !state.queues.HealthOf(run).is_broken()) return "";
   return absl::StrCat(
       "was not started: the branch ", run.settings().branch(), " is broken: by itself, ",
-      state.queues.HealthOf(run).cause().summary(),
-      ". Repair the branch or platy.yaml, or name an item that repairs it: `platy run ID`");
+      absl::StripSuffix(state.queues.HealthOf(run).cause().summary(), "."),
+      ". Repair the branch or platy.yaml, then `platy run`; or name an item that repairs it: "
+      "`platy run ID`");
 }
 
 int CountUnstartable(const State& state, const RunEntry& run) {
@@ -120,6 +135,7 @@ void BeginAttempt(State& state, TaskEntry& task, const v1::Lease& lease, const s
   state.tasks.Edit(task, [&](v1::Task& record) {
     record.set_state(v1::TASK_STATE_RUNNING);
     record.clear_reason();
+    record.clear_finished_by();
     record.set_attempts(attempt.number());
     record.set_lease(attempt.lease().token());
   });

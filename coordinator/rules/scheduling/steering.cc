@@ -66,6 +66,7 @@ absl::Status SteeringCommands::Retry(const std::string& id, bool fresh) {
       record.clear_question();
       record.clear_given_up_by();
       record.clear_escalated_agent();
+      record.clear_finished_by();
       if (!held) record.clear_reason();
       if (!fresh) return;
       record.clear_work();
@@ -99,6 +100,7 @@ absl::Status SteeringCommands::Cancel(const std::string& id) {
     state_.queues.Withdraw(task->id());
     const bool held_by_files = task->state() == v1::TASK_STATE_HELD && !task->handed_out() &&
                                task->record.pause() == v1::PAUSE_UNSPECIFIED;
+    state_.tasks.Edit(*task, [](v1::Task& record) { record.clear_finished_by(); });
     state_.tasks.SetState(*task, v1::TASK_STATE_CANCELLED,
                           held_by_files ? task->record.reason() : "");
     state_.tasks.Log("task_cancelled", *task, "cancelled");
@@ -146,6 +148,11 @@ absl::Status SteeringCommands::Park(const std::string& id) {
     return absl::FailedPreconditionError(
         id + " has landed, is landing or is handed out, so it cannot be parked");
   for (TaskEntry* task : tasks) {
+    std::string finished_by = task->record.finished_by();
+    if (const MergeQueue* queue = state_.queues.Holding(task->id());
+        queue != nullptr && !task->record.outdated()) {
+      finished_by = queue->LandingOf(task->id()).agent();
+    }
     state_.queues.Withdraw(task->id());
     const bool held_by_files =
         task->has_ended()
@@ -154,6 +161,7 @@ absl::Status SteeringCommands::Park(const std::string& id) {
     state_.tasks.Edit(*task, [&](v1::Task& record) {
       record.set_interrupted(true);
       record.set_parked(true);
+      record.set_finished_by(finished_by);
       if (!IsRunning(task))
         record.set_state(held_by_files ? v1::TASK_STATE_HELD : v1::TASK_STATE_QUEUED);
     });
@@ -230,6 +238,7 @@ absl::StatusOr<Delivery> SteeringCommands::Say(const std::string& id, const std:
                                                                    "\nThe answer: ", guidance));
       record.clear_question();
       record.clear_given_up_by();
+      record.clear_finished_by();
       if (!is_answer) return;
       record.set_state(v1::TASK_STATE_QUEUED);
       record.clear_reason();

@@ -295,12 +295,13 @@ void TaskGraph::Land(TaskEntry& task, const std::string& commit) {
     record.clear_contested_paths();
     record.clear_ignored_files();
     record.clear_pull_request();
+    record.clear_finished_by();
     if (!commit.empty()) record.clear_unchanged();
   });
   Log("task_landed", task,
       task.record.unchanged() ? "finished with no change"
       : commit.empty()
-          ? "already closed on the branch"
+          ? kClosedElsewhere
           : absl::StrCat("landed as ", commit.substr(0, 10), ": ", task.spec().title()));
   task.landed_at = ledger_.last_event();
   Release(task.id());

@@ -24,6 +24,9 @@ inline constexpr char kToolScope[] = "tool";
 inline constexpr char kTaskScope[] = "task";
 inline constexpr char kReviewScope[] = "review";
 
+// The summary of a `task_landed` event where the branch closed the item without the task's work.
+inline constexpr char kClosedElsewhere[] = "already closed on the branch";
+
 struct TaskEntry;
 
 // Priority first, then the longer critical path, then the lower id.

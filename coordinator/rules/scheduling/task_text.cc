@@ -43,6 +43,7 @@ void ForgetOldText(bool is_another_item, v1::Task& task) {
   task.clear_review();
   task.clear_approved_commit();
   task.clear_failure();
+  task.clear_finished_by();
   task.set_text_changed(!is_another_item);
   if (!is_another_item) return;
   task.clear_work();
