@@ -31,12 +31,17 @@ void State::Begin(Now now) {
 void State::Settle() {
   // An ended run hands its tasks to the next, which may then have work.
   for (bool again = true; again;) {
+    again = false;
     queues.Advance();
     DropReviews(*this);
     for (RunEntry& run : runs.active()) {
       StartReviews(*this, run);
+      // Work that was parked when it was finished goes straight to the merge queue.
+      const int merging = run.count[v1::TASK_STATE_MERGING];
       StartAttempts(*this, run);
+      again |= run.count[v1::TASK_STATE_MERGING] > merging;
     }
+    if (again) continue;
     const auto over = std::find_if(runs.active().begin(), runs.active().end(),
                                    [&](const RunEntry& run) { return IsOver(*this, run); });
     again = over != runs.active().end();
