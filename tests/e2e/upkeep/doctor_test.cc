@@ -182,9 +182,14 @@ TEST_F(DoctorTest, StaleWorktreesAreSavedThenRemovedAndThoseInUseStay) {
 
 TEST_F(DoctorTest, AKilledWorkersAgentIsEndedAndItsWorkSaved) {
   AddItems(1);
-  Configure("[ -e draft ] && exit; echo precious > draft; " + PauseAt("agent"));
+  Configure("[ -e draft ] && exit; echo precious > draft; " + PauseAt("agent"),
+            {{"verify", "echo yes > '" + scratch() + "/checked'"}});
   const Running run = Start({"run"});
   AwaitPause("agent");
+  WaitUntil("the check of the branch is over", [&] {
+    return !Note("checked").empty() &&
+           Sh("ls $(cat .git/platy-workers/home)/1/*/journal 2>/dev/null | wc -l") == "1";
+  });
   for (const int signal : {SIGSTOP, SIGKILL}) {
     for (const pid_t pid : Processes(kBinary)) kill(pid, signal);
   }
