@@ -67,11 +67,11 @@ void Secrets::AddFrom(absl::string_view file_content) {
 
 bool Secrets::MayBeIn(absl::string_view file_content) {
   if (file_content.size() > kLargestSecretFile || !absl::StrContains(file_content, '=') ||
-      absl::StrContains(file_content, '\0'))
+      absl::StrContains(file_content, '\0') || SpeaksOfSecret(file_content))
     return true;
   Secrets secrets;
   secrets.AddFrom(file_content);
-  return SpeaksOfSecret(file_content) || !secrets.replacements_.empty();
+  return !secrets.replacements_.empty();
 }
 
 std::string Secrets::Mask(absl::string_view text) const {

@@ -82,17 +82,17 @@ std::string ProgramOf(const v1::Agent& agent) {
 std::string ObjectionToBudget(const v1::Agent& agent, const v1::Budget& budget) {
   const AgentFacts& facts = FactsOf(agent);
   const std::string who = absl::StrCat("the agent \"", agent.name(), "\"");
+  constexpr char kRemedy[] =
+      "; remove the budgets from `run` and limit it with run.timeout, or choose another agent";
   if ((budget.usd() > 0 || budget.tokens() > 0) && !facts.reports_tokens &&
       agent.kind() != v1::AGENT_KIND_COMMAND) {
-    return who +
-           " is not known to report its usage while it works, so a budget cannot be kept; remove "
-           "the budgets from `run` and limit it with run.timeout, or choose another agent";
+    return who + " is not known to report its usage while it works, so a budget cannot be kept" +
+           kRemedy;
   }
   if (budget.usd() == 0 || facts.reports_cost || agent.has_price()) return "";
   if (agent.kind() == v1::AGENT_KIND_COMMAND) {
-    return who +
-           " is a plain command and reports no cost, so a budget in dollars cannot be kept; remove "
-           "the budgets from `run` and limit it with run.timeout, or choose another agent";
+    return who + " is a plain command and reports no cost, so a budget in dollars cannot be kept" +
+           kRemedy;
   }
   return absl::StrCat(
       who, " reports no cost, so a budget in dollars cannot be kept; set run.agents.", agent.name(),

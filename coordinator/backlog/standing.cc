@@ -1,5 +1,7 @@
 #include "coordinator/backlog/standing.h"
 
+#include <set>
+
 #include "common/base/text.h"
 #include "common/git/command.h"
 #include "coordinator/rules/explain.h"
@@ -91,6 +93,16 @@ std::string DependencyReason(const BacklogItem& item) {
   std::vector<std::string> ids;
   for (const BacklogItem* dependency : item.open_dependencies) ids.push_back(dependency->id());
   return "depends on " + ListSome(ids);
+}
+
+std::vector<const BacklogItem*> WithOpenDependencies(std::vector<const BacklogItem*> items) {
+  std::set<const BacklogItem*> seen(items.begin(), items.end());
+  for (size_t next = 0; next < items.size(); ++next) {
+    for (const BacklogItem* dependency : items[next]->open_dependencies) {
+      if (seen.insert(dependency).second) items.push_back(dependency);
+    }
+  }
+  return items;
 }
 
 }  // namespace platy

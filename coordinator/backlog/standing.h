@@ -3,6 +3,7 @@
 #define PLATY_COORDINATOR_BACKLOG_STANDING_H_
 
 #include <string>
+#include <vector>
 
 #include "coordinator/backlog/gates.h"
 #include "coordinator/backlog/project.h"
@@ -37,6 +38,9 @@ std::string ClosedReason(const BacklogItem& item);
 
 // "depends on A, B"
 std::string DependencyReason(const BacklogItem& item);
+
+// The items, and then every open item that they wait for, the nearest first.
+std::vector<const BacklogItem*> WithOpenDependencies(std::vector<const BacklogItem*> items);
 
 }  // namespace platy
 

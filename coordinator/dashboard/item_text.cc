@@ -11,6 +11,7 @@
 #include "common/base/text.h"
 #include "common/rpc/join.h"
 #include "coordinator/backlog/item_file.h"
+#include "coordinator/backlog/standing.h"
 
 namespace platy::dashboard {
 namespace {
@@ -88,15 +89,8 @@ std::string EncodeLike(const std::string& earlier, std::string text) {
 
 // Whether `item` is the item `id`, or depends on it through open items.
 bool LeadsTo(const BacklogItem& item, const std::string& id) {
-  std::vector<const BacklogItem*> found = {&item};
-  std::set<const BacklogItem*> seen = {&item};
-  for (size_t next = 0; next < found.size(); ++next) {
-    if (found[next]->id() == id) return true;
-    for (const BacklogItem* dependency : found[next]->open_dependencies) {
-      if (seen.insert(dependency).second) found.push_back(dependency);
-    }
-  }
-  return false;
+  return std::ranges::any_of(WithOpenDependencies({&item}),
+                             [&](const BacklogItem* each) { return each->id() == id; });
 }
 
 absl::Status CheckItem(const Backlog& backlog, const v1::Item& before, const std::string& bytes) {

@@ -5,6 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "common/base/text.h"
+#include "coordinator/backlog/standing.h"
 #include "coordinator/rules/explain.h"
 #include "coordinator/runs/handlers.h"
 #include "platy/v1/report.pb.h"
@@ -75,13 +76,8 @@ std::string CommandIn(absl::string_view reason, const std::string& item_id) {
 }
 
 void AddRoots(const BacklogItem& item, Response::Open& entry) {
-  std::vector<const BacklogItem*> found = item.open_dependencies;
-  std::set<const BacklogItem*> seen(found.begin(), found.end());
-  for (size_t next = 0; next < found.size(); ++next) {
-    if (found[next]->open_dependencies.empty()) entry.add_behind(found[next]->id());
-    for (const BacklogItem* dependency : found[next]->open_dependencies) {
-      if (seen.insert(dependency).second) found.push_back(dependency);
-    }
+  for (const BacklogItem* dependency : WithOpenDependencies(item.open_dependencies)) {
+    if (dependency->open_dependencies.empty()) entry.add_behind(dependency->id());
   }
 }
 

@@ -113,8 +113,9 @@ absl::StatusOr<v1::StartRunResponse> PrepareAndOpenRun(Services& services,
     return planned;
   }
   RETURN_IF_ERROR(services.archive.KeepBacklog(*view.backlog));
-  services.effects.forge().NoteCaller(EnvironmentFrom(request.environment()));
-  services.notifier.NoteCaller(EnvironmentFrom(request.environment()));
+  const Environment env = EnvironmentFrom(request.environment());
+  services.effects.forge().NoteCaller(env);
+  services.notifier.NoteCaller(env);
   return services.engine.ApplyOnce<v1::StartRunResponse>(
       request.request_id(), [&](Rules& rules, v1::StartRunResponse& response) {
         response = planned;
