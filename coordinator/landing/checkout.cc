@@ -17,6 +17,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/landing/gates/gate.h"
+#include "coordinator/landing/git_activity.h"
 #include "coordinator/landing/leftovers.h"
 
 namespace platy {
@@ -222,9 +223,18 @@ absl::Status Checkout::Lock() {
   const std::string lock = git_dir_ + "/index.lock";
   RETURN_IF_ERROR(WriteFile(own, ""));
   const absl::Time deadline = absl::Now() + kLockPatience;
-  while (link(own.c_str(), lock.c_str()) != 0) {
+  while (true) {
+    std::error_code error;
+    const fs::file_time_type last_use = fs::last_write_time(git_dir_, error);
+    if (!ActiveGitCommand({dir_}).empty()) {
+      Unlock();
+      return absl::AbortedError("a git command has begun");
+    }
+    // One that the look missed has done nothing yet, unless it has had a lock in the git folder.
+    if (fs::last_write_time(git_dir_, error) != last_use && absl::Now() < deadline) continue;
+    if (link(own.c_str(), lock.c_str()) == 0) break;
     if (errno != EEXIST) return FileError("create", lock);
-    if (std::error_code error; fs::equivalent(own, lock, error)) break;
+    if (fs::equivalent(own, lock, error)) break;
     if (absl::Now() > deadline && !ClearIfAbandoned(lock)) {
       Unlock();
       return absl::UnavailableError(absl::StrCat(

@@ -33,6 +33,8 @@ class Checkout {
 
   // Takes git's index lock, as a second name of a file of ours. That proves whose it is, so one
   // that a killed coordinator left is taken over. Another's is only if it has been abandoned.
+  // ABORTED if a person's command is under way: one such as `git stash` takes the lock several
+  // times, and would stop half done if it lost it in between.
   absl::Status Lock();
   void Unlock();
 

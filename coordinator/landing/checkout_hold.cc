@@ -47,6 +47,7 @@ CheckoutHold::CheckoutHold(const git::Repository& repository, const std::string&
     }
     if (!has_branch_ && locked_->IsLockedByOther()) return;
     status_ = locked_->Lock();
+    if (absl::IsAborted(status_)) continue;
     if (!has_branch_) status_ = absl::OkStatus();
     if (!status_.ok()) return;
     // A command may have begun, and even ended, before the lock was taken.

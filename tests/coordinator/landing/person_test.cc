@@ -4,6 +4,8 @@
 #include <thread>
 
 #include "absl/strings/str_format.h"
+#include "coordinator/landing/checkout.h"
+#include "coordinator/landing/git_activity.h"
 #include "tests/coordinator/landing/lander_test.h"
 
 namespace platy {
@@ -58,6 +60,18 @@ class Person {
   int steps_ = 0;
   bool on_main_ = true;
 };
+
+TEST_F(LanderTest, TheIndexLockIsNotTakenFromUnderACommandThatHasBegun) {
+  Checkout checkout = Checkout::Main(*Must(git::Repository::Open(root())));
+  Sh("echo draft > b; mkfifo $SCRATCH/paths");
+  const std::jthread person([&] { Sh("git stash push -q --pathspec-from-file=$SCRATCH/paths"); });
+  WaitUntil("the command has begun", [&] { return !ActiveGitCommand({root()}).empty(); });
+  EXPECT_EQ(checkout.Lock().code(), absl::StatusCode::kAborted);
+  Sh("echo b > $SCRATCH/paths");
+  WaitUntil("the lock is taken", [&] { return checkout.Lock().ok(); });
+  checkout.Unlock();
+  EXPECT_EQ(Sh("git status --porcelain; git stash list --format=%gd"), "stash@{0}");
+}
 
 TEST_F(LanderTest, APersonSwitchesCommitsStashesAndRebasesThroughoutTwoHundredLandings) {
   Sh("git config gc.auto 0; git branch topic; echo draft > b");
