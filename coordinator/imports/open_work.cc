@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/git/repository.h"
 #include "coordinator/backlog/imported_items.h"
+#include "coordinator/backlog/item_file.h"
 #include "coordinator/backlog/sections.h"
 
 namespace platy::imports {
@@ -133,7 +134,7 @@ class Selection {
     record.set_title(OneLine(entry.title));
     record.set_priority(entry.priority);
     record.set_type_word(entry.type);
-    record.set_area("general");
+    record.set_area(kGeneral);
     std::string body = absl::StrCat("# ", record.title(), "\n\n", Or(entry.text, ""));
     if (!entry.criteria.empty())
       absl::StrAppend(&body, "\n\n## Acceptance\n\n- ", absl::StrJoin(entry.criteria, "\n- "));

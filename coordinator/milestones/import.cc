@@ -65,7 +65,7 @@ class Import {
       item.set_id(task.id);
     if (!task.description.empty())
       item.set_goal(absl::StrCat(item.title(), "\n\n", task.description));
-    if (!backlog.CheckEpic("general").empty()) item.set_epic(*backlog.epics().begin());
+    if (!backlog.CheckEpic(kGeneral).empty()) item.set_epic(*backlog.epics().begin());
     for (const Entry& criterion : task.criteria) item.add_acceptance(criterion.box.text);
     std::vector<std::string> plans;
     for (const PlanningFile& file : PlanningFiles()) {

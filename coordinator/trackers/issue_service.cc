@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "common/base/enums.h"
+#include "coordinator/backlog/item_file.h"
 #include "coordinator/forge/access.h"
 #include "coordinator/handlers/tool_call.h"
 #include "coordinator/trackers/issue_items.h"
@@ -144,7 +145,7 @@ absl::Status ImportIssues(ToolCall& call, const v1::ImportIssuesRequest& request
   ASSIGN_OR_RETURN(const auto forge, forge::Connect(project, settings, call.env()));
   const IssueImport how = {.provider = Spell(settings.kind()),
                            .repository = settings.repository(),
-                           .area = "general",
+                           .area = kGeneral,
                            .options = {.dry_run = request.dry_run()}};
   Selection selection(*forge, request, ItemsOfIssues(*view.backlog, how.provider, how.repository));
   absl::Status read;
