@@ -46,9 +46,9 @@ CheckoutHold::CheckoutHold(const git::Repository& repository, const std::string&
       return;
     }
     if (!has_branch_ && locked_->IsLockedByOther()) return;
-    status_ = locked_->Lock();
-    if (absl::IsAborted(status_)) continue;
-    if (!has_branch_) status_ = absl::OkStatus();
+    const absl::Status taken = locked_->Lock();
+    if (absl::IsAborted(taken)) continue;
+    if (has_branch_) status_ = taken;
     if (!status_.ok()) return;
     // A command may have begun, and even ended, before the lock was taken.
     if (ActiveGitCommand(dirs_).empty()) {
